@@ -1,0 +1,1 @@
+"""HTTP: parse, make one call, return."""

@@ -1,0 +1,1 @@
+"""The mathematics: no HTTP, no SQL, no files."""

@@ -1,0 +1,1 @@
+"""Cross-validate, search and estimate."""

@@ -1,0 +1,1 @@
+"""What to learn from a table, and how to prepare it."""

@@ -1,0 +1,1 @@
+"""Metrics, curves, intervals and statistical tests."""

@@ -1,0 +1,40 @@
+"""The base of every request, stored record and answer, and the field types that they share."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
+
+MAX_EXACT_INTEGER = 2**53
+MAX_COUNT = 2**31 - 1
+
+
+class Model(BaseModel):
+    """A docstring under a field is that field's description in /docs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def _refuse_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("text cannot hold a NUL character")
+    return text
+
+
+# With a length constraint pydantic decodes the text, and so refuses lone surrogates.
+Text: TypeAlias = Annotated[str, Field(max_length=1_000_000), AfterValidator(_refuse_nul)]
+Label: TypeAlias = (
+    StrictBool
+    | Annotated[StrictInt, Field(ge=-MAX_EXACT_INTEGER, le=MAX_EXACT_INTEGER)]
+    | Annotated[StrictFloat, Field(ge=-MAX_EXACT_INTEGER, le=MAX_EXACT_INTEGER)]
+    | Text
+)
+Count: TypeAlias = Annotated[StrictInt, Field(ge=0, le=MAX_COUNT)]
+Seed: TypeAlias = Annotated[StrictInt, Field(ge=0, lt=2**32)]
+Task: TypeAlias = Literal["classification", "regression"]
+
+
+class Finding(Model):
+    """Something that a reader of the answer should know."""
+
+    code: str
+    message: str

@@ -1,0 +1,72 @@
+"""What is predicted, and how probabilities become a decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.model import Label, Model, Task
+
+# Probabilities or expected costs this close are a tie, which the earlier class wins.
+TIE = 1e-9
+
+_NEGATIVE_WORDS = {"1": ("0", "-1"), "true": ("false",), "yes": ("no",)}
+
+
+class Cost(Model):
+    true: Label
+    predicted: Label
+    cost: Annotated[float, Field(ge=0, le=1e100)]
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    task: Task
+    classes: tuple[Label, ...] = ()
+    positive: int | None = None
+    """The position of the positive class, if there are two."""
+    costs: Floats | None = None
+    """(true, predicted)."""
+    threshold: float | None = None
+
+    def decide(self, probabilities: Floats) -> Codes:
+        if self.threshold is not None and self.positive is not None:
+            is_positive = probabilities[:, self.positive] >= self.threshold
+            return np.where(is_positive, self.positive, 1 - self.positive).astype(np.int32)
+        merit = probabilities
+        if self.costs is not None:
+            merit = -(probabilities @ self.costs) / (self.costs.max() or 1.0)
+        decided: Codes = (merit >= merit.max(axis=1, keepdims=True) - TIE).argmax(axis=1).astype(np.int32)
+        return decided
+
+
+def class_position(classes: Sequence[Label], label: Label, field: str) -> int:
+    if label not in classes:
+        shown = ", ".join(map(quoted, classes[:10])) + (", …" if len(classes) > 10 else "")
+        raise InvalidInput(f"{field} names {quoted(label)}, which is not one of the classes: {shown}.")
+    return classes.index(label)
+
+
+def conventional_positive(classes: Sequence[Label]) -> int | None:
+    """The position of 1, true or yes where the other class is 0 or -1, false or no."""
+    words = [str(label).lower() for label in classes]
+    if len(words) != 2:
+        return None
+    return next((i for i in (1, 0) if words[1 - i] in _NEGATIVE_WORDS.get(words[i], ())), None)
+
+
+def cost_matrix(classes: Sequence[Label], costs: Sequence[Cost]) -> Floats:
+    matrix = 1.0 - np.eye(len(classes))
+    seen = set()
+    for entry in costs:
+        cell = class_position(classes, entry.true, "costs"), class_position(classes, entry.predicted, "costs")
+        if cell in seen:
+            raise InvalidInput(f"costs lists {quoted(entry.true)} called {quoted(entry.predicted)} twice.")
+        seen.add(cell)
+        matrix[cell] = entry.cost
+    return matrix

@@ -1,0 +1,1 @@
+"""Claim a job, run it in a worker process, record its end."""
