@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from foldwise.domain.arrays import Floats, Rows
 from foldwise.domain.learning.spec import Learning
-from foldwise.domain.model import Finding
+from foldwise.domain.model import Finding, Task
 from foldwise.domain.table import Column
 from foldwise.domain.target import Target
 
@@ -23,3 +25,15 @@ class Problem:
     rows: Rows
     """The rows that can be learned from and scored, ascending."""
     findings: tuple[Finding, ...] = ()
+
+    def weights_at(self, rows: Rows) -> Floats | None:
+        return None if self.weight is None else self.weight[rows]
+
+
+def infer_task(column: Column) -> Task:
+    if column.type == "categorical":
+        return "classification"
+    known = column.values[~column.missing]
+    if column.type == "date" or np.any(known != np.floor(known)):
+        return "regression"
+    return "classification" if len(np.unique(known)) <= min(20, len(known) / 2) else "regression"

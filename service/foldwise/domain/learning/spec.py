@@ -23,6 +23,11 @@ class Preprocess(Model):
     scale: StrictBool | None = None
     """Standardise numeric columns. Default: for `logistic_regression`, `ridge`, `knn` and `svm`."""
 
+    def imputation(self, column: str, default: Imputation = "none") -> Imputation:
+        if isinstance(self.impute, dict):
+            return self.impute.get(column) or self.impute.get("*", default)
+        return self.impute or default
+
 
 class Learning(Model):
     dataset_id: Text
