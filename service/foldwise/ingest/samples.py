@@ -1,0 +1,20 @@
+"""The read-only tables that every server has: scikit-learn's, with the label in `target`."""
+
+from functools import cache
+
+import numpy as np
+
+from foldwise.domain.table import Column, Table
+
+SAMPLE_IDS = ("iris", "wine", "breast_cancer", "digits", "diabetes_progression")
+
+
+@cache
+def sample_table(sample_id: str) -> Table:
+    # Imported here because it takes a second, which the server's start does not wait for.
+    from sklearn import datasets
+
+    sample = getattr(datasets, f"load_{sample_id.removesuffix('_progression')}")()
+    named = [*zip(sample.feature_names, sample.data.T, strict=True), ("target", sample.target)]
+    columns = (Column(str(name), "numeric", np.array(values, dtype=np.float64)) for name, values in named)
+    return Table(tuple(columns), len(sample.target))
