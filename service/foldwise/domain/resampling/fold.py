@@ -1,10 +1,152 @@
-"""One division of the rows."""
+"""Divisions of the rows, held compactly: a fold's row numbers are listed only when they are asked for."""
 
-from typing import NamedTuple
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from io import BytesIO
+from typing import NamedTuple, TypeAlias
 
-from foldwise.domain.arrays import Rows
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.domain.arrays import Codes, Rows
+from foldwise.domain.errors import InvalidInput
+
+Counts: TypeAlias = NDArray[np.int64]
 
 
 class Fold(NamedTuple):
     train: Rows
     test: Rows
+
+
+@dataclass(frozen=True, eq=False)
+class Folds(Sequence[Fold]):
+    @abstractmethod
+    def _fold(self, number: int) -> Fold: ...
+
+    def __getitem__(self, number: int) -> Fold:  # type: ignore[override]
+        return self._fold(range(len(self))[number])
+
+    def sizes(self) -> Counts:
+        """(folds, 2): the rows in the training and the test part."""
+        return np.array([[len(part) for part in fold] for fold in self])
+
+    def class_counts(self, classes: Codes, n_classes: int) -> Counts:
+        """(folds, 2, classes), given the class of each row of the table."""
+        return np.array([[np.bincount(classes[part], minlength=n_classes) for part in fold] for fold in self])
+
+    def to_bytes(self) -> bytes:
+        """The rows themselves are stored, so that no later scikit-learn can change a stored split."""
+        buffer = BytesIO()
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        np.savez(buffer, layout=next(name for name, kind in _LAYOUTS.items() if kind is type(self)), **arrays)
+        return buffer.getvalue()
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Folds":
+        stored = {
+            name: array if array.ndim else array.item() for name, array in np.load(BytesIO(data)).items()
+        }
+        return _LAYOUTS[stored.pop("layout")](**stored)
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions(Folds):
+    """In each repeat, every fold tests some rows and trains on all the others."""
+
+    rows: Rows
+    tested_in: Codes
+    """(repeats, rows): the fold that tests the row, or `k` for none."""
+    k: int
+
+    def __len__(self) -> int:
+        return len(self.tested_in) * self.k
+
+    def _fold(self, number: int) -> Fold:
+        tested = self.tested_in[number // self.k] == number % self.k
+        return Fold(self.rows[~tested], self.rows[tested])
+
+    def sizes(self) -> Counts:
+        return self._count(np.zeros_like(self.rows), 1)[:, :, 0]
+
+    def class_counts(self, classes: Codes, n_classes: int) -> Counts:
+        return self._count(classes[self.rows], n_classes)
+
+    def _count(self, classes: Codes, n_classes: int) -> Counts:
+        """One pass a repeat, where listing each fold of a leave-one-out would be quadratic."""
+        cells = self.k * n_classes
+        by_repeat = [np.bincount(fold * n_classes + classes, minlength=cells) for fold in self.tested_in]
+        test = np.concatenate([counts[:cells] for counts in by_repeat]).reshape(-1, n_classes)
+        return np.stack([np.bincount(classes, minlength=n_classes) - test, test], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Slices(Folds):
+    """Every fold trains on the start of an ordering of the rows and tests on a later stretch."""
+
+    orders: Rows
+    """(folds, rows), or (1, rows) where the folds share one."""
+    bounds: Counts
+    """(folds, 3): the end of the training part, then the start and the end of the test part."""
+
+    def __len__(self) -> int:
+        return len(self.bounds)
+
+    def _fold(self, number: int) -> Fold:
+        order = self.orders[number % len(self.orders)]
+        train_end, test_start, test_end = self.bounds[number]
+        return Fold(order[:train_end], order[test_start:test_end])
+
+
+@dataclass(frozen=True, eq=False)
+class Draws(Folds):
+    """Bootstrap samples, drawn again when needed: NumPy promises never to change RandomState's stream."""
+
+    rows: Rows
+    repeats: int
+    seed: int
+
+    def __len__(self) -> int:
+        return self.repeats
+
+    def _fold(self, number: int) -> Fold:
+        # The first sample is that of scikit-learn's `resample`. Each other has a stream of its own.
+        random = np.random.RandomState([self.seed, number] if number else self.seed)
+        while True:
+            drawn = random.randint(len(self.rows), size=len(self.rows))
+            out_of_bag = np.ones(len(self.rows), dtype=np.bool_)
+            out_of_bag[drawn] = False
+            if out_of_bag.any():
+                return Fold(self.rows[drawn], self.rows[out_of_bag])
+
+
+_LAYOUTS: dict[str, type[Folds]] = {"partitions": Partitions, "slices": Slices, "draws": Draws}
+
+
+@dataclass(frozen=True, eq=False)
+class _Recounted(Folds):
+    folds: Folds
+    copies: Counts
+    """How many times each row of the table stands in for itself."""
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    def _fold(self, number: int) -> Fold:
+        return Fold(*(np.repeat(part, self.copies[part]) for part in self.folds[number]))
+
+
+def over_rows(folds: Folds, rows: Rows, n_rows: int) -> Folds:
+    """The same folds with each row of the table as often as `rows` has it: never, once or more."""
+    copies = np.bincount(rows, minlength=n_rows)
+    if (copies == 1).all():
+        return folds
+    present = folds.class_counts((copies > 0).astype(np.int32), 2)[:, :, 1]
+    if not present.all():
+        number, part = np.argwhere(present == 0)[0]
+        raise InvalidInput(
+            f"Fold {number} of the split has no {Fold._fields[part]} row left once the rows that lack a "
+            "target or are dropped are left out: make the split with this target."
+        )
+    return _Recounted(folds, copies)

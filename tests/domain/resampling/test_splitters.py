@@ -1,0 +1,184 @@
+import numpy as np
+import pytest
+from pydantic import TypeAdapter
+from sklearn import model_selection as sk
+from sklearn.utils import resample
+
+from foldwise.domain.errors import InvalidInput, LimitExceeded
+from foldwise.domain.limits import Limits
+from foldwise.domain.resampling.fold import Folds, over_rows
+from foldwise.domain.resampling.nesting import inner_folds, resolve_nested, resolve_test, set_aside
+from foldwise.domain.resampling.plans import Bootstrap, Holdout, KFold, Plan, TimeSeries
+from foldwise.domain.resampling.resolve import resolve_plan
+from foldwise.domain.resampling.splitters import make_folds
+from tests.tables import table_of
+
+N = 103
+random = np.random.default_rng(0)
+Y = random.choice(["c", "a", "b"], N, p=[0.6, 0.3, 0.1])
+GROUPS = random.integers(17, size=N)
+MARKS = random.integers(-1, 3, size=N)
+TIMES = random.permutation(N)
+TABLE = table_of({"y": Y, "g": GROUPS, "mark": MARKS, "t": TIMES, "gappy": [None, *range(N - 1)]})
+ROWS = np.arange(N, dtype=np.int32)
+ON_ALL_ROWS = TABLE, ROWS, TABLE.column("y"), "classification"
+
+
+def resolved(plan, table=TABLE, task="classification"):
+    on = table, np.arange(table.n_rows, dtype=np.int32), table.column("y"), task
+    return resolve_plan(TypeAdapter(Plan).validate_python(plan), *on, 7, Limits()), *on
+
+
+def folds_of(plan, table=TABLE, task="classification"):
+    return make_folds(*resolved(plan, table, task))
+
+
+def listed(folds):
+    return [(list(train), list(test)) for train, test in folds]
+
+
+SHUFFLED = {"shuffle": True, "random_state": 7}
+PLANS = [
+    ({}, sk.StratifiedKFold(10, **SHUFFLED)),
+    ({"k": 4, "stratify": False, "seed": 1}, sk.KFold(4, shuffle=True, random_state=1)),
+    ({"k": 4, "shuffle": False}, sk.StratifiedKFold(4)),
+    ({"k": 3, "repeats": 3}, sk.RepeatedStratifiedKFold(n_splits=3, n_repeats=3, random_state=7)),
+    ({"k": 3, "repeats": 2, "stratify": False}, sk.RepeatedKFold(n_splits=3, n_repeats=2, random_state=7)),
+    ({"k": 4, "group_by": "g"}, sk.StratifiedGroupKFold(4, **SHUFFLED)),
+    ({"k": 4, "group_by": "g", "stratify": False}, sk.GroupKFold(4, **SHUFFLED)),
+    ({"k": 4, "group_by": "g", "stratify": False, "shuffle": False}, sk.GroupKFold(4)),
+    ({"method": "holdout", "repeats": 3}, sk.StratifiedShuffleSplit(3, test_size=0.2, random_state=7)),
+    (
+        {"method": "holdout", "test_size": 9, "stratify": False},
+        sk.ShuffleSplit(1, test_size=9, random_state=7),
+    ),
+    ({"method": "holdout", "group_by": "g"}, sk.GroupShuffleSplit(1, test_size=0.2, random_state=7)),
+    ({"method": "leave_one_out"}, sk.LeaveOneOut()),
+    ({"method": "leave_one_out", "group_by": "g"}, sk.LeaveOneGroupOut()),
+    ({"method": "time_series", "gap": 3}, sk.TimeSeriesSplit(5, gap=3)),
+    ({"method": "predefined", "fold_column": "mark"}, sk.PredefinedSplit(MARKS)),
+]
+
+
+@pytest.mark.parametrize(("plan", "splitter"), PLANS)
+def test_folds_are_scikit_learns_also_once_stored(plan, splitter):
+    expected = listed(splitter.split(ROWS, Y, GROUPS if "group_by" in plan else None))
+    folds = Folds.from_bytes(folds_of(plan).to_bytes())
+    assert listed(folds) == expected
+    assert folds.sizes().tolist() == [[len(train), len(test)] for train, test in expected]
+    counts = folds.class_counts(TABLE.column("y").values.astype(np.int32), 3)
+    assert counts.tolist() == [[[sum(Y[part] == y) for y in "abc"] for part in fold] for fold in expected]
+
+
+def test_bootstrap_tests_the_rows_never_drawn():
+    folds = Folds.from_bytes(folds_of({"method": "bootstrap"}).to_bytes())
+    assert list(folds[0].train) == list(resample(ROWS, random_state=7))
+    assert all(set(test) == set(ROWS) - set(train) and len(train) == N for train, test in folds)
+    assert len({tuple(train) for train, _ in folds}) == 100
+
+
+def test_bootstrap_never_has_an_empty_test_part():
+    assert folds_of({"method": "bootstrap"}, table_of({"y": ["a", "b"]})).sizes().tolist() == [[2, 1]] * 100
+
+
+def test_time_series_follows_order_by():
+    folds = folds_of({"method": "time_series", "order_by": "t", "k": 3})
+    assert listed((TIMES[train], TIMES[test]) for train, test in folds) == listed(
+        sk.TimeSeriesSplit(3).split(Y)
+    )
+
+
+@pytest.mark.parametrize("plan", [{"k": 5}, {"method": "holdout", "test_size": 0.2}])
+def test_quantile_strata_give_each_part_every_tenth_of_the_target(plan):
+    y = np.random.default_rng(1).permutation(100)
+    for _, test in folds_of(plan | {"stratify": True}, table_of({"y": y**3}), "regression"):
+        assert np.bincount(y[test] // 10).tolist() == [2] * 10
+
+
+def test_stratified_holdout_of_groups_balances_their_classes():
+    table = table_of({"y": ["a"] * 30 + ["b"] * 10, "g": np.arange(40) // 2})
+    for _, test in folds_of({"method": "holdout", "group_by": "g", "stratify": True, "repeats": 9}, table):
+        assert (len(test), sum(test >= 30), len(set(test // 2))) == (8, 2, 4)
+
+
+@pytest.mark.parametrize("y", ["aaaaaaaabc", "abcde", "aabbccddee", "ab"])
+@pytest.mark.parametrize("method", ["kfold", "holdout"])
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_rare_classes_are_still_divided(y, method):
+    for train, test in folds_of({"method": method}, table_of({"y": list(y)})):
+        assert len(train) and len(test) and sorted([*train, *test]) == list(range(len(y)))
+
+
+def test_default_k_shrinks_to_the_largest_class():
+    plan = resolved({}, table_of({"y": list("aaaabbb")}))[0]
+    assert (plan.k, plan.stratify, plan.seed) == (4, True, 7)
+
+
+@pytest.mark.parametrize(
+    ("plan", "message"),
+    [
+        ({"k": 104}, "only 103 rows"),
+        ({"k": 18, "group_by": "g"}, 'only 17 groups of "g"'),
+        ({"k": 90, "stratify": True}, "largest class"),
+        ({"repeats": 2, "shuffle": False}, "every repeat would be the same"),
+        ({"group_by": "gappy"}, "missing in 1, first in row 0"),
+        ({"group_by": "G"}, 'Did you mean "g"'),
+        ({"method": "holdout", "test_size": 0.999}, "none of the 103 rows"),
+        ({"method": "holdout", "shuffle": False, "stratify": True}, "cannot be stratified"),
+        ({"method": "time_series", "k": 103}, "need 104 rows"),
+        ({"method": "time_series", "gap": 18}, "only 18 rows come before"),
+    ],
+)
+def test_a_plan_that_the_data_cannot_serve_is_refused(plan, message):
+    with pytest.raises(InvalidInput, match=message):
+        resolved(plan)
+
+
+def test_draws_times_rows_are_limited():
+    with pytest.raises(LimitExceeded, match="FOLDWISE_MAX_RESAMPLED_ROWS"):
+        resolve_plan(Bootstrap(repeats=10), *ON_ALL_ROWS, 0, Limits(max_resampled_rows=1029))
+
+
+def aside(test, split):
+    return set_aside(resolve_test(test, split, *ON_ALL_ROWS, 7, Limits()), split, *ON_ALL_ROWS)
+
+
+def test_the_test_part_is_train_test_splits():
+    assert listed([aside(Holdout(), KFold())]) == listed(
+        [sk.train_test_split(ROWS, test_size=0.2, random_state=7, stratify=Y)]
+    )
+
+
+def test_the_test_part_keeps_groups_apart():
+    train, test = aside(Holdout(), KFold(group_by="g"))
+    assert len(test) and not set(GROUPS[train]) & set(GROUPS[test])
+
+
+def test_the_test_part_of_a_time_series_is_its_end_after_the_gap():
+    train, test = aside(Holdout(test_size=3), TimeSeries(order_by="t", gap=2))
+    assert (list(TIMES[train]), list(TIMES[test])) == (list(range(98)), [100, 101, 102])
+
+
+def test_the_outer_loop_may_not_leak_what_the_inner_keeps_apart():
+    assert resolve_nested(KFold(), KFold(group_by="g"), *ON_ALL_ROWS, 0, Limits()).group_by == "g"
+    with pytest.raises(InvalidInput, match="nested must be one too"):
+        resolve_nested(KFold(), TimeSeries(), *ON_ALL_ROWS, 0, Limits())
+
+
+def test_inner_folds_keep_the_copies_of_a_drawn_row_together():
+    drawn = folds_of({"method": "bootstrap"})[0].train
+    for train, test in inner_folds(
+        resolved({})[0], TABLE, drawn, TABLE.column("y"), "classification", Limits()
+    ):
+        assert not set(train) & set(test) and sorted([*train, *test]) == sorted(drawn)
+
+
+def test_inner_folds_are_fewer_on_a_part_too_small_for_k():
+    assert len(inner_folds(resolved({})[0], TABLE, ROWS[:4], TABLE.column("t"), "regression", Limits())) == 4
+
+
+def test_stored_folds_lose_the_rows_that_cannot_be_used():
+    folds = folds_of({"k": 2, "shuffle": False, "stratify": False}, table_of({"y": list("abab")}))
+    assert listed(over_rows(folds, np.array([0, 2, 3]), 4)) == [([2, 3], [0]), ([0], [2, 3])]
+    with pytest.raises(InvalidInput, match="Fold 0 of the split has no test row"):
+        over_rows(folds, np.array([2, 3]), 4)
