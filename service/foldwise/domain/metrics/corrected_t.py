@@ -1,0 +1,54 @@
+"""The uncertainty of a mean over folds whose training rows overlap (Nadeau and Bengio)."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.metrics.metric import Interval, Metric
+
+
+class FoldDesign(NamedTuple):
+    overlap: float
+    """Test rows for each distinct training row."""
+    passes: int
+    """How often the folds partition the same rows. A further pass brings no new data."""
+
+    @classmethod
+    def of(cls, method: str, repeats: int, n_train: Sequence[int], n_test: Sequence[int]) -> Self:
+        tested, trained = sum(n_test), sum(n_train)
+        if method == "bootstrap":
+            # There are as many draws as rows, and the rows that were drawn are those not tested.
+            trained -= tested
+        return cls(tested / max(trained, 1), repeats if method == "kfold" else 1)
+
+
+class Spread(NamedTuple):
+    standard_error: float
+    degrees_of_freedom: float
+
+    def margin(self, level: float) -> float:
+        return float(special.stdtrit(self.degrees_of_freedom, (1 + level) / 2) * self.standard_error)
+
+
+def corrected_spread(scores: Floats, design: FoldDesign) -> Spread | None:
+    """Of the mean of the folds that are defined; None with fewer than two."""
+    scores = scores[np.isfinite(scores)]
+    if len(scores) < 2:
+        return None
+    k = max(len(scores) / design.passes, 2)
+    return Spread(math.sqrt((1 / k + design.overlap) * np.var(scores - scores[0], ddof=1)), k - 1)
+
+
+def corrected_interval(
+    metric: Metric, scores: Floats, design: FoldDesign, level: float = 0.95, centre: float | None = None
+) -> Interval | None:
+    """Round the mean of `scores`, or as wide round another `centre`."""
+    spread = corrected_spread(scores, design)
+    if spread is None:
+        return None
+    middle = float(np.nanmean(scores)) if centre is None else centre
+    return metric.within_bounds(middle - spread.margin(level), middle + spread.margin(level))

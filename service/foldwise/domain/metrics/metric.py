@@ -1,0 +1,52 @@
+"""What a metric declares about itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.metrics.tallies import Tallies
+from foldwise.domain.model import Finding, Task
+
+Needs: TypeAlias = Literal["labels", "scores", "probabilities", "numbers"]
+Core: TypeAlias = Callable[[Tallies], Floats]
+Interval: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    formula: str
+    core: Core
+    """One value for each member of the batch; anything that is not finite means undefined."""
+    needs: Needs = "labels"
+    higher_is_better: bool = True
+    bounds: Interval = (0, 1)
+    undefined_when: str = "the rows have no weight, or their values are too large"
+    needs_positive: bool = False
+    synonyms: tuple[str, ...] = ()
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.needs == "numbers" else "classification"
+
+    @property
+    def ranks(self) -> bool:
+        return self.needs == "scores"
+
+    @property
+    def needs_probabilities(self) -> bool:
+        return self.needs == "probabilities"
+
+    def undefined(self, where: str = "") -> Finding:
+        """`where` is such as " in 2 of 10 folds"."""
+        message = f"{self.name} is undefined{where}, because {self.undefined_when}."
+        return Finding(code="undefined_metric", message=message)
+
+    def within_bounds(self, low: float, high: float) -> Interval:
+        return float(max(low, self.bounds[0])), float(min(high, self.bounds[1]))
+
+
+def defined(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,164 @@
+"""One model's predictions, judged in full."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from pydantic import Field
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.errors import quoted
+from foldwise.domain.metrics import classification
+from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores, percentile_interval
+from foldwise.domain.metrics.metric import Interval, Metric, Needs, defined
+from foldwise.domain.metrics.outcomes import Outcomes
+from foldwise.domain.metrics.registry import resolve_metrics
+from foldwise.domain.metrics.scoring import score_tallies
+from foldwise.domain.metrics.tallies import Tallies
+from foldwise.domain.model import Finding, Label, Model
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.table import plain_number
+from foldwise.domain.target import Target
+
+EVERYTHING: frozenset[Needs] = frozenset({"labels", "scores", "probabilities", "numbers"})
+
+_CLASS_RATES: dict[str, classification.Rate] = {
+    "precision": classification.precision,
+    "recall": classification.recall,
+    "f1": classification.f_score,
+    "specificity": classification.specificity,
+}
+
+
+class ClassReport(Model):
+    """One class against the rest."""
+
+    label: Label
+    support: int | float
+    """Its rows, or their weight."""
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    specificity: float | None
+
+
+class MetricsReport(Model):
+    metrics: dict[str, float | None]
+    """`null` is undefined, and `warnings` says why."""
+    intervals: dict[str, Interval | None] | None = None
+    """With `ci`: each metric's percentile bootstrap interval."""
+    n_rows: int
+    classes: list[Label] | None = None
+    positive_label: Label | None = None
+    confusion_matrix: list[list[int | float]] | None = None
+    """Rows are the truth and columns the prediction, both in the order of `classes`."""
+    per_class: list[ClassReport] | None = None
+    warnings: list[Finding] = Field(default_factory=list)
+
+
+def usual_metrics(target: Target, known: Collection[Needs] = EVERYTHING) -> list[Metric]:
+    """What a report holds unless told otherwise, as far as the predictions allow."""
+    if target.task == "regression":
+        names = ["mse", "rmse", "mae", "r2", "explained_variance", "median_absolute_error", "max_error"]
+    else:
+        rates = ["precision", "recall", "f1"]
+        names = [
+            *([] if target.costs is None else ["cost"]),
+            *["accuracy", "error_rate"],
+            *([f"{rate}_macro" for rate in rates] if target.positive is None else [*rates, "specificity"]),
+            *["balanced_accuracy", "matthews_corrcoef", "kappa"],
+            *["roc_auc", "average_precision", "log_loss", "brier_score"],
+        ]
+    return [metric for metric in resolve_metrics(names, target) if metric.needs in known]
+
+
+def report(
+    metrics: Sequence[Metric],
+    target: Target,
+    y: Floats,
+    predictions: Predictions,
+    weights: Floats | None,
+    ci: Confidence | None = None,
+    *,
+    findings: Sequence[Finding] = (),
+    decides: bool = True,
+    threads: int = 1,
+) -> MetricsReport:
+    """`decides` is false for scores that only rank, which have no confusion matrix."""
+    outcomes = Outcomes(target, y, predictions)
+    tallies = Tallies(outcomes, weights)
+    scores = score_tallies(metrics, tallies)[:, 0]
+    values = {metric.name: defined(value) for metric, value in zip(metrics, scores, strict=True)}
+    warnings = [*findings, *(metric.undefined() for metric in metrics if values[metric.name] is None)]
+    intervals = matrix = per_class = None
+    if ci is not None:
+        scored = [metric for metric in metrics if values[metric.name] is not None]
+        found, doubts = _intervals(scored, outcomes, weights, ci, threads)
+        intervals = dict.fromkeys(values) | found
+        warnings += doubts
+    if target.task == "classification" and decides:
+        matrix, per_class = _confusion_matrix(tallies), _per_class(tallies)
+        warnings += _undefined_for_classes(per_class)
+    return MetricsReport(
+        metrics=values,
+        intervals=intervals,
+        n_rows=len(y),
+        classes=list(target.classes) or None,
+        positive_label=None if target.positive is None else target.classes[target.positive],
+        confusion_matrix=matrix,
+        per_class=per_class,
+        warnings=warnings,
+    )
+
+
+def _intervals(
+    metrics: Sequence[Metric], outcomes: Outcomes, weights: Floats | None, ci: Confidence, threads: int
+) -> tuple[dict[str, Interval | None], list[Finding]]:
+    intervals, findings = {}, []
+    for metric, draws in zip(metrics, bootstrap_scores(metrics, outcomes, weights, ci, threads), strict=True):
+        interval = intervals[metric.name] = percentile_interval(draws, ci.level)
+        if lost := np.count_nonzero(np.isnan(draws)):
+            findings.append(metric.undefined(f" in {lost:,} of {len(draws):,} resamples, which are left out"))
+        if interval is not None and interval[0] == interval[1]:
+            findings.append(no_width(metric.name))
+    return intervals, findings
+
+
+def no_width(name: str) -> Finding:
+    message = f"The interval of {name} has no width: these rows show no variation, but other rows may."
+    return Finding(code="degenerate_interval", message=message)
+
+
+def _confusion_matrix(tallies: Tallies) -> list[list[int | float]]:
+    outcomes, n_classes = tallies.outcomes, len(tallies.target.classes)
+    cells = outcomes.truth * n_classes + outcomes.labels.take(outcomes.index[0])
+    matrix = np.bincount(cells, tallies.weights[0], n_classes**2).reshape(n_classes, n_classes)
+    return [[plain_number(cell) for cell in row] for row in matrix.tolist()]
+
+
+def _per_class(tallies: Tallies) -> list[ClassReport]:
+    with np.errstate(all="ignore"):
+        rates = {name: rate(tallies.confusion)[0] for name, rate in _CLASS_RATES.items()}
+    return [
+        ClassReport(
+            label=label,
+            support=plain_number(support),
+            **{name: defined(values[position]) for name, values in rates.items()},
+        )
+        for position, (label, support) in enumerate(
+            zip(tallies.target.classes, tallies.confusion.actual[0], strict=True)
+        )
+    ]
+
+
+def _undefined_for_classes(per_class: Sequence[ClassReport]) -> list[Finding]:
+    findings = []
+    for rate, reason in [
+        ("precision", "never predicted"),
+        ("recall", "never true"),
+        ("specificity", "the only true class"),
+    ]:
+        if labels := [quoted(entry.label) for entry in per_class if getattr(entry, rate) is None]:
+            shown = ", ".join(labels[:5]) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")
+            message = f"In per_class, {rate} is undefined for {shown}: {reason}."
+            findings.append(Finding(code="undefined_metric", message=message))
+    return findings

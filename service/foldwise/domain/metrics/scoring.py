@@ -1,0 +1,31 @@
+"""Score many models, or many weightings of one model's rows, at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.outcomes import Outcomes
+from foldwise.domain.metrics.tallies import Tallies
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.target import Target
+
+
+def score(
+    metrics: Sequence[Metric], target: Target, y: Floats, predictions: Predictions, weights: Floats | None
+) -> Floats:
+    """(metrics, batch), NaN where undefined. The batch is the models, or the rows of 2-D `weights`."""
+    return score_tallies(metrics, Tallies(Outcomes(target, y, predictions), weights))
+
+
+def score_tallies(metrics: Sequence[Metric], tallies: Tallies) -> Floats:
+    scores = np.full((len(metrics), tallies.batch), np.nan)
+    if len(tallies.outcomes.y) == 0:
+        return scores
+    with np.errstate(all="ignore"):
+        for metric, out in zip(metrics, scores, strict=True):
+            values = metric.core(tallies)
+            # Rounding in sums of weights can carry a perfect score just past its bound.
+            np.copyto(out, values.clip(*metric.bounds), where=np.isfinite(values))
+    return scores
