@@ -1,0 +1,48 @@
+"""A tree as the kernels see it: flat arrays, with the root first and every parent before its children."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.domain.arrays import Codes, Floats
+
+Records: TypeAlias = NDArray[Any]
+
+NODE = np.dtype(
+    [
+        ("first_child", "<i4"),
+        ("n_children", "<i4"),
+        ("first_rule", "<i4"),
+        ("n_rules", "<i4"),
+        ("missing", "<i4"),
+        ("parent", "<i4"),
+        ("depth", "<i8"),
+        ("n_samples", "<f8"),
+        ("weight", "<f8"),
+        ("impurity", "<f8"),
+        ("gain", "<f8"),
+    ]
+)
+RULE = np.dtype(
+    [
+        ("threshold", "<f8"),
+        ("feature", "<i4"),
+        ("low_branch", "<i4"),
+        ("first_category", "<i4"),
+        ("n_categories", "<i4"),
+        ("other", "<i8"),
+        ("agreement", "<f8"),
+    ]
+)
+
+
+class Structure(NamedTuple):
+    """The fields mean what those of `tree.Node` and `tree.Rule` do, with -1 or NaN for None."""
+
+    nodes: Records
+    values: Floats
+    """(nodes, classes) probabilities, or (nodes, 1) means."""
+    rules: Records
+    categories: Codes
+    """(code, branch) pairs, ascending by code within a rule."""

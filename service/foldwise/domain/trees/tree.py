@@ -1,0 +1,201 @@
+"""A fitted tree: all that is needed to predict with it, read it and store it."""
+
+import io
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.model import Label
+from foldwise.domain.table import ColumnType
+from foldwise.domain.target import Target
+from foldwise.domain.trees.params import Criterion
+from foldwise.domain.trees.structure import NODE, RULE, Structure
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    type: ColumnType
+    categories: tuple[Label, ...] = ()
+    """Those seen in training, sorted. A code is a position here; any other label counts as missing."""
+    fill: float | None = None
+    """The number or code that stands in a missing cell. `len(categories)`: a category of its own."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Sends a cell down a branch. It has no answer for a missing cell."""
+
+    feature: int
+    threshold: float | None = None
+    """For numbers and dates. Infinity parts the known cells from the missing ones."""
+    low_branch: int = 0
+    """The branch of `x <= threshold`; the rest take the other. It is 1 only in a surrogate."""
+    branches: Mapping[int, int] = field(default_factory=dict)
+    """For categories: the branch of each listed code."""
+    other: int | None = None
+    """The branch of a code that is not listed. None: the rule has no answer for it."""
+    agreement: float = 1.0
+    """For a surrogate: the share of the weight that it sends as the first rule does."""
+
+
+@dataclass(frozen=True)
+class Node:
+    n_samples: float
+    """Training rows; a row that was divided among branches counts in part. 0 in an empty branch."""
+    weight: float
+    impurity: float
+    value: tuple[float, ...]
+    """Each class's probability, or the mean. An empty branch has its parent's."""
+    children: Sequence[int] = ()
+    """One node for each branch."""
+    rules: Sequence[Rule] = ()
+    """The split, then its surrogates. The first that has an answer decides."""
+    missing: int | None = None
+    """The branch taken when no rule has an answer. None: every branch, by its share of the weight."""
+    gain: float = 0.0
+    """The fall in weight times impurity by which the split was chosen."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes are numbered level by level, so the children of one node are consecutive."""
+
+    features: tuple[Feature, ...]
+    target: Target
+    criterion: Criterion
+    structure: Structure
+    leaves_before_pruning: int | None = None
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.structure.nodes)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.structure.nodes["n_children"] == 0))
+
+    @property
+    def depth(self) -> int:
+        return int(self.structure.nodes["depth"].max())
+
+    @cached_property
+    def tested(self) -> list[int]:
+        """The features that some rule reads, surrogates included."""
+        return [int(feature) for feature in np.unique(self.structure.rules["feature"])]
+
+    @cached_property
+    def decisions(self) -> Codes:
+        """The class that each node of a classification tree predicts."""
+        return self.target.decide(self.structure.values)
+
+    def parent(self, node: int) -> int | None:
+        return _or_none(int(self.structure.nodes["parent"][node]))
+
+    def node(self, node: int) -> Node:
+        record = self.structure.nodes[node].item()
+        first_child, n_children, first_rule, n_rules, missing, _, _, n_samples, weight, impurity, gain = (
+            record
+        )
+        return Node(
+            n_samples,
+            weight,
+            impurity,
+            tuple(self.structure.values[node].tolist()),
+            range(first_child, first_child + n_children),
+            [read_rule(self.structure, rule) for rule in range(first_rule, first_rule + n_rules)],
+            _or_none(missing),
+            gain,
+        )
+
+    def importances(self) -> Floats:
+        """Each feature's share of the fall in weighted impurity. All are 0 if nothing fell."""
+        nodes = self.structure.nodes
+        risk = nodes["weight"] * nodes["impurity"]
+        fall = risk - np.bincount(nodes["parent"][1:], risk[1:], len(nodes))
+        splits = nodes["n_children"] > 0
+        features = self.structure.rules["feature"][nodes["first_rule"][splits]]
+        totals = np.bincount(features, fall[splits].clip(0), len(self.features))
+        return np.asarray(totals / (totals.sum() or 1.0), dtype=np.float64)
+
+    @classmethod
+    def from_nodes(
+        cls,
+        features: Sequence[Feature],
+        target: Target,
+        criterion: Criterion,
+        nodes: Sequence[Node],
+        leaves_before_pruning: int | None = None,
+    ) -> Self:
+        """The nodes must form a valid tree under the first, since kernels check no bounds."""
+        order = [(0, -1, 0)]
+        records: list[tuple[float, ...]] = []
+        rules: list[tuple[float, ...]] = []
+        categories: list[tuple[int, int]] = []
+        for number, (source, parent, depth) in enumerate(order):
+            node = nodes[source]
+            links = len(order), len(node.children), len(rules), len(node.rules), _or_minus_one(node.missing)
+            records.append((*links, parent, depth, node.n_samples, node.weight, node.impurity, node.gain))
+            order.extend((child, number, depth + 1) for child in node.children)
+            for rule in node.rules:
+                threshold = np.nan if rule.threshold is None else rule.threshold
+                listed = len(categories), len(rule.branches), _or_minus_one(rule.other)
+                rules.append((threshold, rule.feature, rule.low_branch, *listed, rule.agreement))
+                categories.extend(sorted(rule.branches.items()))
+        structure = Structure(
+            np.array(records, NODE),
+            np.array([nodes[source].value for source, _, _ in order], np.float64),
+            np.array(rules, RULE),
+            np.array(categories, np.int32).reshape(-1, 2),
+        )
+        return cls(tuple(features), target, criterion, structure, leaves_before_pruning)
+
+    def to_bytes(self) -> bytes:
+        """An .npz archive of the arrays and a JSON header."""
+        header = {
+            "features": [vars(feature) for feature in self.features],
+            "target": asdict(self.target),
+            "criterion": self.criterion,
+            "leaves_before_pruning": self.leaves_before_pruning,
+        }
+        text = json.dumps(header, default=np.ndarray.tolist).encode()
+        archive = io.BytesIO()
+        np.savez(archive, header=np.frombuffer(text, np.uint8), **self.structure._asdict())
+        return archive.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        with np.load(io.BytesIO(stored), allow_pickle=False) as archive:
+            header = json.loads(archive["header"].tobytes())
+            structure = Structure(*(archive[name] for name in Structure._fields))
+        features = (Feature(**one | {"categories": tuple(one["categories"])}) for one in header["features"])
+        target = header["target"]
+        costs = None if target["costs"] is None else np.array(target["costs"])
+        return cls(
+            tuple(features),
+            Target(**target | {"classes": tuple(target["classes"]), "costs": costs}),
+            header["criterion"],
+            structure,
+            header["leaves_before_pruning"],
+        )
+
+
+def read_rule(structure: Structure, rule: int) -> Rule:
+    threshold, feature, low_branch, first, n_categories, other, agreement = structure.rules[rule].item()
+    branches = dict(structure.categories[first : first + n_categories].tolist())
+    return Rule(
+        feature, None if np.isnan(threshold) else threshold, low_branch, branches, _or_none(other), agreement
+    )
+
+
+def _or_none(number: int) -> int | None:
+    return None if number < 0 else number
+
+
+def _or_minus_one(number: int | None) -> int:
+    return -1 if number is None else number
