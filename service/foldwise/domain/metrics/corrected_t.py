@@ -1,10 +1,10 @@
 """The uncertainty of a mean over folds whose training rows overlap (Nadeau and Bengio)."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from foldwise.domain.arrays import Floats
@@ -18,8 +18,8 @@ class FoldDesign(NamedTuple):
     """How often the folds partition the same rows. A further pass brings no new data."""
 
     @classmethod
-    def of(cls, method: str, repeats: int, n_train: Sequence[int], n_test: Sequence[int]) -> Self:
-        tested, trained = sum(n_test), sum(n_train)
+    def of(cls, method: str, repeats: int, n_train: ArrayLike, n_test: ArrayLike) -> Self:
+        tested, trained = int(np.sum(n_test)), int(np.sum(n_train))
         if method == "bootstrap":
             # There are as many draws as rows, and the rows that were drawn are those not tested.
             trained -= tested

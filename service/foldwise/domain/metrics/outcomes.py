@@ -113,7 +113,8 @@ class Outcomes:
 
     @lazy
     def squared_log_errors(self) -> Floats:
-        return np.square(np.log1p(self.numbers)[self.index] - np.log1p(self.y))
+        gaps: Floats = np.log1p(self.numbers)[self.index] - np.log1p(self.y)
+        return gaps * gaps
 
     @lazy
     def ascending_errors(self) -> tuple[Floats, NDArray[np.intp]]:

@@ -8,11 +8,11 @@ from pydantic import Field
 from foldwise.domain.arrays import Floats
 from foldwise.domain.errors import quoted
 from foldwise.domain.metrics import classification
-from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores, percentile_interval
+from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.metric import Interval, Metric, Needs, defined
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import resolve_metrics
-from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies
 from foldwise.domain.model import Finding, Label, Model
 from foldwise.domain.predictions import Predictions
@@ -84,17 +84,10 @@ def report(
     threads: int = 1,
 ) -> MetricsReport:
     """`decides` is false for scores that only rank, which have no confusion matrix."""
-    outcomes = Outcomes(target, y, predictions)
-    tallies = Tallies(outcomes, weights)
-    scores = score_tallies(metrics, tallies)[:, 0]
-    values = {metric.name: defined(value) for metric, value in zip(metrics, scores, strict=True)}
-    warnings = [*findings, *(metric.undefined() for metric in metrics if values[metric.name] is None)]
-    intervals = matrix = per_class = None
-    if ci is not None:
-        scored = [metric for metric in metrics if values[metric.name] is not None]
-        found, doubts = _intervals(scored, outcomes, weights, ci, threads)
-        intervals = dict.fromkeys(values) | found
-        warnings += doubts
+    tallies = Tallies(Outcomes(target, y, predictions), weights)
+    values, intervals, doubts = measure(metrics, tallies, ci, threads)
+    warnings = [*findings, *doubts]
+    matrix = per_class = None
     if target.task == "classification" and decides:
         matrix, per_class = _confusion_matrix(tallies), _per_class(tallies)
         warnings += _undefined_for_classes(per_class)
@@ -108,24 +101,6 @@ def report(
         per_class=per_class,
         warnings=warnings,
     )
-
-
-def _intervals(
-    metrics: Sequence[Metric], outcomes: Outcomes, weights: Floats | None, ci: Confidence, threads: int
-) -> tuple[dict[str, Interval | None], list[Finding]]:
-    intervals, findings = {}, []
-    for metric, draws in zip(metrics, bootstrap_scores(metrics, outcomes, weights, ci, threads), strict=True):
-        interval = intervals[metric.name] = percentile_interval(draws, ci.level)
-        if lost := np.count_nonzero(np.isnan(draws)):
-            findings.append(metric.undefined(f" in {lost:,} of {len(draws):,} resamples, which are left out"))
-        if interval is not None and interval[0] == interval[1]:
-            findings.append(no_width(metric.name))
-    return intervals, findings
-
-
-def no_width(name: str) -> Finding:
-    message = f"The interval of {name} has no width: these rows show no variation, but other rows may."
-    return Finding(code="degenerate_interval", message=message)
 
 
 def _confusion_matrix(tallies: Tallies) -> list[list[int | float]]:

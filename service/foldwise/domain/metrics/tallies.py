@@ -50,6 +50,7 @@ class Tallies:
     def __init__(self, outcomes: Outcomes, weights: Floats | None) -> None:
         self.outcomes = outcomes
         self.target = outcomes.target
+        self.given_weights = weights
         given = np.ones(len(outcomes.y)) if weights is None else weights
         self.weights: Floats = for_kernel(np.atleast_2d(given), np.float64)
         (self.batch,) = np.broadcast_shapes(len(outcomes.index), len(self.weights))

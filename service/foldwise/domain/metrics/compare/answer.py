@@ -1,0 +1,180 @@
+"""The outcome of a comparison, and how it is put into words."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.errors import quoted
+from foldwise.domain.metrics.metric import Interval, defined
+from foldwise.domain.model import Finding, Model
+
+TestName: TypeAlias = Literal[
+    "corrected_t", "5x2cv", "5x2cv_f", "mcnemar", "delong", "bootstrap", "friedman", "wilcoxon", "binomial"
+]
+
+_TITLES: dict[TestName, str] = {
+    "corrected_t": "corrected resampled t-test",
+    "5x2cv": "5x2cv t-test",
+    "5x2cv_f": "5x2cv F-test",
+    "mcnemar": "McNemar's exact test",
+    "delong": "DeLong's test",
+    "bootstrap": "paired bootstrap",
+    "friedman": "Friedman's test, then Nemenyi's",
+    "wilcoxon": "Wilcoxon's signed-rank test",
+    "binomial": "exact binomial test",
+}
+
+
+class Pair(Model):
+    a: str
+    b: str
+    difference: float
+    """a less b: in the metric, or for `friedman` in mean rank."""
+    ci: Interval | None
+    """Of the difference. Not widened for the number of pairs, except by `friedman`."""
+    statistic: float | None
+    p_value: float
+    """Corrected for the number of pairs: by Holm's method, or for `friedman` by Nemenyi's."""
+    winner: str | None
+    """`null` if the difference could be chance."""
+
+
+class Comparison(Model):
+    test: TestName
+    statistic: float | None
+    p_value: float
+    """Of "no model differs". With several pairs it is their smallest, except for `friedman`."""
+    verdict: str
+    metric: str
+    higher_is_better: bool
+    alpha: float
+    scores: dict[str, float]
+    """Each model's score, or its mean over the folds or datasets."""
+    pairs: list[Pair]
+    mean_ranks: dict[str, float] | None = None
+    """For `friedman`. 1 is the best."""
+    critical_difference: float | None = None
+    """For `friedman`: the gap in mean rank past which two models differ."""
+    warnings: list[Finding] = Field(default_factory=list)
+
+
+class Evidence(NamedTuple):
+    """What a test says of one pair."""
+
+    difference: float
+    ci: Interval | None
+    statistic: float
+    p_value: float
+
+
+class Question(NamedTuple):
+    metric: str
+    higher_is_better: bool
+    alpha: float
+
+
+def holm(p_values: Sequence[float]) -> Floats:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)
+
+
+def pair_of(a: str, b: str, evidence: Evidence, *, is_clear: bool, higher_is_better: bool) -> Pair:
+    leader = a if (evidence.difference > 0) == higher_is_better else b
+    return Pair(
+        a=a,
+        b=b,
+        difference=evidence.difference,
+        ci=evidence.ci,
+        statistic=defined(evidence.statistic),
+        p_value=evidence.p_value,
+        winner=leader if is_clear and evidence.difference != 0 else None,
+    )
+
+
+def corrected_pairs(evidence: Mapping[tuple[str, str], Evidence], question: Question) -> list[Pair]:
+    adjusted = holm([found.p_value for found in evidence.values()])
+    higher = question.higher_is_better
+    return [
+        pair_of(a, b, found._replace(p_value=p), is_clear=p < question.alpha, higher_is_better=higher)
+        for ((a, b), found), p in zip(evidence.items(), adjusted, strict=True)
+    ]
+
+
+def compare_pairs(
+    test: TestName,
+    question: Question,
+    scores: Mapping[str, float],
+    weigh: Callable[[str, str], Evidence],
+    findings: Sequence[Finding] = (),
+) -> Comparison:
+    pairs = corrected_pairs({(a, b): weigh(a, b) for a, b in combinations(scores, 2)}, question)
+    return conclude(test, question, scores, pairs, verdict(test, question, scores, pairs), findings)
+
+
+def conclude(
+    test: TestName,
+    question: Question,
+    scores: Mapping[str, float],
+    pairs: Sequence[Pair],
+    sentence: str,
+    findings: Sequence[Finding] = (),
+) -> Comparison:
+    clearest = min(pairs, key=lambda pair: pair.p_value)
+    warnings = list(findings)
+    if any(pair.statistic is None for pair in pairs):
+        message = "A difference does not vary at all, so its statistic is undefined and its p-value is 0."
+        warnings.append(Finding(code="no_variation", message=message))
+    return Comparison(
+        test=test,
+        statistic=clearest.statistic,
+        p_value=clearest.p_value,
+        verdict=sentence,
+        **question._asdict(),
+        scores=dict(scores),
+        pairs=list(pairs),
+        warnings=warnings,
+    )
+
+
+def cite(test: TestName, p_value: float) -> str:
+    return f"{_TITLES[test]}, " + ("p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.3g}")
+
+
+def verdict(
+    test: TestName,
+    question: Question,
+    scores: Mapping[str, float],
+    pairs: Sequence[Pair],
+    p_value: float | None = None,
+) -> str:
+    """`p_value` is that of a test of all the models at once, if there was one."""
+    source = cite(test, min(pair.p_value for pair in pairs) if p_value is None else p_value)
+    if len(pairs) == 1:
+        return _verdict_on_two(pairs[0], scores, question.metric, source)
+    wins = [pair.winner for pair in pairs if pair.winner is not None]
+    if not wins:
+        return f"No two of the {len(scores)} models are shown to differ on {question.metric} ({source})."
+    best = max(scores, key=wins.count)
+    beaten = [quoted(pair.b if pair.a == best else pair.a) for pair in pairs if pair.winner == best]
+    if len(beaten) == len(scores) - 1:
+        return f"{quoted(best)} is better than every other model on {question.metric} ({source})."
+    return (
+        f"{quoted(best)} is better than {', '.join(beaten)} on {question.metric}, but is not shown to be "
+        f"better than the rest ({source})."
+    )
+
+
+def _verdict_on_two(pair: Pair, scores: Mapping[str, float], metric: str, source: str) -> str:
+    first, second = (pair.b, pair.a) if pair.winner == pair.b else (pair.a, pair.b)
+    figures = f"{scores[first]:.4g} against {scores[second]:.4g}"
+    if pair.winner is None:
+        return (
+            f"{quoted(first)} and {quoted(second)} are not shown to differ on {metric}: {figures} ({source})."
+        )
+    return f"{quoted(first)} is better than {quoted(second)} on {metric}: {figures} ({source})."

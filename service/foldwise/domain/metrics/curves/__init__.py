@@ -1,0 +1,1 @@
+"""How a two-class score behaves over all its thresholds."""

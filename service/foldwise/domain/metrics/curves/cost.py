@@ -1,0 +1,96 @@
+"""The cost curve of Drummond and Holte: what the best threshold costs, whatever the costs and class sizes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+from scipy.optimize import isotonic_regression
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.metrics.curves.scored import Curve, Scored, Sweep, with_nulls
+from foldwise.domain.metrics.measurement import measure
+from foldwise.domain.metrics.metric import Metric, defined
+from foldwise.domain.metrics.tallies import Tallies
+from foldwise.domain.model import Model
+
+
+class CostPoint(Model):
+    probability_cost: float
+    normalized_cost: float
+    threshold: float | None
+
+
+class CostCurve(Curve):
+    area: float | None
+    """The normalised cost averaged over all conditions: 0 is perfect and 0.25 is no better than a constant."""
+    probability_cost: list[float] = Field(default_factory=list)
+    """The share of the greatest possible cost that comes from missed positives."""
+    normalized_cost: list[float] = Field(default_factory=list)
+    """The least expected cost, as a share of the greatest possible."""
+    thresholds: list[float | None] = Field(default_factory=list)
+    """The best threshold between each point and the next. `null` calls no row positive."""
+    operating_point: CostPoint | None = None
+    """Where these rows' class sizes and `costs` lie on the curve."""
+
+
+class _Envelope(NamedTuple):
+    x: Floats
+    y: Floats
+    thresholds: Floats
+
+
+def _envelope(sweep: Sweep) -> _Envelope:
+    # Pooling thresholds until the positive share only falls leaves the corners of the ROC convex hull.
+    new_positives = np.diff(sweep.tp)
+    # A weight can vanish beside a far larger total.
+    new_rows = np.maximum(new_positives + np.diff(sweep.fp), np.finfo(np.float64).tiny)
+    corners = isotonic_regression(new_positives / new_rows, weights=new_rows, increasing=False).blocks
+    fpr, tpr = sweep.fpr[corners], sweep.tpr[corners]
+    # Each corner is a line of cost, which is the lowest from where it crosses the one before to the next.
+    run = np.diff(fpr)
+    with np.errstate(invalid="ignore"):
+        crossings = np.fmax.accumulate(np.concatenate([[0], run / (run + np.diff(tpr)), [1]]))
+    lowest = np.diff(crossings) > 0
+    x = crossings[:-1][lowest]
+    y = x * (1 - tpr[lowest]) + (1 - x) * fpr[lowest]
+    return _Envelope(np.append(x, 1), np.append(y, 0), sweep.thresholds[corners][lowest])
+
+
+def _area(tallies: Tallies) -> Floats:
+    areas = np.full(tallies.batch, np.nan)
+    for member, weight in enumerate(tallies.weights):
+        if (sweep := Sweep.of(tallies.outcomes, weight)).has_both_classes:
+            x, y, _ = _envelope(sweep)
+            areas[member] = np.trapezoid(y, x)
+    return areas
+
+
+_AREA = Metric("area", "the area under the cost curve", _area, undefined_when="the rows hold only one class")
+
+
+def cost_curve(scored: Scored, ci: Confidence | None = None, threads: int = 1) -> CostCurve:
+    (true_negative, false_alarm), (miss, hit) = scored.costs
+    if miss <= hit or false_alarm <= true_negative:
+        raise InvalidInput("For a cost curve, costs must make each error dearer than the right answer.")
+    values, intervals, findings = measure([_AREA], scored.tallies, ci, threads)
+    summary = CostCurve(
+        area=values["area"], positive_label=scored.positive_label, intervals=intervals, warnings=findings
+    )
+    if not (sweep := scored.sweep).has_both_classes:
+        return summary
+    x, y, thresholds = _envelope(sweep)
+    at_stake = sweep.positives * (miss - hit), sweep.negatives * (false_alarm - true_negative)
+    here = at_stake[0] / sum(at_stake)
+    curve = {
+        "probability_cost": x.tolist(),
+        "normalized_cost": y.tolist(),
+        "thresholds": with_nulls(thresholds),
+        "operating_point": CostPoint(
+            probability_cost=here,
+            normalized_cost=np.interp(here, x, y),
+            threshold=defined(thresholds[np.searchsorted(x[1:-1], here)]),
+        ),
+    }
+    return summary.model_copy(update=curve)
