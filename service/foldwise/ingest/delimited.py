@@ -1,0 +1,186 @@
+"""CSV and its relatives. Arrow parses the cells; the slow `csv` module samples the top and places faults."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.limits import Limits
+from foldwise.domain.model import MAX_COUNT
+from foldwise.ingest.grid import TEXT, Grid, check_shape, no_rows
+from foldwise.ingest.header import SAMPLE_ROWS, Record, find_start, usual_length
+from foldwise.ingest.options import Reading, ReadOptions, Separator
+
+# Of equally good separators the earlier wins: commas are common inside cells, and the others are not.
+_SEPARATORS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ","}
+_SAMPLE_BYTES = 2**22
+_SAMPLE_LINES = 1000
+_BLOCK_BYTES = 2**22
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+_QUOTED_CELL = re.compile(rb'(?<![^\t;|,\r\n]) *+"(?:[^"]++|"")*+"')
+
+csv.field_size_limit(MAX_COUNT)
+
+
+def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
+    if "\0" in text:
+        line = len(text[: text.index("\0") + 1].splitlines())
+        raise InvalidInput(
+            f"The file has a NUL character at line {line}; if it is UTF-16, pass encoding=utf-16-le."
+        )
+    lines = _Lines(text.encode(errors="replace"), 1).from_line(options.header_line or 1)
+    separator = _SEPARATORS[options.separator] if options.separator else _find_separator(lines)
+    sample = lines.sample(separator)
+    start, findings = find_start(sample, options)
+    names = start.cells if options.header else []
+    rows = [record for record in sample if record.line > start.line or (record is start and not names)]
+    width = max(usual_length(rows) or len(names), max(start.filled) + 1)
+    if any(len(record.cells) == len(start.cells) for record in rows if record.filled):
+        width = len(start.cells)
+    check_shape(1, width, limits)
+    if not rows:
+        raise no_rows()
+
+    body = _Body(_with_sound_quotes(lines.from_line(rows[0].line), separator), separator, width, start)
+    columns = body.parse()
+    check_shape(len(columns[0]), width, limits)
+    if names:
+        body.refuse_cells_in(columns[len(names) :])
+    reading = Reading(
+        format="tsv" if separator == "\t" else "csv",
+        separator=separator,
+        header_line=start.line if names else None,
+    )
+    return Grid([*names, *[""] * width][:width], columns, body.place, reading, findings)
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """The rest of a file, in UTF-8."""
+
+    data: bytes
+    first: int
+
+    def from_line(self, line: int) -> "_Lines":
+        offset = sum(len(match[0]) for match in islice(_LINE.finditer(self.data), line - self.first))
+        return _Lines(self.data[offset:], line)
+
+    def records(self, separator: str, *, strict: bool = False) -> Iterator[Record]:
+        file = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", errors="replace", newline="")
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+        line = self.first
+        try:
+            for cells in reader:
+                yield Record(line, cells)
+                line = self.first + reader.line_num
+        except csv.Error as error:
+            raise InvalidInput(
+                f"A quote in the row at line {line} is not closed at the end of its cell; "
+                'a quote inside a quoted cell is written "".'
+            ) from error
+
+    def top(self) -> "_Lines":
+        """The first lines, and of a huge line only a part."""
+        lines = islice(_LINE.finditer(self.data, 0, _SAMPLE_BYTES), _SAMPLE_LINES)
+        return _Lines(b"".join(line[0] for line in lines), self.first)
+
+    def sample(self, separator: str) -> list[Record]:
+        return list(islice(self.top().records(separator), SAMPLE_ROWS))
+
+
+def _find_separator(lines: _Lines) -> str:
+    """The one that, outside quotes, gives the most rows the same number of cells."""
+    top = _Lines(_QUOTED_CELL.sub(b"x", lines.top().data), lines.first)
+
+    def regularity(separator: str) -> float:
+        records = [record for record in top.sample(separator) if record.filled]
+        length = usual_length(records)
+        if length > 1:
+            return sum(len(record.cells) == length for record in records) / len(records)
+        # Most rows lack it. If the header has it they are ragged, which is then what the user is told.
+        return 0.5 / SAMPLE_ROWS if records and len(records[0].cells) > 1 else 0
+
+    scores = {mark: regularity(mark) for mark in _SEPARATORS.values() if mark.encode() in top.data}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+
+
+def _with_sound_quotes(lines: _Lines, separator: str) -> _Lines:
+    """Arrow swallows the rows after an unclosed quote, and misses a quote that follows a space."""
+    mark = f"\\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {mark}\r\n][^{mark}\r\n]*)?)'
+    sound = rf"\A{cell}(?:[{mark}\r\n]{cell})*\z"
+
+    def is_sound(data: bytes) -> bool:
+        return bool(pc.match_substring_regex(pa.scalar(data, pa.large_binary()), sound).as_py())
+
+    if b'"' not in lines.data or is_sound(lines.data):
+        return lines
+    padded = rf'(?<![^{mark}\r\n]) *+("(?:[^"]++|"")*+") *+(?![^{mark}\r\n])'
+    lines = _Lines(re.sub(padded.encode(), rb"\1", lines.data), lines.first)
+    if not is_sound(lines.data):
+        for _ in lines.records(separator, strict=True):
+            pass
+    return lines
+
+
+@dataclass(frozen=True)
+class _Body:
+    lines: _Lines
+    separator: str
+    width: int
+    start: Record
+
+    def parse(self) -> list[pa.ChunkedArray]:
+        names = [str(position) for position in range(self.width)]
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(self.lines.data),
+                arrow_csv.ReadOptions(column_names=names, block_size=max(_BLOCK_BYTES, self.width * 2**14)),
+                arrow_csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=self.width > 1,
+                    invalid_row_handler=lambda row: (
+                        "error" if row.text.strip(f' \t"{self.separator}') else "skip"
+                    ),
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+            )
+        except pa.ArrowInvalid as error:
+            ragged = next((row for row in self._rows() if len(row.cells) not in (0, self.width)), None)
+            if ragged is None:
+                raise InvalidInput(f"A row is longer than {_BLOCK_BYTES // 2**20} MB.") from error
+            raise self._ragged(ragged) from error
+        return list(table.columns)
+
+    def refuse_cells_in(self, surplus: Sequence[pa.ChunkedArray]) -> None:
+        """Past the header's end there may be trailing separators, but no values."""
+        for column in surplus:
+            row = pc.index(pc.not_equal(pc.utf8_trim_whitespace(column), ""), True).as_py()
+            if row >= 0:
+                raise self._ragged(self._row(row))
+
+    def place(self, row: int) -> str:
+        return f"line {self._row(row).line}"
+
+    def _row(self, row: int) -> Record:
+        return next(islice(self._rows(), row, None))
+
+    def _rows(self) -> Iterator[Record]:
+        """The records that Arrow takes for rows."""
+        for record in self.lines.records(self.separator):
+            if len(record.cells) == self.width or self.width == 1 or record.filled:
+                yield record
+
+    def _ragged(self, record: Record) -> InvalidInput:
+        return InvalidInput(
+            f"The row at line {record.line} has {len(record.cells):,} cells where line {self.start.line} has "
+            f"{len(self.start.cells):,}; mend the row, or pass separator= or header_line=."
+        )

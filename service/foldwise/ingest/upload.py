@@ -1,0 +1,112 @@
+"""An uploaded file as a typed table, with an account of how it was read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.domain.errors import InvalidInput, quoted, unknown
+from foldwise.domain.limits import Limits
+from foldwise.domain.model import Finding
+from foldwise.domain.table import Column, Table
+from foldwise.ingest.columns import file_findings, type_columns
+from foldwise.ingest.doubts import total_row_findings
+from foldwise.ingest.formats import read_grid
+from foldwise.ingest.grid import Grid, no_rows
+from foldwise.ingest.header import NUMBER
+from foldwise.ingest.layout import (
+    Cells,
+    at_rows,
+    cells_at,
+    column_names,
+    each_column,
+    filled_rows,
+    is_unnamed,
+    refuse_repeats,
+    rows_with_cells,
+)
+from foldwise.ingest.options import Reading, UploadOptions
+from foldwise.ingest.words import Words
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    table: Table
+    reading: Reading
+    findings: Sequence[Finding]
+    title: str | None
+    """The name that the file gives itself."""
+
+
+def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
+    grid = read_grid(data, options, limits)
+    columns, findings = _table_in(grid, options)
+    _check_choices([cells.name for cells in columns], options)
+    n_rows = len(filled_rows(columns[0]))
+    typed = type_columns(columns, n_rows, grid, options)
+    table = Table(tuple(each.column for each in typed), n_rows)
+
+    findings += file_findings(typed) + _header_findings(table, grid)
+    if isinstance(columns[0], Words):
+        findings += total_row_findings(columns[0])
+    marks = {each.decimal for each in typed}
+    how = {
+        "missing": sorted({word for each in typed for word in each.missing}),
+        "decimal": None if grid.declares_types else "comma" if "comma" in marks else "point",
+    }
+    return Upload(table, grid.reading.model_copy(update=how), [*grid.findings, *findings], grid.title)
+
+
+def _table_in(grid: Grid, options: UploadOptions) -> tuple[list[Cells], list[Finding]]:
+    names = column_names(grid)
+    every = each_column(lambda at: cells_at(grid, at, names[at]), range(len(names)), len(grid.columns[0]))
+    columns, findings = [], []
+    for position, (written, cells) in enumerate(zip(grid.names, every, strict=True)):
+        if not is_unnamed(written):
+            columns.append(cells)
+        elif not filled_rows(cells).any():
+            continue
+        elif options.header and len(every) > 1 and (position == 0 or "index" in written) and _is_index(cells):
+            message = "The unnamed column of row numbers was left out; give it a name to keep it."
+            findings.append(Finding(code="index_dropped", message=message))
+        else:
+            columns.append(cells)
+    refuse_repeats([cells.name for cells in columns], grid)
+    if not columns or not len(grid.columns[0]):
+        raise no_rows()
+    kept = rows_with_cells(every)
+    if grid.declares_types or kept.all():
+        return columns, findings
+    if not kept.any():
+        raise no_rows()
+    if n_gaps := np.count_nonzero(~np.trim_zeros(kept, "b")):
+        message = (
+            f"Rows with no cells were left out: {n_gaps:,}, the first at {grid.place(int(kept.argmin()))}."
+        )
+        findings.append(Finding(code="empty_rows", message=message))
+    return [at_rows(cells, kept) for cells in columns], findings
+
+
+def _is_index(cells: Cells) -> bool:
+    if isinstance(cells, Column):
+        return cells.type == "numeric" and len(np.unique(cells.values)) == len(cells.values)
+    numbers = cells.matching(r"^(0|[1-9]\d*)$")
+    return len(cells.distinct(numbers)) == cells.count(cells.filled)
+
+
+def _check_choices(names: Sequence[str], options: UploadOptions) -> None:
+    for name in (*options.categorical, *options.numeric):
+        if name not in names:
+            raise unknown("column", name, names)
+        if name in options.categorical and name in options.numeric:
+            raise InvalidInput(f"Column {quoted(name)} is named in both categorical and numeric.")
+
+
+def _header_findings(table: Table, grid: Grid) -> list[Finding]:
+    names = [column.name for column in table.columns if column.type == "numeric"]
+    if grid.reading.header_line is None or not names or not all(map(NUMBER.fullmatch, names)):
+        return []
+    message = (
+        f"Line {grid.reading.header_line} looks like data but was taken for the names; see header=false."
+    )
+    return [Finding(code="numeric_header", message=message)]

@@ -1,0 +1,134 @@
+"""A column of text, tidied, with each distinct word held once so that it is examined once."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from foldwise.domain.arrays import Codes, Flags
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.table import Column
+from foldwise.ingest.grid import TEXT, cell_fault
+
+
+def _in_any_case(*words: str) -> frozenset[str]:
+    return frozenset(
+        "".join(letters) for word in words for letters in product(*({c, c.lower()} for c in word))
+    )
+
+
+MISSING_WORDS = _in_any_case("?", "N/A", "#N/A", "NAN", "NULL")
+# Also Namibia, North America and sodium.
+MISSING_AMONG_NUMBERS = _in_any_case("NA")
+TRUE_WORDS, FALSE_WORDS = _in_any_case("TRUE"), _in_any_case("FALSE")
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+# The apostrophe that stops a spreadsheet from running a cell, as our own exports write it.
+FORMULA_GUARD = r"^'(['\s]*[-=+@])"
+_PROBE_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    name: str
+    text: pa.Array
+    """Null is missing. A word may be here twice, if it was written in two ways."""
+    index: Codes | None
+    """Each row's position in `text`. None: `text` has one entry a row."""
+    place: Callable[[int], str]
+
+    @cached_property
+    def filled(self) -> Flags:
+        return flags(self.text.is_valid())
+
+    def by_row(self, by_word: NDArray[Any]) -> NDArray[Any]:
+        return by_word if self.index is None else by_word[self.index]
+
+    def cells(self) -> pa.Array:
+        return self.text if self.index is None else self.text.take(self.index)
+
+    def count(self, chosen: Flags) -> int:
+        return int(np.count_nonzero(self.by_row(chosen)))
+
+    def distinct(self, chosen: Flags) -> pa.Array:
+        return self.text.filter(chosen).unique()
+
+    def among(self, words: Iterable[str]) -> Flags:
+        return flags(pc.is_in(self.text, pa.array(list(words), TEXT)))
+
+    def matching(self, pattern: str) -> Flags:
+        return flags(pc.match_substring_regex(self.text, pattern))
+
+    def without(self, missing: Collection[str]) -> tuple["Words", list[str]]:
+        """These words as missing cells, and which of them occur."""
+        found = self.among(missing)
+        if not found.any():
+            return self, []
+        return replace(self, text=pc.if_else(found, None, self.text)), self.distinct(found).to_pylist()
+
+    def first(self, chosen: Flags) -> tuple[str, str]:
+        """The first chosen cell, and its place."""
+        row = int(self.by_row(chosen).argmax())
+        return self.text[row if self.index is None else int(self.index[row])].as_py(), self.place(row)
+
+    def fault(self, chosen: Flags, cause: str) -> InvalidInput:
+        return cell_fault(self.name, *self.first(chosen), cause)
+
+    def as_categories(self) -> Column:
+        encoded = self.text.dictionary_encode()
+        # UTF-8's byte order is the order of code points.
+        order = pc.sort_indices(encoded.dictionary).to_numpy()
+        ranks = np.full(len(order) + 1, np.nan)
+        ranks[order] = np.arange(len(order))
+        values = self.by_row(ranks[encoded.indices.fill_null(-1).to_numpy()])
+        return Column(self.name, "categorical", values, tuple(encoded.dictionary.take(order).to_pylist()))
+
+
+def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int], str]) -> Words:
+    array = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if not pa.types.is_dictionary(array.type):
+        probe = array[:_PROBE_ROWS]
+        if len(probe.unique()) > len(probe) / 2:
+            return Words(name, array, None, place)
+        array = array.dictionary_encode()
+    # Parquet's dictionaries may list words that no row has.
+    index = array.indices.fill_null(len(array.dictionary)).to_numpy()
+    used = np.bincount(index, minlength=len(array.dictionary) + 1) > 0
+    text = pa.concat_arrays([array.dictionary, pa.nulls(1, TEXT)])
+    return Words(name, text if used[:-1].all() else pc.if_else(used, text, None), index, place)
+
+
+def trimmed(words: Words) -> Words:
+    return replace(words, text=pc.utf8_trim_whitespace(words.text))
+
+
+def unguarded(words: Words) -> Words:
+    if not pc.starts_with(words.text, "'").true_count:
+        return words
+    return replace(words, text=pc.replace_substring_regex(words.text, FORMULA_GUARD, r"\1"))
+
+
+def tidied(words: Words) -> Words:
+    """One spelling of what looks the same."""
+    untidy = words.matching(r"[^ -~]")
+    if not untidy.any():
+        return words
+    tidy = pa.array(map(tidy_word, words.text.filter(untidy).to_pylist()), TEXT)
+    return replace(words, text=pc.replace_with_mask(words.text, untidy, tidy))
+
+
+def tidy_word(word: str) -> str:
+    plain = word.strip().replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", plain)
+
+
+def flags(array: pa.Array) -> Flags:
+    chosen: Flags = array.fill_null(False).to_numpy(zero_copy_only=False)
+    return chosen

@@ -1,0 +1,159 @@
+import pytest
+
+from tests.ingest.reading import cells, refusal, upload, warnings
+
+
+def file_of(*words, separator=","):
+    return "".join(
+        f'{row}{separator}"{word}"\n'
+        for row, word in zip(["id", *range(len(words))], ["x", *words], strict=True)
+    )
+
+
+def column(*words, separator=",", **options):
+    return cells(file_of(*words, separator=separator), **options)["x"]
+
+
+def test_na_and_none_are_categories_unless_a_numeric_column_uses_na():
+    content = "region,addon,y\nNA,None,1\nEU,Basic,0\n,Basic,0\nNA,,1\n"
+    assert cells(content)["region"] == ["NA", "EU", None, "NA"]
+    assert cells(content)["addon"] == ["None", "Basic", "Basic", None]
+    assert "region" in warnings(content)["na_kept"]
+    assert cells("region,y\nNA,NA\nEU,0\n") == {"region": [None, "EU"], "y": [None, 0]}
+
+
+def test_missing_words():
+    assert column("1", "?", "n/A", "#N/A", "nan", "Null", "na") == [1, *[None] * 6]
+    assert column("?", "-", "", "NULL", missing=["-"]) == ["?", None, None, "NULL"]
+    assert column("1", "-999", "-999.0", missing=["-999"]) == [1, None, None]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["1e3", "+2", ".5", "−3"], [1000, 2, 0.5, -3]),
+        (["1,234.5", "12", "1,234,567"], [1234.5, 12, 1234567]),
+        (["1.234,5", "1.000", "0,25"], [1234.5, 1000, 0.25]),
+        (["1\xa0234,5", "2 000"], [1234.5, 2000]),
+        (["1'234.5", "12,34,567"], [1234.5, 1234567]),
+        (["$1,200.50", "-$3"], [1200.5, -3]),
+        (["12.3%", "7 %"], [0.123, 0.07]),
+        (["$1", "€2"], ["$1", "€2"]),
+        (["12%", "7"], ["12%", "7"]),
+        (["007", "12"], ["007", "12"]),
+        (["0", "0.5", "10"], [0, 0.5, 10]),
+        (["9007199254740993", "1"], ["9007199254740993", "1"]),
+        (["9007199254740992", "1e20"], [9007199254740992, 1e20]),
+        (["TRUE", "true", "False", ""], [True, True, False, None]),
+        (["e\u0301", "é", "a\xa0b"], ["é", "é", "a b"]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+    ],
+)
+def test_spellings(words, expected):
+    found = column(*words)
+    assert found == expected
+    assert list(map(type, found)) == list(map(type, expected))
+
+
+def test_a_number_that_either_mark_reads_is_never_guessed():
+    assert "1.234 with decimal=point and 1234 with decimal=comma" in refusal(
+        file_of("1.234", "5", separator=";")
+    )
+    assert "1234 with decimal=point" in refusal(file_of("1,234", "5"))
+    assert column("1.234", separator=";", decimal="comma") == [1234]
+    assert column("1,234", decimal="point") == [1234]
+    assert "decimal_assumed" in warnings(file_of("1.234", separator="\t"))
+
+
+def test_other_columns_settle_the_decimal_mark():
+    assert column("1.234") == [1.234]
+    assert cells("x;y\n1.234;0,5\n")["x"] == [1234]
+    assert cells("x;y\n1.234;0.5\n")["x"] == [1.234]
+    assert cells('x,y\n"1,234",0.5\n')["x"] == [1234]
+    assert "mixed_decimal_marks" in warnings('x,y\n"1,2",0.5\n')
+
+
+def test_a_stray_word_is_refused_with_its_line_and_its_mends():
+    content = file_of(*range(50), "unknown", *range(50))
+    assert '"x" has "unknown" at line 52' in refusal(content)
+    assert cells(content, missing=["unknown"])["x"][49:52] == [49, None, 0]
+    assert cells(content, categorical=["x"])["x"][49:52] == ["49", "unknown", "0"]
+
+
+def test_a_scale_with_a_word_in_it_is_categorical():
+    assert column(*["1", "2", "3+"] * 5)[:3] == ["1", "2", "3+"]
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ([*range(200), *(f"C{i}" for i in range(30))], "mixed_column"),
+        (["1 kg", "2.5 kg", "3 kg"], "numbers_with_units"),
+        (["male", "Male", "female"], "similar_categories"),
+    ],
+)
+def test_doubtful_categories_are_reported(words, code):
+    assert list(warnings(file_of(*words))) == [code]
+
+
+@pytest.mark.parametrize("word", ["inf", "-Infinity", "1e999"])
+def test_an_infinite_cell_is_refused(word):
+    assert "line 3, which is infinite" in refusal(file_of("1.5", word))
+
+
+def test_a_type_can_be_chosen():
+    assert column("007", "12", numeric=["x"]) == [7, 12]
+    assert upload(file_of("10", "2.0", "2"), categorical=["x"]).table.column("x").categories == (2, 10)
+    assert column("1.1", "1.10", categorical=["x"]) == ["1.1", "1.10"]
+    assert '"a" at line 2' in refusal(file_of("a"), numeric=["x"])
+    assert 'Did you mean "x"' in refusal(file_of("a"), numeric=["X"])
+    assert "both" in refusal(file_of("1"), numeric=["x"], categorical=["x"])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["2024-01-31", "2024-02-01"],
+        ["2024/1/31", "2024/02/01"],
+        ["31/01/2024", "01/02/2024"],
+        ["1/31/24", "2/1/24"],
+        ["31.01.2024", "1.2.2024"],
+        ["31 Jan 2024", "01-FEB-24"],
+        ["January 31, 2024", "Feb 1 2024"],
+        ["2024年1月31日", "2024年2月1日"],
+    ],
+)
+def test_dates(words):
+    read = upload(file_of(*words, "NA")).table.column("x")
+    assert read.type == "date"
+    assert read.values[0] == 19753 * 86400
+    assert [read.label(value) for value in read.values] == ["2024-01-31", "2024-02-01", None]
+
+
+def test_times_are_kept_and_zones_become_utc():
+    assert column("2024-01-31 10:30:00.5", "2024-02-01") == ["2024-01-31T10:30:00.500000", "2024-02-01"]
+    assert column("2024-01-31T10:30:00+02:00", "2024-01-31T10:30:00Z") == [
+        "2024-01-31T08:30:00",
+        "2024-01-31T10:30:00",
+    ]
+    assert column("1/31/2024 12:05 AM", "1/31/2024 1:05:09 pm -0130") == [
+        "2024-01-31T00:05:00",
+        "2024-01-31T14:35:09",
+    ]
+
+
+def test_day_and_month_are_never_guessed():
+    message = refusal(file_of("01/01/2024", "01/02/2024"))
+    assert "line 3, which is 2024-02-01 with date_order=dmy and 2024-01-02 with date_order=mdy" in message
+    assert column("01/02/2024", "2024-03-04", date_order="dmy") == ["2024-02-01", "2024-03-04"]
+    assert column("01/02/2024", date_order="mdy") == ["2024-01-02"]
+
+
+def test_a_date_that_does_not_exist_is_refused():
+    assert '"2023-02-29" at line 5' in refusal(
+        file_of("2023-01-01", "2023-01-02", "2023-01-03", "2023-02-29")
+    )
+
+
+def test_dates_against_the_given_order_are_refused():
+    assert '"1/31/2024" at line 2' in refusal(file_of("1/31/2024", "1/30/2024"), date_order="dmy")

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.limits import Limits
+from foldwise.domain.table import Column
+from foldwise.ingest.inputs import InputReader
+from foldwise.ingest.options import ReadOptions
+from foldwise.render.csv import write_csv
+from tests.ingest.reading import cells_of, upload
+
+NONE = np.empty(0)
+FEATURES = [
+    Column("age", "numeric", NONE),
+    Column("code", "categorical", NONE, ("007", "12", "NA")),
+    Column("level", "categorical", NONE, (1, 2.5)),
+    Column("ok", "categorical", NONE, (False, True)),
+    Column("on", "date", NONE),
+]
+READER = InputReader(FEATURES, required={"age"})
+EXPECTED = {
+    "age": [31, None],
+    "code": ["12", "NA"],
+    "level": [1, 2.5],
+    "ok": [True, None],
+    "on": ["2024-01-31", None],
+}
+
+
+def from_file(content, keep=(), **options):
+    return READER.from_file(content.encode(), ReadOptions(**options), Limits(), keep)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda: READER.from_rows(
+            [
+                {"age": 31, "code": 12, "level": "1", "ok": True, "on": "2024-01-31", "extra": [1]},
+                {"age": None, "code": "NA", "level": 2.5},
+            ]
+        ),
+        lambda: from_file("on;ok;x;x;level;code;age\n31.01.2024;TRUE;inf;;1;12;031\n;?;;;2,5;NA;NA\n"),
+        lambda: READER.from_table(
+            upload("age,code,level,ok,on\n031,12,1,true,2024-01-31\n,NA,2.5,,\n", missing=[]).table
+        ),
+    ],
+    ids=["rows", "file", "table"],
+)
+def test_cells_take_the_types_and_codes_of_the_model(read):
+    inputs = read()
+    assert cells_of(inputs.table) == EXPECTED
+    assert [column.categories for column in inputs.table.columns] == [f.categories for f in FEATURES]
+    assert not inputs.findings
+
+
+def test_an_unseen_category_is_missing_and_reported():
+    for inputs in (READER.from_rows([{"age": 1, "code": "z"}]), from_file("age,code\n1,z\n")):
+        assert cells_of(inputs.table)["code"] == [None]
+        assert [finding.code for finding in inputs.findings] == ["unseen_category"]
+        assert '"code" has "z"' in inputs.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "cell", ["31", True, float("nan"), float("inf"), 10**400, [1]], ids=lambda c: type(c).__name__
+)
+def test_only_a_finite_number_fits_a_numeric_column(cell):
+    with pytest.raises(InvalidInput, match=r'"age" has .* at row 1'):
+        READER.from_rows([{"age": 1}, {"age": cell}])
+
+
+def test_text_in_a_numeric_column_is_refused_by_name_and_line():
+    with pytest.raises(InvalidInput, match='"age" has "old" at line 3'):
+        from_file("age\n1\nold\n")
+    with pytest.raises(InvalidInput, match='"age" has "old" at row 1'):
+        READER.from_table(upload("age\n1\nold\n").table)
+
+
+def test_an_absent_column_is_refused_if_required():
+    with pytest.raises(InvalidInput, match='"age", which is absent; rename "Age"'):
+        from_file("Age\n1\n")
+    with pytest.raises(InvalidInput, match='No column "Id"'):
+        READER.from_rows([{"age": 1}], keep=["Id"])
+
+
+def test_kept_columns_are_written_as_they_came():
+    inputs = from_file("Id,age\n007,1.50\nN/A,\n'=x,2\n", keep=["Id", "age"])
+    assert write_csv(inputs.kept) == b"Id,age\n007,1.50\nN/A,\n'=x,2\n"
+
+
+def test_an_empty_row_is_predicted_unless_it_is_padding():
+    assert cells_of(from_file("age\n1\n\n2\n").table)["age"] == [1, None, 2]
+    assert cells_of(from_file("age,ok\n1,true\n,\n").table)["age"] == [1, None]
+    assert cells_of(from_file("Id,age\n1,5\n2,\n,\n").table)["age"] == [5, None]
