@@ -29,7 +29,7 @@ class Conflict(FoldwiseError):
     pass
 
 
-class Busy(FoldwiseError):
+class Busy(LimitExceeded):
     """The same request may succeed later."""
 
 

@@ -1,0 +1,6 @@
+"""Run by foldwise.storage.migrate, which owns the connection and the transaction."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+context.run_migrations()

@@ -1,0 +1,42 @@
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from foldwise.api import cv_jobs, datasets, metrics, openapi, ops, pages, problems, splits, trees
+from foldwise.api.access import DOCS_FILES, Access
+from foldwise.api.observe import Observe
+from foldwise.domain.errors import FoldwiseError
+from foldwise.settings import Settings
+from foldwise.usecases.service import Service
+
+
+def create_app(settings: Settings) -> FastAPI:
+    service = Service(settings)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        service.runner.start()
+        yield
+        service.close()
+
+    app = FastAPIOffline(
+        title="Foldwise",
+        summary="How good is this model, really?",
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=DOCS_FILES,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={FoldwiseError: problems.refuse, HTTPException: problems.refuse_http},
+    )
+    app.state.service = service
+    for module in (datasets, splits, cv_jobs, trees, metrics, pages, ops):
+        app.include_router(module.router)
+    app.add_middleware(Access, settings)
+    app.add_middleware(Observe)
+    from_routes = app.openapi
+    app.openapi = cache(lambda: openapi.complete(from_routes(), with_keys=bool(settings.api_keys)))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,3 @@
+from foldwise.api.routing import new_router
+
+router = new_router("/splits", "splits")

@@ -1,0 +1,14 @@
+"""The `foldwise` command. Commands import the service only when they run, so that --help is instant."""
+
+import typer
+
+from foldwise.cli.operate import migrate, serve, worker
+
+app = typer.Typer(
+    help="How good is this model, really?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, worker, migrate):
+    app.command()(command)

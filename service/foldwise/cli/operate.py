@@ -1,0 +1,71 @@
+"""Commands for whoever runs the service. Their settings are the FOLDWISE_* variables."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from foldwise.domain.errors import FoldwiseError
+from foldwise.logs import configure_logging
+from foldwise.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Any address but loopback needs FOLDWISE_API_KEYS.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+) -> None:
+    """Serve the HTTP API and run jobs."""
+    with _configured() as settings:
+        from foldwise.api.server import run_server
+
+        run_server(settings, host, port)
+
+
+def worker() -> None:
+    """Run jobs from the database without serving HTTP."""
+    with _configured() as settings:
+        from foldwise.usecases.service import Service
+
+        if not settings.workers:
+            raise FoldwiseError("A worker needs FOLDWISE_WORKERS to be at least 1.")
+        stopped = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stopped.set())
+        with closing(Service(settings)) as service:
+            service.runner.start()
+            log.info("Waiting for jobs")
+            stopped.wait()
+
+
+def migrate() -> None:
+    """Upgrade the database to this release. `serve` and `worker` also do so when they start."""
+    with _configured() as settings:
+        from foldwise.storage import database, migrate
+
+        with closing(database.Database(settings.database_url)) as db:
+            migrate.migrate(db)
+        log.info("The database is up to date")
+
+
+@contextmanager
+def _configured() -> Iterator[Settings]:
+    try:
+        settings = Settings()
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise SystemExit(f"FOLDWISE_{str(error['loc'][0]).upper()}: {error['msg']}.") from None
+    configure_logging(settings)
+    try:
+        yield settings
+    except FoldwiseError as error:
+        cause = getattr(error.__cause__, "orig", None)
+        raise SystemExit(f"{error}\n{cause}" if cause else str(error)) from None

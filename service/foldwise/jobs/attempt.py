@@ -1,0 +1,95 @@
+"""One attempt at a claimed job: hold its lease while a worker runs it, and record how it ended."""
+
+import logging
+import time
+from contextlib import suppress
+
+from foldwise import logs
+from foldwise.domain.errors import FoldwiseError
+from foldwise.jobs import child
+from foldwise.jobs.gauges import Gauges
+from foldwise.jobs.pool import Pool, WorkerDied
+from foldwise.jobs.workspace import Workspace
+from foldwise.storage import jobs
+from foldwise.storage.database import Unavailable
+from foldwise.storage.jobs import Job
+
+log = logging.getLogger(__name__)
+
+MAX_CRASHES = 3
+# Higher, since a server seldom dies by its job's fault; bounded, since a job may exhaust a whole container.
+MAX_LAPSES = 10
+# Also how soon a cancel that came through another replica is noticed.
+_RENEW_SECONDS = 0.5
+
+
+class _Interrupted(Exception):
+    pass
+
+
+class Attempt:
+    def __init__(self, workspace: Workspace, job: Job, *, express: bool) -> None:
+        self.job, self.express = job, express
+        self.started = time.monotonic()
+        self._db, self._lease = workspace.db, workspace.settings.lease_seconds
+        self._renewed = 0.0
+        self._interrupted = False
+
+    def interrupt(self) -> None:
+        """Stop the worker and, unless the job has been cancelled or deleted, queue it again."""
+        self._interrupted = True
+
+    def run(self, pool: Pool) -> None:
+        logs.job_id.set(self.job.id)
+        try:
+            ending = self._run(pool)
+        except Unavailable as error:
+            # The lease runs out, and so the job is taken up again after a pause.
+            ending = f"put off: {error}"
+        log.info("Attempt %d, %.3f s: %s", self.job.attempt, time.monotonic() - self.started, ending)
+
+    def _run(self, pool: Pool) -> str:
+        if self.job.lapses >= MAX_LAPSES:
+            return self._fail(
+                f"The server stopped or lost its database {MAX_LAPSES} times while running the job."
+            )
+        try:
+            with pool.borrow(self.job.dataset_id) as worker:
+                worker.run(lambda elapsed: self._tick(worker.gauges, elapsed), child.run_job, self.job)
+        except _Interrupted:
+            return self._hand_back("interrupted")
+        except WorkerDied as death:
+            if self._interrupted or self.job.crashes + 1 < MAX_CRASHES:
+                return self._hand_back(str(death), crashed=not self._interrupted)
+            return self._fail(f"{str(death).removesuffix('.')}; the job has lost {MAX_CRASHES} workers.")
+        except Unavailable:
+            raise
+        except FoldwiseError as error:
+            return self._fail(str(error))
+        except MemoryError:
+            return self._fail("The job needs more memory than the machine has.")
+        except Exception:
+            log.exception("The job met a fault")
+            return self._fail("The job met a fault in Foldwise; the server's log has it under the job's id.")
+        return "finished"
+
+    def _tick(self, gauges: Gauges, elapsed: float) -> None:
+        if elapsed - self._renewed >= min(_RENEW_SECONDS, self._lease / 3):
+            self._renewed = elapsed
+            progress = gauges.done, gauges.total, gauges.seconds_left(elapsed)
+            # The work goes on through a short outage.
+            with suppress(Unavailable), self._db.write() as connection:
+                if not jobs.renew(connection, self.job, self._lease, *progress):
+                    self.interrupt()
+        if self._interrupted:
+            raise _Interrupted
+
+    def _hand_back(self, reason: str, *, crashed: bool = False) -> str:
+        with self._db.write() as connection:
+            jobs.hand_back(connection, self.job, crashed=crashed)
+        return reason
+
+    def _fail(self, error: str) -> str:
+        with self._db.write() as connection:
+            jobs.fail(connection, self.job, error)
+        return f"failed: {error}"

@@ -1,0 +1,127 @@
+"""Map a job's work over threads or a cluster, going on from its checkpoints."""
+
+import io
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import count
+from typing import Protocol
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from foldwise.domain.errors import Conflict
+from foldwise.domain.evaluation.executor import Arrays, Unit
+from foldwise.domain.learning.problem import Problem
+from foldwise.jobs.gauges import Gauges
+from foldwise.jobs.workspace import Workspace
+from foldwise.settings import MB
+from foldwise.storage import jobs
+from foldwise.storage.jobs import Job
+
+# Results are held until the next checkpoint; past this size it comes early.
+_MAX_UNSAVED_BYTES = 256 * MB
+
+
+class Cores(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    def start(self, work: Callable[[Problem, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
+        """Returns a function that waits for the result."""
+
+    def close(self) -> None: ...
+
+
+class LocalCores:
+    def __init__(self, problem: Problem, threads: int, libraries: ThreadpoolController) -> None:
+        self.count = threads
+        self._problem = problem
+        # Units already fill the cores, and BLAS or OpenMP threads on top of them mostly spin.
+        # OpenMP's limit holds for one thread only, so each sets it.
+        self._pool = ThreadPoolExecutor(threads, initializer=partial(libraries.limit, limits=1))
+
+    def start(self, work: Callable[[Problem, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
+        return self._pool.submit(work, self._problem, unit).result
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+class Checkpoints:
+    def __init__(self, workspace: Workspace, job: Job) -> None:
+        self._db, self._job = workspace.db, job
+        self._period = workspace.settings.checkpoint_seconds
+        self._unsaved: dict[str, Arrays] = {}
+        self._unsaved_bytes = 0
+        self._saved_at = time.monotonic()
+        self.saved: set[str] = set()
+        if job.attempt > 1:
+            with self._db.read() as connection:
+                self.saved = jobs.checkpoint_names(connection, job)
+
+    def load(self, name: str) -> Arrays:
+        with self._db.read() as connection:
+            packed = jobs.checkpoint(connection, self._job, name)
+        if not packed:
+            raise Conflict("The job has ended elsewhere.")
+        return dict(np.load(io.BytesIO(packed), allow_pickle=False))
+
+    def add(self, name: str, arrays: Arrays) -> None:
+        self._unsaved[name] = arrays
+        self._unsaved_bytes += sum(array.nbytes for array in arrays.values())
+        if time.monotonic() - self._saved_at >= self._period or self._unsaved_bytes > _MAX_UNSAVED_BYTES:
+            self._save()
+
+    def _save(self) -> None:
+        packed = {name: _pack(arrays) for name, arrays in self._unsaved.items()}
+        with self._db.write() as connection:
+            jobs.add_checkpoints(connection, self._job, packed)
+        self._unsaved, self._unsaved_bytes, self._saved_at = {}, 0, time.monotonic()
+
+
+def _pack(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+class JobExecutor:
+    """The `Executor` that a search sees."""
+
+    def __init__(self, cores: Cores, threads: int, checkpoints: Checkpoints, gauges: Gauges) -> None:
+        self.threads = threads
+        self._cores, self._checkpoints, self._gauges = cores, checkpoints, gauges
+        self._calls = count()
+        self._replaying = False
+
+    def map(self, work: Callable[[Problem, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
+        return self._results(next(self._calls), work, units)
+
+    def report(self, done: int, total: int) -> None:
+        self._gauges.done, self._gauges.total = done, total
+        if self._replaying:
+            self._gauges.replayed = done
+
+    def _results(
+        self, call: int, work: Callable[[Problem, Unit], Arrays], units: Iterable[Unit]
+    ) -> Iterator[Arrays]:
+        started: deque[tuple[str, Callable[[], Arrays] | None]] = deque()
+        for number, unit in enumerate(units):
+            name = f"{call}/{number}"
+            started.append((name, None if name in self._checkpoints.saved else self._cores.start(work, unit)))
+            # Enough ahead that one slow unit leaves no core idle.
+            if len(started) > 4 * self._cores.count:
+                yield self._collect(*started.popleft())
+        while started:
+            yield self._collect(*started.popleft())
+
+    def _collect(self, name: str, wait: Callable[[], Arrays] | None) -> Arrays:
+        self._replaying = wait is None
+        if wait is None:
+            return self._checkpoints.load(name)
+        arrays = wait()
+        self._checkpoints.add(name, dict(arrays))
+        return arrays

@@ -1,0 +1,153 @@
+"""Decide which jobs this process runs, and when.
+
+`workers` jobs run at once, oldest first. When those places are full, one more, the express place, takes
+the newest job that has never run, and gives it up after a short turn if another such job is waiting.
+So a small request never waits behind long searches, and no job's size has to be guessed.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from foldwise.domain.errors import Busy
+from foldwise.jobs import child
+from foldwise.jobs.attempt import Attempt
+from foldwise.jobs.pool import Pool
+from foldwise.jobs.workspace import Workspace
+from foldwise.storage import jobs
+from foldwise.storage.database import Unavailable
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+# Only for what other replicas queue and for leases that run out; local jobs wake the runner.
+_POLL_SECONDS = 0.25
+_EXPRESS_TURN_SECONDS = 2
+
+
+class Runner:
+    def __init__(self, workspace: Workspace) -> None:
+        self.stopping = False
+        self._workspace, self._settings = workspace, workspace.settings
+        self._pool = Pool(self._settings)
+        self._attempts: set[Attempt] = set()
+        self._listeners: set[tuple[str, Callable[[], object]]] = set()
+        self._calls: set[object] = set()
+        self._woken = threading.Event()
+        self._dispatcher = threading.Thread(target=self._dispatch, daemon=True)
+        self._attempt_threads = ThreadPoolExecutor(self._settings.workers + 1)
+        self._call_threads = ThreadPoolExecutor(self._settings.threads)
+
+    @property
+    def ready(self) -> bool:
+        return not self.stopping and (self._pool.warm or not self._settings.workers)
+
+    def start(self) -> None:
+        if self._settings.workers:
+            self._dispatcher.start()
+
+    def stop(self) -> None:
+        """Hand every running job back, and let go of those who wait for one."""
+        self.stopping = True
+        self.wake()
+        if self._dispatcher.is_alive():
+            self._dispatcher.join()
+        for attempt in self._attempts.copy():
+            attempt.interrupt()
+        self._attempt_threads.shutdown()
+        self._call_threads.shutdown()
+        self._pool.close()
+        for _, listener in self._listeners.copy():
+            listener()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def drop(self, job_ids: set[str]) -> None:
+        """These jobs were cancelled or deleted."""
+        for attempt in self._attempts.copy():
+            if attempt.job.id in job_ids:
+                attempt.interrupt()
+        self._tell(job_ids)
+
+    @contextmanager
+    def listening(self, job_id: str, listener: Callable[[], object]) -> Iterator[None]:
+        """Call `listener`, from any thread, when the job may have ended."""
+        self._listeners.add((job_id, listener))
+        try:
+            yield
+        finally:
+            self._listeners.remove((job_id, listener))
+
+    async def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Run `function(workspace, *arguments)` in a worker, within a job's limits, and store nothing."""
+        self._refuse_if_stopping()
+        waiting = len(self._calls) + 1
+        self._settings.check("max_queued_jobs", waiting, f"{waiting:,} requests would be waiting", Busy)
+        future = self._call_threads.submit(self._call, function, *arguments)
+        self._calls.add(future)
+        future.add_done_callback(self._calls.discard)
+        return await asyncio.wrap_future(future)
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        self._refuse_if_stopping()
+        with self._pool.borrow() as worker:
+            return worker.run(lambda _: self._refuse_if_stopping(), partial(child.call, function), *arguments)
+
+    def _refuse_if_stopping(self) -> None:
+        if self.stopping:
+            raise Unavailable("The server is stopping; try again shortly.")
+
+    def _dispatch(self) -> None:
+        quiet = True
+        while not self.stopping:
+            try:
+                # Only after a quiet moment, so that a stream of quick jobs never pays for a new process.
+                if quiet:
+                    self._pool.keep_spare()
+                with suppress(Unavailable):
+                    while not self.stopping and self._start_next():
+                        pass
+            except Exception:
+                log.exception("Could not start a job")
+            quiet = not self._woken.wait(_POLL_SECONDS)
+            self._woken.clear()
+
+    def _start_next(self) -> bool:
+        attempts, db = self._attempts.copy(), self._workspace.db
+        express = sum(not attempt.express for attempt in attempts) >= self._settings.workers
+        # Looking costs no lock, unlike a claim that finds nothing.
+        with db.read() as connection:
+            if not jobs.any_waiting(connection, untried=express):
+                return False
+        if express and (holder := next((attempt for attempt in attempts if attempt.express), None)):
+            if time.monotonic() - holder.started > _EXPRESS_TURN_SECONDS:
+                holder.interrupt()
+            return False
+        with db.write() as connection:
+            job = jobs.claim(connection, self._settings.lease_seconds, untried=express)
+        if job:
+            attempt = Attempt(self._workspace, job, express=express)
+            self._attempts.add(attempt)
+            self._attempt_threads.submit(self._run, attempt)
+        return job is not None
+
+    def _run(self, attempt: Attempt) -> None:
+        try:
+            attempt.run(self._pool)
+        finally:
+            self._attempts.remove(attempt)
+            self._tell({attempt.job.id})
+            self.wake()
+
+    def _tell(self, job_ids: set[str]) -> None:
+        for job_id, listener in self._listeners.copy():
+            if job_id in job_ids:
+                listener()
