@@ -114,7 +114,7 @@ def missing_branch(tree: Tree, node: Node) -> int | None:
 def prediction_of(tree: Tree, node: int) -> Label:
     if tree.target.task == "regression":
         return float(tree.structure.values[node, 0])
-    return tree.target.classes[tree.decisions[node]]
+    return tree.target.classes[int(tree.decisions[node])]
 
 
 def answer_words(tree: Tree, number: int, node: Node) -> str:

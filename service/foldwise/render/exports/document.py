@@ -1,0 +1,134 @@
+"""A tree as a JSON document: a released format, so a change to it needs a new `version`."""
+
+from math import inf
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, StrictBool
+
+from foldwise.domain.model import Count, Label, Model, Task, Text
+from foldwise.domain.table import ColumnType
+from foldwise.domain.target import Target
+from foldwise.domain.trees.params import Criterion
+from foldwise.domain.trees.tree import Feature, Rule, Tree
+from foldwise.render.conditions import listed_codes
+
+# A weight times an impurity stays finite within these bounds.
+Amount: TypeAlias = Annotated[float, Field(ge=0, le=1e100)]
+Impurity: TypeAlias = Annotated[float, Field(ge=0, le=1e200)]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
+
+class TargetEntry(Model):
+    name: Text
+    task: Task
+    classes: tuple[Label, ...] = ()
+    positive_label: Label | None = None
+    costs: list[list[Amount]] | None = None
+    """One row for each true class, one column for each predicted class."""
+    threshold: Share | None = None
+
+
+class FeatureEntry(Model):
+    name: Text
+    type: ColumnType
+    categories: tuple[Label, ...] = ()
+    """Sorted. Any other category counts as missing."""
+    fill: float | Label | None = None
+    """What stands in a missing cell: a category, a number, or for a date seconds since 1970 (UTC)."""
+    missing_is_category: StrictBool = False
+    """Missing cells are a category of their own, which `branches` lists as null."""
+
+
+class RuleEntry(Model):
+    feature: Text
+    threshold: float | None = None
+    """For numbers and dates (seconds since 1970, UTC). Absent: every known value is low."""
+    low_branch: Literal[0, 1] = 0
+    """The branch of values up to the threshold. The higher ones take the other."""
+    branches: list[list[Label | None]] | None = None
+    """For categories: those of each branch."""
+    other: Count | None = None
+    """The branch of the categories that `branches` does not list. Absent: the rule has no answer."""
+    agreement: Amount = 1.0
+    """For a surrogate: the share of the weight that it sends as the first rule does."""
+
+
+class NodeEntry(Model):
+    value: tuple[Annotated[float, Field(ge=-1e100, le=1e100)], ...]
+    """Each class's probability, or the mean."""
+    n_samples: Amount
+    weight: Amount
+    impurity: Impurity
+    children: tuple[Count, ...] = ()
+    """Positions in `nodes`, one for each branch."""
+    rules: tuple[RuleEntry, ...] = ()
+    """The split, then its surrogates. The first that has an answer decides."""
+    missing: Count | None = None
+    """The branch taken when no rule has an answer. Absent: every branch, by its share of the weight."""
+    gain: float = 0.0
+
+
+class TreeDocument(Model):
+    format: Literal["foldwise-tree"]
+    version: Literal[1]
+    criterion: Criterion
+    target: TargetEntry
+    features: Annotated[list[FeatureEntry], Field(min_length=1)]
+    nodes: Annotated[list[NodeEntry], Field(min_length=1)]
+    """A flat list with the root first."""
+    leaves_before_pruning: Count | None = None
+
+
+def as_json(tree: Tree) -> str:
+    document = TreeDocument(
+        format="foldwise-tree",
+        version=1,
+        criterion=tree.criterion,
+        target=_target_entry(tree.target),
+        features=[_feature_entry(feature) for feature in tree.features],
+        nodes=[_node_entry(tree, number) for number in range(tree.n_nodes)],
+        leaves_before_pruning=tree.leaves_before_pruning,
+    )
+    return document.model_dump_json(exclude_defaults=True)
+
+
+def _target_entry(target: Target) -> TargetEntry:
+    return TargetEntry(
+        name=target.name,
+        task=target.task,
+        classes=target.classes,
+        positive_label=None if target.positive is None else target.classes[target.positive],
+        costs=None if target.costs is None else target.costs.tolist(),
+        threshold=target.threshold,
+    )
+
+
+def _feature_entry(feature: Feature) -> FeatureEntry:
+    fill: Label | None = feature.fill
+    if feature.type == "categorical" and feature.fill is not None:
+        fill = _category(feature, int(feature.fill))
+    return FeatureEntry(
+        name=feature.name,
+        type=feature.type,
+        categories=feature.categories,
+        fill=fill,
+        missing_is_category=fill is None and feature.fill is not None,
+    )
+
+
+def _node_entry(tree: Tree, number: int) -> NodeEntry:
+    node = tree.node(number)
+    rules = tuple(_rule_entry(tree.features[rule.feature], rule, len(node.children)) for rule in node.rules)
+    return NodeEntry(**vars(node) | {"rules": rules})
+
+
+def _rule_entry(feature: Feature, rule: Rule, n_branches: int) -> RuleEntry:
+    branches = None
+    if rule.threshold is None:
+        branches = [[_category(feature, code) for code in codes] for codes in listed_codes(rule, n_branches)]
+    threshold = None if rule.threshold == inf else rule.threshold
+    return RuleEntry(**vars(rule) | {"feature": feature.name, "threshold": threshold, "branches": branches})
+
+
+def _category(feature: Feature, code: int) -> Label | None:
+    return feature.categories[code] if code < len(feature.categories) else None

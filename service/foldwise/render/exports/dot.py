@@ -1,0 +1,35 @@
+"""A tree for Graphviz."""
+
+from foldwise.domain.trees.tree import Tree
+from foldwise.render.conditions import answer_words, branch_conditions, one_line
+from foldwise.render.exports.text import footnotes
+
+# Graphviz reads a backslash as an escape and & as the start of an entity, even between quotes.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+# Graphviz refuses a quoted string past 16,384 bytes.
+_MAX_LABEL = 2_000
+_MAX_CATEGORIES = 20
+
+
+def as_dot(tree: Tree) -> str:
+    lines = ["digraph tree {", "  node [shape=box, style=rounded];", f"  {_label(*footnotes(tree))};"]
+    for number in range(tree.n_nodes):
+        node = tree.node(number)
+        answer = answer_words(tree, number, node)
+        if not node.children:
+            lines.append(f"  {number} [{_label(answer)}];")
+            continue
+        conditions = branch_conditions(tree, node)
+        lines.append(f"  {number} [{_label(one_line(conditions[0].feature.name), answer)}];")
+        lines += [
+            f"  {number} -> {child} [{_label(condition.test(_MAX_CATEGORIES) + '*' * condition.takes_missing)}];"
+            for child, condition in zip(node.children, conditions, strict=True)
+        ]
+    return "\n".join([*lines, "}", ""])
+
+
+def _label(*lines: str) -> str:
+    text = "\n".join(lines)
+    if len(text) > _MAX_LABEL:
+        text = f"{text[:_MAX_LABEL]}…"
+    return f'label="{text.translate(_ESCAPES)}"'
