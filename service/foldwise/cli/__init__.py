@@ -2,7 +2,7 @@
 
 import typer
 
-from foldwise.cli.operate import migrate, serve, worker
+from foldwise.cli.operate import compile_kernels, migrate, serve, worker
 
 app = typer.Typer(
     help="How good is this model, really?",
@@ -12,3 +12,4 @@ app = typer.Typer(
 )
 for command in (serve, worker, migrate):
     app.command()(command)
+app.command("compile")(compile_kernels)

@@ -56,6 +56,13 @@ def migrate() -> None:
         log.info("The database is up to date")
 
 
+def compile_kernels() -> None:
+    """Compile the kernels now. Otherwise the first server does so in the background."""
+    from foldwise.jobs import child
+
+    child.compile_kernels()
+
+
 @contextmanager
 def _configured() -> Iterator[Settings]:
     try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from foldwise.domain.errors import InvalidInput, quoted
 
@@ -13,6 +13,8 @@ Shown = TypeVar("Shown")
 
 
 class Page(BaseModel, Generic[Item]):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
     items: list[Item]
     next_cursor: str | None
 

@@ -1,0 +1,34 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from foldwise.domain.errors import Conflict
+from foldwise.storage.database import Database
+from foldwise.storage.migrate import migrate
+from foldwise.storage.schema import metadata
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(service):
+    with service.db.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_replicas_that_start_together_migrate_once(database_url):
+    def start(_):
+        with closing(Database(database_url)) as db:
+            migrate(db)
+            with db.read() as connection:
+                return connection.exec_driver_sql("SELECT count(*) FROM alembic_version").scalar()
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(start, range(4))) == [1] * 4
+
+
+def test_a_database_from_a_newer_release_is_refused(service):
+    with service.db.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(Conflict, match='"9999", from a newer release'):
+        migrate(service.db)
