@@ -1,5 +1,6 @@
 """What is predicted, and how probabilities become a decision."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.errors import InvalidInput, quoted, unknown
 from foldwise.domain.model import Label, Model, Task
 
 # Probabilities or expected costs this close are a tie, which the earlier class wins.
@@ -50,6 +51,14 @@ def class_position(classes: Sequence[Label], label: Label, field: str) -> int:
         shown = ", ".join(map(quoted, classes[:10])) + (", …" if len(classes) > 10 else "")
         raise InvalidInput(f"{field} names {quoted(label)}, which is not one of the classes: {shown}.")
     return classes.index(label)
+
+
+def class_by_key(classes: Sequence[Label], key: str) -> int:
+    """The keys of a JSON object are text, so "1" names the class 1."""
+    keys = [label if isinstance(label, str) else json.dumps(label) for label in classes]
+    if key not in keys:
+        raise unknown("class", key, keys)
+    return keys.index(key)
 
 
 def conventional_positive(classes: Sequence[Label]) -> int | None:

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, StrictFloat
 
 from foldwise.domain.model import Label, Model, Seed, Task, Text
 from foldwise.domain.target import Cost
 
 Imputation: TypeAlias = Literal["none", "mean", "median", "most_frequent", "drop_rows"]
 Threshold: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+ParamValue: TypeAlias = Label | StrictFloat | list[Label] | dict[Text, Label] | None
 
 
 class Preprocess(Model):

@@ -1,0 +1,89 @@
+"""What a user asks of a cross-validation job."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field, StrictInt, model_validator
+
+from foldwise.domain.learning.spec import Learning, ParamValue
+from foldwise.domain.model import Count, Label, Model, Text
+from foldwise.domain.resampling.plans import Holdout, Plan, Positive
+
+Algorithm: TypeAlias = Literal[
+    "cart",
+    "id3",
+    "c45",
+    "logistic_regression",
+    "linear_regression",
+    "ridge",
+    "knn",
+    "naive_bayes",
+    "svm",
+    "random_forest",
+    "gradient_boosting",
+    "dummy",
+    "external",
+]
+Grid: TypeAlias = dict[Text, Annotated[list[ParamValue], Field(min_length=1)]]
+Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
+
+
+class Requirement(Model):
+    metric: Text
+    min: float | None = None
+    max: float | None = None
+    on: Literal["value", "ci"] = "value"
+    """With `ci`, the whole interval must be within the bounds."""
+
+    @model_validator(mode="after")
+    def _has_bound(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("a requirement needs min or max")
+        return self
+
+
+class RowPrediction(Model):
+    row: Count
+    fold: Count
+    y_pred: Label | float | None = None
+    y_score: float | list[float] | None = None
+    """The score of the positive class, or one for each class in sorted order."""
+
+
+class LearningCurvePlan(Model):
+    shares: Annotated[tuple[Share, ...], Field(min_length=1, max_length=100)] = (0.1, 0.25, 0.5, 0.75, 1)
+    """How much of each training part to learn from."""
+
+
+class BiasVariancePlan(Model):
+    rounds: Annotated[StrictInt, Field(ge=2, le=10_000)] = 50
+    """How many bootstrap samples to fit."""
+
+
+class SearchRequest(Learning):
+    algorithm: Algorithm = "cart"
+    params: dict[Text, ParamValue] = Field(default_factory=dict)
+    """Parameters that every candidate has."""
+    grid: Grid | Annotated[list[Grid], Field(min_length=1)] | None = None
+    """The values to try for each parameter, `algorithm` or `threshold`. A list of grids is their union."""
+    sample: Positive | None = None
+    """Try only this many of the candidates, drawn at random."""
+    split: Plan | None = None
+    """Default: 10-fold."""
+    split_id: Text | None = None
+    """A stored split of the same dataset, in place of `split`."""
+    test: Holdout | None = None
+    """Rows that are set aside first and scored once, by the refitted winner."""
+    nested: Plan | None = None
+    """The outer loop of nested cross-validation."""
+    select: Literal["best", "one_se"] = "best"
+    """`one_se` takes the smallest tree within one standard error of the best."""
+    metrics: Annotated[list[Text], Field(min_length=1)] | None = None
+    """The first decides the winner. Default: accuracy, f1 and roc_auc; or rmse, mae and r2."""
+    beta: Annotated[float, Field(gt=0, le=1e6)] = 1
+    """For `fbeta`: how many times more recall counts than precision."""
+    require: list[Requirement] = Field(default_factory=list)
+    """Bounds on the estimates, which make the result say `passed`."""
+    learning_curve: LearningCurvePlan | bool = False
+    bias_variance: BiasVariancePlan | bool = False
+    predictions: Annotated[list[RowPrediction], Field(min_length=1)] | None = None
+    """For `external`: one for each test row of each fold of `split_id`."""

@@ -1,0 +1,123 @@
+"""What a cross-validation job answers."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from foldwise.domain.evaluation.request import Requirement
+from foldwise.domain.learning.spec import ParamValue
+from foldwise.domain.metrics.metric import Interval
+from foldwise.domain.model import Finding, Label, Model, Task
+
+Method: TypeAlias = Literal["test_set", "nested_cv", "bias_corrected", "resampling"]
+
+
+class Estimate(Model):
+    metric: str
+    value: float | None
+    ci: Interval | None
+    """95%."""
+    method: Method
+
+
+class MetricSummary(Model):
+    mean: float | None
+    """Over the folds where the metric is defined. With one-row folds, the pooled value."""
+    std: float | None
+    folds: list[float | None]
+    pooled: float | None
+    """All out-of-fold predictions scored together."""
+    train_mean: float | None
+    point632: float | None = None
+    """For the winner of a bootstrap."""
+    point632_plus: float | None = None
+
+
+class CandidateResult(Model):
+    rank: int
+    """From 1."""
+    params: dict[str, ParamValue]
+    metrics: dict[str, MetricSummary]
+    n_leaves: float | None
+    """For a tree: the mean over the folds."""
+    status: Literal["succeeded", "failed"]
+    error: str | None
+
+
+class MetricValues(Model):
+    metrics: dict[str, float | None]
+
+
+class Diagnosis(Model):
+    verdict: Literal["overfit", "underfit", "good"]
+    message: str
+
+
+class Importance(Model):
+    feature: str
+    importance: float
+
+
+class OuterFold(MetricValues):
+    params: dict[str, ParamValue]
+    """The winner of the search within this fold's training part."""
+
+
+class NestedResult(MetricValues):
+    folds: list[OuterFold]
+
+
+class RequirementResult(Requirement):
+    value: float | None
+    ci: Interval | None
+    passed: bool
+
+
+class LearningPoint(Model):
+    share: float
+    n_train: int
+    """The mean over the folds."""
+    train: float | None
+    test: float | None
+    test_std: float | None
+
+
+class LearningCurve(Model):
+    metric: str
+    points: list[LearningPoint]
+
+
+class BiasVariance(Model):
+    loss: Literal["mse", "error_rate"]
+    expected_loss: float
+    bias: float
+    """The loss of the models' mean or most common prediction. It includes the noise in the target."""
+    variance: float
+    """The loss of each model against that mean or most common prediction."""
+
+
+class SearchResult(Model):
+    estimate: Estimate
+    """The figure to quote."""
+    best: CandidateResult
+    """The winner's own scores. After a search they flatter it, since it was picked for them."""
+    baseline: MetricValues
+    """The best constant prediction for each metric, on the same folds."""
+    diagnosis: Diagnosis | None
+    """Null without training scores, or where the first metric is undefined."""
+    test: MetricValues | None = None
+    nested: NestedResult | None = None
+    passed: bool | None = None
+    requirements: list[RequirementResult] = Field(default_factory=list)
+    tree_id: str | None = None
+    """The winner, if it is a tree, fitted on all rows but those of `test`."""
+    feature_importances: list[Importance] | None = None
+    learning_curve: LearningCurve | None = None
+    bias_variance: BiasVariance | None = None
+    task: Task
+    classes: list[Label] | None
+    positive_label: Label | None
+    n_rows: int
+    n_candidates: int
+    n_folds: int
+    warnings: list[Finding]

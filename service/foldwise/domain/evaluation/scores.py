@@ -1,0 +1,79 @@
+"""Every candidate's scores, and the order that they put the candidates in."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.evaluation.result import CandidateResult, MetricSummary
+from foldwise.domain.metrics.metric import Metric, defined
+
+
+def defined_mean(values: Floats) -> Floats:
+    """Along the last axis, leaving out NaN."""
+    known = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        mean: Floats = np.where(known, values, 0).sum(axis=-1) / known.sum(axis=-1)
+    return mean
+
+
+def defined_std(values: Floats) -> Floats:
+    return np.sqrt(defined_mean((values - defined_mean(values)[..., None]) ** 2))
+
+
+def merit(metric: Metric, values: Floats) -> Floats:
+    """Higher is better, undefined is worst, and values that differ only by rounding are equal."""
+    fraction, exponent = np.frexp(values if metric.higher_is_better else -values)
+    return np.where(np.isfinite(values), np.ldexp(np.rint(fraction * 2**42), exponent - 42), -np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Arrays by candidate, then metric, then fold. NaN is undefined."""
+
+    folds: Floats
+    mean: Floats
+    pooled: Floats
+    train: Floats
+    n_leaves: Floats
+    converged: Flags
+    errors: NDArray[Any]
+    """Why a candidate failed, or an empty text."""
+
+    @classmethod
+    def blank(cls, n_candidates: int, n_metrics: int, n_folds: int) -> Self:
+        mean, pooled, train = np.full((3, n_candidates, n_metrics), np.nan)
+        folds, n_leaves = np.full((n_candidates, n_metrics, n_folds), np.nan), np.full(n_candidates, np.nan)
+        errors = np.full(n_candidates, "", dtype=object)
+        return cls(folds, mean, pooled, train, n_leaves, np.ones(n_candidates, np.bool_), errors)
+
+    def ranking(self, metric: Metric, one_row_folds: bool) -> NDArray[np.intp]:
+        """Best first, by the first metric. Of equals, the earlier candidate."""
+        n_undefined = np.isnan(self.folds[:, 0]).sum(axis=1) * (not one_row_folds)
+        return np.lexsort((-merit(metric, self.mean[:, 0]), n_undefined, self.errors != ""))
+
+    def of_candidate(
+        self, number: int, rank: int, params: dict[str, Any], names: list[str]
+    ) -> CandidateResult:
+        stds = defined_std(self.folds[number])
+        summaries = {
+            name: MetricSummary(
+                mean=defined(self.mean[number, m]),
+                std=defined(stds[m]),
+                folds=[defined(value) for value in self.folds[number, m].tolist()],
+                pooled=defined(self.pooled[number, m]),
+                train_mean=defined(self.train[number, m]),
+            )
+            for m, name in enumerate(names)
+        }
+        error = str(self.errors[number]) or None
+        return CandidateResult(
+            rank=rank,
+            params=params,
+            metrics=summaries,
+            n_leaves=defined(self.n_leaves[number]),
+            status="failed" if error else "succeeded",
+            error=error,
+        )
