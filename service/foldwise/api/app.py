@@ -11,11 +11,13 @@ from foldwise.api.access import DOCS_FILES, Access
 from foldwise.api.observe import Observe
 from foldwise.domain.errors import FoldwiseError
 from foldwise.settings import Settings
+from foldwise.usecases.datasets import store_samples
 from foldwise.usecases.service import Service
 
 
 def create_app(settings: Settings) -> FastAPI:
     service = Service(settings)
+    store_samples(service)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -18,7 +18,6 @@ from foldwise.ingest.numbers import (
     DecimalEvidence,
     Numbers,
     are_codes,
-    differing,
     less_missing,
     parse_numbers,
     refuse_infinite,
@@ -46,9 +45,14 @@ class Draft:
     """The spellings of NA taken out of `less_na` besides."""
     numbers: Numbers
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
-        return not (self.less_na.filled & np.isnan(self.numbers.under(self.numbers.likelier))).any()
+        return not (self.less_na.filled & np.isnan(self.numbers.likelier)).any()
+
+    @cached_property
+    def has_quantities(self) -> bool:
+        words = self.less_na
+        return self.is_numeric and bool(words.filled.any()) and not are_codes(words, self.numbers.likelier)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +84,7 @@ def as_numbers(draft: Draft, evidence: DecimalEvidence, options: ReadOptions) ->
         raise words.fault(strays, "which is not a number; mend the cell, or name that word in missing=")
     refuse_infinite(words, values)
     findings = []
-    if (
-        not evidence.proofs
-        and evidence.separator in ("\t", "|")
-        and (unsure := differing(draft.numbers)).any()
-    ):
+    if not evidence.proofs and evidence.separator in ("\t", "|") and (unsure := draft.numbers.differ()).any():
         word = quoted(words.distinct(unsure)[0].as_py())
         message = f"{word} in {quoted(words.name)} was read as a fraction; for thousands, pass decimal=comma."
         findings.append(Finding(code="decimal_assumed", message=message))
@@ -102,7 +102,7 @@ def type_columns(columns: Sequence[Cells], n_rows: int, grid: Grid, options: Upl
     evidence = evidence_of(
         [d for d in drafts if d.words.name not in options.categorical], grid.reading.separator
     )
-    na = {word for draft in drafts if draft.na and _has_quantities(draft) for word in draft.na}
+    na = {word for draft in drafts if draft.na and draft.has_quantities for word in draft.na}
     return each_column(_Typist(options, evidence, na).type, drafts, n_rows)
 
 
@@ -120,11 +120,6 @@ def file_findings(typed: Sequence[Typed]) -> list[Finding]:
     return findings
 
 
-def _has_quantities(draft: Draft) -> bool:
-    words = draft.less_na
-    return draft.is_numeric and bool(words.filled.any()) and not are_codes(words, draft.numbers.point)
-
-
 @dataclass(frozen=True)
 class _Typist:
     options: UploadOptions
@@ -139,13 +134,13 @@ class _Typist:
         if (
             name in self.options.numeric
             or not draft.words.without(self.na)[0].filled.any()
-            or _has_quantities(draft)
+            or draft.has_quantities
         ):
             return as_numbers(draft, self.evidence, self.options)
         return _as_booleans(draft) or self._as_dates_or_text(draft)
 
     def _as_asked_categories(self, draft: Draft) -> Typed:
-        if _has_quantities(draft) and not draft.less_na.matching(r"[^-\d.,]").any():
+        if draft.has_quantities and not draft.less_na.matching(r"[^-\d.,]").any():
             typed = as_numbers(draft, self.evidence, self.options)
             column = as_categories(typed.column, plain_number)
             # Versions 1.1 and 1.10 are one number but two categories, while 1 and 1.0 are one of each.
@@ -159,7 +154,7 @@ class _Typist:
     def _as_dates_or_text(self, draft: Draft) -> Typed:
         words = draft.less_na
         findings = []
-        values = draft.numbers.under(draft.numbers.likelier)
+        values = draft.numbers.likelier
         if words.filled.any() and looks_like_dates(words.text):
             seconds = parse_dates(words, self.options.date_order)
             if not (words.filled & np.isnan(seconds)).any():
@@ -167,7 +162,8 @@ class _Typist:
             findings = check_strays(words, ~np.isnan(seconds), "dates")
         elif not draft.is_numeric and not are_codes(words, values):
             findings = check_strays(words, ~np.isnan(values), "numbers")
-        return replace(self._as_text(draft), findings=findings or text_findings(tidied(words)))
+        typed = self._as_text(draft)
+        return replace(typed, findings=findings or text_findings(typed.column))
 
     def _as_text(self, draft: Draft) -> Typed:
         words, na = draft.words.without(self.na)

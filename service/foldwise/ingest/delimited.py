@@ -14,7 +14,7 @@ import pyarrow.csv as arrow_csv
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.limits import Limits
 from foldwise.domain.model import MAX_COUNT
-from foldwise.ingest.grid import TEXT, Grid, check_shape, no_rows
+from foldwise.ingest.grid import TEXT, Grid, check_shape
 from foldwise.ingest.header import SAMPLE_ROWS, Record, find_start, usual_length
 from foldwise.ingest.options import Reading, ReadOptions, Separator
 
@@ -23,7 +23,7 @@ _SEPARATORS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "pipe": "|",
 _SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 1000
 _BLOCK_BYTES = 2**22
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _QUOTED_CELL = re.compile(rb'(?<![^\t;|,\r\n]) *+"(?:[^"]++|"")*+"')
 
 csv.field_size_limit(MAX_COUNT)
@@ -35,7 +35,7 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
         raise InvalidInput(
             f"The file has a NUL character at line {line}; if it is UTF-16, pass encoding=utf-16-le."
         )
-    lines = _Lines(text.encode(errors="replace"), 1).from_line(options.header_line or 1)
+    lines = _Lines(memoryview(text.encode(errors="replace")), 1).from_line(options.header_line or 1)
     separator = _SEPARATORS[options.separator] if options.separator else _find_separator(lines)
     sample = lines.sample(separator)
     start, findings = find_start(sample, options)
@@ -46,10 +46,12 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
         width = len(start.cells)
     check_shape(1, width, limits)
     if not rows:
-        raise no_rows()
+        hint = "" if "\n" in text else "; curl -d drops line ends, so send a file with --data-binary"
+        raise InvalidInput(f"The table has no rows below its header{hint}.")
 
-    body = _Body(_with_sound_quotes(lines.from_line(rows[0].line), separator), separator, width, start)
-    columns = body.parse()
+    lines, has_quotes = lines.from_line(rows[0].line), '"' in text
+    body = _Body(_with_sound_quotes(lines, separator) if has_quotes else lines, separator, width, start)
+    columns = body.parse(has_quotes=has_quotes)
     check_shape(len(columns[0]), width, limits)
     if names:
         body.refuse_cells_in(columns[len(names) :])
@@ -65,7 +67,7 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
 class _Lines:
     """The rest of a file, in UTF-8."""
 
-    data: bytes
+    data: memoryview
     first: int
 
     def from_line(self, line: int) -> "_Lines":
@@ -89,7 +91,7 @@ class _Lines:
     def top(self) -> "_Lines":
         """The first lines, and of a huge line only a part."""
         lines = islice(_LINE.finditer(self.data, 0, _SAMPLE_BYTES), _SAMPLE_LINES)
-        return _Lines(b"".join(line[0] for line in lines), self.first)
+        return _Lines(self.data[: max(line.end() for line in lines)], self.first)
 
     def sample(self, separator: str) -> list[Record]:
         return list(islice(self.top().records(separator), SAMPLE_ROWS))
@@ -97,17 +99,17 @@ class _Lines:
 
 def _find_separator(lines: _Lines) -> str:
     """The one that, outside quotes, gives the most rows the same number of cells."""
-    top = _Lines(_QUOTED_CELL.sub(b"x", lines.top().data), lines.first)
+    top = _QUOTED_CELL.sub(b"x", lines.top().data)
 
     def regularity(separator: str) -> float:
-        records = [record for record in top.sample(separator) if record.filled]
+        records = [record for record in _Lines(memoryview(top), 1).sample(separator) if record.filled]
         length = usual_length(records)
         if length > 1:
             return sum(len(record.cells) == length for record in records) / len(records)
         # Most rows lack it. If the header has it they are ragged, which is then what the user is told.
         return 0.5 / SAMPLE_ROWS if records and len(records[0].cells) > 1 else 0
 
-    scores = {mark: regularity(mark) for mark in _SEPARATORS.values() if mark.encode() in top.data}
+    scores = {mark: regularity(mark) for mark in _SEPARATORS.values() if mark.encode() in top}
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
@@ -117,13 +119,15 @@ def _with_sound_quotes(lines: _Lines, separator: str) -> _Lines:
     cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {mark}\r\n][^{mark}\r\n]*)?)'
     sound = rf"\A{cell}(?:[{mark}\r\n]{cell})*\z"
 
-    def is_sound(data: bytes) -> bool:
-        return bool(pc.match_substring_regex(pa.scalar(data, pa.large_binary()), sound).as_py())
+    def is_sound(data: memoryview) -> bool:
+        offsets = pa.array([0, len(data)]).buffers()[1]
+        whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
+        return bool(pc.match_substring_regex(whole, sound).true_count)
 
-    if b'"' not in lines.data or is_sound(lines.data):
+    if is_sound(lines.data):
         return lines
     padded = rf'(?<![^{mark}\r\n]) *+("(?:[^"]++|"")*+") *+(?![^{mark}\r\n])'
-    lines = _Lines(re.sub(padded.encode(), rb"\1", lines.data), lines.first)
+    lines = _Lines(memoryview(re.sub(padded.encode(), rb"\1", bytes(lines.data))), lines.first)
     if not is_sound(lines.data):
         for _ in lines.records(separator, strict=True):
             pass
@@ -137,7 +141,7 @@ class _Body:
     width: int
     start: Record
 
-    def parse(self) -> list[pa.ChunkedArray]:
+    def parse(self, *, has_quotes: bool) -> list[pa.ChunkedArray]:
         names = [str(position) for position in range(self.width)]
         try:
             table = arrow_csv.read_csv(
@@ -145,7 +149,7 @@ class _Body:
                 arrow_csv.ReadOptions(column_names=names, block_size=max(_BLOCK_BYTES, self.width * 2**14)),
                 arrow_csv.ParseOptions(
                     delimiter=self.separator,
-                    newlines_in_values=True,
+                    newlines_in_values=has_quotes,
                     ignore_empty_lines=self.width > 1,
                     invalid_row_handler=lambda row: (
                         "error" if row.text.strip(f' \t"{self.separator}') else "skip"

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.model import Finding
@@ -14,11 +15,12 @@ SAMPLE_ROWS = 60
 NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True)
+class Record:
     line: int
     cells: Sequence[str]
 
-    @property
+    @cached_property
     def filled(self) -> list[int]:
         return [position for position, cell in enumerate(self.cells) if cell.strip()]
 

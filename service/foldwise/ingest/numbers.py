@@ -1,8 +1,9 @@
 """Numbers as people write them: either decimal mark, grouped thousands, a currency sign or a percentage."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,11 @@ from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.model import MAX_EXACT_INTEGER
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DecimalMark
-from foldwise.ingest.words import Words, flags
+from foldwise.ingest.words import Words
 
 _SPACES = "'’ \xa0\u202f\u2009"
 _CURRENCIES = "$€£¥￥₹"
+_INITIALS = f"0123456789+-−.,iI{_CURRENCIES}"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
@@ -32,7 +34,8 @@ _PATTERNS = {name: _pattern(*marks) for name, marks in _MARKS.items()}
 _PROBE_WORDS = 50
 
 
-class Numbers(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Numbers:
     """Each word's value under each decimal mark; NaN where it is missing or no number."""
 
     point: Floats
@@ -42,44 +45,47 @@ class Numbers(NamedTuple):
         return self.point if mark == "point" else self.comma
 
     @property
-    def likelier(self) -> DecimalMark:
-        return "comma" if np.isnan(self.comma).sum() < np.isnan(self.point).sum() else "point"
+    def likelier(self) -> Floats:
+        return self.under(self.proof or "point")
 
-    @property
+    @cached_property
     def proof(self) -> DecimalMark | None:
-        """The mark that some word demands."""
-        return self.likelier if np.isnan(self.comma).sum() != np.isnan(self.point).sum() else None
+        """The mark under which more words are numbers."""
+        if self.point is self.comma:
+            return None
+        lead = np.count_nonzero(np.isnan(self.comma)) - np.count_nonzero(np.isnan(self.point))
+        return "point" if lead > 0 else "comma" if lead < 0 else None
+
+    def differ(self) -> Flags:
+        return (self.point < self.comma) | (self.point > self.comma)
 
 
 def parse_numbers(words: Words, decimal: DecimalMark | None) -> Numbers:
     """With `decimal` given, both readings are that one."""
-    if decimal == "comma":
-        values = _parse(words.text, "comma")
+    nothing = np.broadcast_to(np.nan, len(words.text))
+    if not words.may_start_with(_INITIALS).any():
+        return Numbers(nothing, nothing)
+    has_points, has_commas = words.may_hold("."), words.may_hold(",")
+    mark: DecimalMark = decimal or ("comma" if has_commas and not has_points else "point")
+    values = _parse(words.text, mark, is_plain=not (has_commas if mark == "point" else has_points))
+    if decimal or not (has_points or has_commas):
         return Numbers(values, values)
-    point = _parse_plain(words.text)
-    if point is None:
-        point = _parse(words.text, "point")
-    elif not pc.match_substring(words.text, ".").true_count:
-        return Numbers(point, point)
-    elif (
-        decimal is None
-        and np.isnan(_parse(words.text[:_PROBE_WORDS], "comma"))[words.filled[:_PROBE_WORDS]].any()
-    ):
-        return Numbers(point, np.full(len(point), np.nan))
-    return Numbers(point, point if decimal else _parse(words.text, "comma"))
+    rival: DecimalMark = "comma" if mark == "point" else "point"
+    is_beaten = (
+        np.count_nonzero(np.isnan(values)) == words.text.null_count
+        and pc.match_substring_regex(words.text[:_PROBE_WORDS], _PATTERNS[rival]).false_count
+    )
+    rivals = nothing if is_beaten else _parse(words.text, rival)
+    return Numbers(values, rivals) if mark == "point" else Numbers(rivals, values)
 
 
-def _parse_plain(text: pa.Array) -> Floats | None:
-    try:
-        # Arrow goes on to the end after a failure, slowly, so the first words are tried alone.
-        text[:_PROBE_WORDS].cast(pa.float64())
-        return _floats(text)
-    except pa.ArrowInvalid:
-        return None
-
-
-def _parse(text: pa.Array, decimal: DecimalMark) -> Floats:
+def _parse(text: pa.Array, decimal: DecimalMark, *, is_plain: bool = False) -> Floats:
     mark, thousands = _MARKS[decimal]
+    if is_plain:
+        with suppress(pa.ArrowInvalid):
+            # Arrow goes on to the end after a failure, slowly, so the first words are tried alone.
+            _floats(text[:_PROBE_WORDS], mark)
+            return _floats(text, mark)
     matched = pc.match_substring_regex(text, _PATTERNS[decimal])
     if not matched.true_count:
         return np.full(len(text), np.nan)
@@ -89,7 +95,7 @@ def _parse(text: pa.Array, decimal: DecimalMark) -> Floats:
             return np.full(len(text), np.nan)
         text = pc.replace_substring_regex(text, rf"[{thousands}{_SPACES}{_CURRENCIES}\p{{Zs}}]", "")
         text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "%", "e-2")
-    return _floats(pc.replace_substring(text, mark, "."))
+    return _floats(text, mark)
 
 
 def _mixes_units(text: pa.Array) -> bool:
@@ -99,16 +105,16 @@ def _mixes_units(text: pa.Array) -> bool:
     return bool(currencies > 1 or (percentages.true_count and percentages.false_count))
 
 
-def _floats(text: pa.Array) -> Floats:
-    values: Floats = text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+def _floats(text: pa.Array, mark: str) -> Floats:
+    pointed = text if mark == "." else pc.replace_substring(text, mark, ".")
+    values: Floats = pointed.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
     return values
 
 
 def are_codes(words: Words, values: Floats) -> bool:
     """Digits that a number would not keep: a leading zero, or more than a float holds exactly."""
-    suspects = (flags(pc.starts_with(words.text, "0")) & (values == np.rint(values))) | (
-        np.abs(values) >= MAX_EXACT_INTEGER
-    )
+    size = np.abs(values)
+    suspects = (words.may_start_with("0") & ((size >= 1) | (size == 0))) | (size >= MAX_EXACT_INTEGER)
     if not suspects.any():
         return False
     text = words.text.filter(suspects)
@@ -136,9 +142,8 @@ class DecimalEvidence:
     separator: str | None
 
     def settle(self, words: Words, numbers: Numbers) -> DecimalMark:
-        differs = differing(numbers)
-        if numbers.proof or not differs.any():
-            return numbers.likelier
+        if numbers.proof or not (differs := numbers.differ()).any():
+            return numbers.proof or "point"
         has_points = bool(pc.match_substring(words.text, ".").true_count)
         if has_points and (self.separator == "," or (self.separator != ";" and "comma" not in self.proofs)):
             return "point"
@@ -150,9 +155,3 @@ class DecimalEvidence:
             f"which is {numbers.point[word]:.15g} with decimal=point and {numbers.comma[word]:.15g} with "
             "decimal=comma; pass one of them",
         )
-
-
-def differing(numbers: Numbers) -> Flags:
-    if numbers.point is numbers.comma:
-        return np.zeros(len(numbers.point), dtype=np.bool_)
-    return (numbers.point < numbers.comma) | (numbers.point > numbers.comma)

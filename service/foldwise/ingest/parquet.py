@@ -38,6 +38,12 @@ def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return cells
     try:
-        return cells.cast(pa.dictionary(pa.int32(), TEXT) if pa.types.is_dictionary(kind) else TEXT)
+        return _text_in_use(cells.combine_chunks()) if pa.types.is_dictionary(kind) else cells.cast(TEXT)
     except pa.ArrowException as error:
         raise InvalidInput(f"Column {quoted(name)} holds {kind}, not numbers, text or dates.") from error
+
+
+def _text_in_use(cells: pa.DictionaryArray) -> pa.DictionaryArray:
+    """A dictionary may list words that no row has."""
+    used = cells.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, cells.dictionary.take(used.dictionary).cast(TEXT))

@@ -1,7 +1,5 @@
 """The read-only tables that every server has: scikit-learn's, with the label in `target`."""
 
-from functools import cache
-
 import numpy as np
 
 from foldwise.domain.table import Column, Table
@@ -9,9 +7,8 @@ from foldwise.domain.table import Column, Table
 SAMPLE_IDS = ("iris", "wine", "breast_cancer", "digits", "diabetes_progression")
 
 
-@cache
 def sample_table(sample_id: str) -> Table:
-    # Imported here because it takes a second, which the server's start does not wait for.
+    # Imported here because it takes a second, and only a new database needs it.
     from sklearn import datasets
 
     sample = getattr(datasets, f"load_{sample_id.removesuffix('_progression')}")()

@@ -46,22 +46,52 @@ class Words:
 
     @cached_property
     def filled(self) -> Flags:
-        return flags(self.text.is_valid())
+        return flags(self.text.is_valid()) if self.text.null_count else np.ones(len(self.text), np.bool_)
 
     def by_row(self, by_word: NDArray[Any]) -> NDArray[Any]:
-        return by_word if self.index is None else by_word[self.index]
+        return by_word if self.index is None else by_word.take(self.index)
 
     def cells(self) -> pa.Array:
         return self.text if self.index is None else self.text.take(self.index)
 
     def count(self, chosen: Flags) -> int:
-        return int(np.count_nonzero(self.by_row(chosen)))
+        return int(np.count_nonzero(self.by_row(chosen))) if chosen.any() else 0
 
     def distinct(self, chosen: Flags) -> pa.Array:
         return self.text.filter(chosen).unique()
 
-    def among(self, words: Iterable[str]) -> Flags:
-        return flags(pc.is_in(self.text, pa.array(list(words), TEXT)))
+    def may_start_with(self, letters: Iterable[str]) -> Flags:
+        """Judged by the first byte: a look that spares most columns a slower one."""
+        initials = np.zeros(256, dtype=np.bool_)
+        initials[[letter.encode()[0] for letter in letters]] = True
+        return initials.take(self._first_bytes) & self.filled
+
+    def may_hold(self, letter: str) -> bool:
+        return bool((self._bytes == ord(letter)).any())
+
+    def is_plain_ascii(self, *, spaces: bool) -> bool:
+        return bool(self._bytes.min() >= ord(" " if spaces else "!") and self._bytes.max() <= ord("~"))
+
+    @cached_property
+    def _offsets(self) -> NDArray[np.int64]:
+        return np.frombuffer(self.text.buffers()[1], np.int64, len(self.text) + 1, self.text.offset * 8)
+
+    @cached_property
+    def _bytes(self) -> NDArray[np.uint8]:
+        size = int(self._offsets[-1])
+        return np.frombuffer(self.text.buffers()[2], np.uint8, size) if size else np.zeros(1, np.uint8)
+
+    @cached_property
+    def _first_bytes(self) -> NDArray[np.uint8]:
+        return self._bytes.take(self._offsets[:-1], mode="clip")
+
+    def among(self, words: Collection[str]) -> Flags:
+        found = self.may_start_with({word[0] for word in words if word})
+        if found.any():
+            found[found] = flags(pc.is_in(self.text.filter(found), pa.array(words, TEXT)))
+        if "" in words:
+            found |= (self._offsets[1:] == self._offsets[:-1]) & self.filled
+        return found
 
     def matching(self, pattern: str) -> Flags:
         return flags(pc.match_substring_regex(self.text, pattern))
@@ -73,10 +103,14 @@ class Words:
             return self, []
         return replace(self, text=pc.if_else(found, None, self.text)), self.distinct(found).to_pylist()
 
-    def first(self, chosen: Flags) -> tuple[str, str]:
+    def first(self, chosen: Flags) -> tuple[str | None, str]:
         """The first chosen cell, and its place."""
         row = int(self.by_row(chosen).argmax())
-        return self.text[row if self.index is None else int(self.index[row])].as_py(), self.place(row)
+        return self.at(row), self.place(row)
+
+    def at(self, row: int) -> str | None:
+        word: str | None = self.text[row if self.index is None else int(self.index[row])].as_py()
+        return word
 
     def fault(self, chosen: Flags, cause: str) -> InvalidInput:
         return cell_fault(self.name, *self.first(chosen), cause)
@@ -92,34 +126,34 @@ class Words:
 
 
 def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int], str]) -> Words:
-    array = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    if not pa.types.is_dictionary(array.type):
-        probe = array[:_PROBE_ROWS]
+    cells = pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
+    if cells.type == TEXT:
+        probe = cells[:_PROBE_ROWS]
         if len(probe.unique()) > len(probe) / 2:
-            return Words(name, array, None, place)
-        array = array.dictionary_encode()
-    # Parquet's dictionaries may list words that no row has.
+            return Words(name, cells.combine_chunks(), None, place)
+        cells = cells.dictionary_encode()
+    array = cells.combine_chunks()
     index = array.indices.fill_null(len(array.dictionary)).to_numpy()
-    used = np.bincount(index, minlength=len(array.dictionary) + 1) > 0
-    text = pa.concat_arrays([array.dictionary, pa.nulls(1, TEXT)])
-    return Words(name, text if used[:-1].all() else pc.if_else(used, text, None), index, place)
+    return Words(name, pa.concat_arrays([array.dictionary, pa.nulls(1, TEXT)]), index, place)
 
 
 def trimmed(words: Words) -> Words:
+    if words.is_plain_ascii(spaces=False):
+        return words
     return replace(words, text=pc.utf8_trim_whitespace(words.text))
 
 
 def unguarded(words: Words) -> Words:
-    if not pc.starts_with(words.text, "'").true_count:
+    if not words.may_start_with("'").any():
         return words
     return replace(words, text=pc.replace_substring_regex(words.text, FORMULA_GUARD, r"\1"))
 
 
 def tidied(words: Words) -> Words:
     """One spelling of what looks the same."""
-    untidy = words.matching(r"[^ -~]")
-    if not untidy.any():
+    if words.is_plain_ascii(spaces=True):
         return words
+    untidy = words.matching(r"[^ -~]")
     tidy = pa.array(map(tidy_word, words.text.filter(untidy).to_pylist()), TEXT)
     return replace(words, text=pc.replace_with_mask(words.text, untidy, tidy))
 
@@ -130,5 +164,5 @@ def tidy_word(word: str) -> str:
 
 
 def flags(array: pa.Array) -> Flags:
-    chosen: Flags = array.fill_null(False).to_numpy(zero_copy_only=False)
+    chosen: Flags = (array.fill_null(False) if array.null_count else array).to_numpy(zero_copy_only=False)
     return chosen

@@ -1,0 +1,48 @@
+"""A file in a request: the multipart field `file`, or else the body itself."""
+
+from typing import Any, NamedTuple
+
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
+
+from foldwise.api.json_body import check_size
+from foldwise.api.params import service_of
+from foldwise.domain.errors import InvalidInput, quoted
+
+FILE_SCHEMA = {"type": "string", "format": "binary"}
+FILE_PICKER: dict[str, Any] = {
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"file": FILE_SCHEMA}, "required": ["file"]}
+    }
+}
+
+
+class File(NamedTuple):
+    data: bytes
+    name: str | None = None
+
+
+async def read_file(request: Request) -> File:
+    content_type = request.headers.get("content-type", "").lower()
+    if content_type.startswith("application/json"):
+        check_size(service_of(request).settings, "max_json_mb", int(request.headers.get("content-length", 0)))
+    if not content_type.startswith("multipart/form-data"):
+        return File(await request.body())
+    try:
+        form = await request.form(max_files=1)
+    except FormParserError as error:
+        raise InvalidInput("The multipart body is malformed.") from error
+    try:
+        if others := sorted(form.keys() - {"file"}):
+            raise InvalidInput(
+                f'No form field {quoted(others[0])}; send the file as "file", and options in the query.'
+            )
+        file = form.get("file")
+        if not isinstance(file, UploadFile):
+            raise InvalidInput(
+                'The form has no file in the field "file"; with curl, write -F file=@table.csv.'
+            )
+        return File(await file.read(), "".join(filter(str.isprintable, file.filename or "")) or None)
+    finally:
+        await form.close()

@@ -1,0 +1,102 @@
+"""Upload a table, and read it back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from foldwise.domain.errors import Conflict, quoted
+from foldwise.domain.model import Finding, Model
+from foldwise.domain.table import Table
+from foldwise.ingest.layout import each_column
+from foldwise.ingest.options import Reading, UploadOptions
+from foldwise.ingest.samples import SAMPLE_IDS, sample_table
+from foldwise.ingest.summary import ColumnSummary, summarise
+from foldwise.ingest.upload import read_upload
+from foldwise.render.arrow import write_parquet
+from foldwise.render.csv import write_csv
+from foldwise.storage.resources import Record, Stored
+from foldwise.storage.table_codec import encode_table
+from foldwise.usecases import resources
+from foldwise.usecases.paging import Page, Window
+from foldwise.usecases.service import Service
+
+ExportFormat: TypeAlias = Literal["csv", "parquet"]
+Row: TypeAlias = dict[str, bool | int | float | str | None]
+
+# A page of a very wide table ends early; its cursor leads on as usual.
+_CELLS_A_PAGE = 2_000_000
+
+
+class Dataset(Model):
+    """A table. It never changes."""
+
+    id: str
+    name: str | None
+    n_rows: int
+    columns: list[ColumnSummary]
+    read_as: Reading | None
+    """How the file was read; null for a built-in sample."""
+    warnings: list[Finding]
+    created_at: datetime
+
+
+def upload(
+    service: Service, data: bytes, file_name: str | None, options: UploadOptions, key: str | None
+) -> Dataset:
+    read = read_upload(data, options, service.settings)
+    record = _record(read.table, options.name or read.title or file_name, read.reading, read.findings)
+    stored = resources.add_dataset(service, record, list(encode_table(read.table)), key)
+    service.keep_table(stored.id, read.table)
+    return _shown(stored)
+
+
+def store_samples(service: Service) -> None:
+    for id in reversed(SAMPLE_IDS):
+        if not service.exists("dataset", id):
+            table = sample_table(id)
+            resources.add_dataset(service, _record(table, id), list(encode_table(table)), key=None, id=id)
+
+
+def get(service: Service, id: str) -> Dataset:
+    return _shown(resources.get(service, "dataset", id))
+
+
+def page(service: Service, window: Window) -> Page[Dataset]:
+    return resources.page(service, "dataset", window).map(_shown)
+
+
+def delete(service: Service, id: str, cascade: bool) -> None:
+    if id in SAMPLE_IDS:
+        raise Conflict(f"The dataset {quoted(id)} is a built-in sample, which cannot be deleted.")
+    resources.delete(service, "dataset", id, cascade)
+
+
+def rows(service: Service, id: str, window: Window) -> Page[Row]:
+    table = service.table(id)
+    limit = min(window.limit, max(1, _CELLS_A_PAGE // len(table.columns)))
+    span, next_cursor = replace(window, limit=limit).of(table.n_rows)
+    cells = (map(column.label, column.values[span.start : span.stop].tolist()) for column in table.columns)
+    items = [dict(zip(table.by_name, row, strict=True)) for row in zip(*cells, strict=True)]
+    return Page[Row].model_construct(items=items, next_cursor=next_cursor)
+
+
+def export(service: Service, id: str, format: ExportFormat) -> bytes:
+    table = service.table(id)
+    return write_csv(table.by_name) if format == "csv" else write_parquet(table)
+
+
+def _record(
+    table: Table, name: str | None, reading: Reading | None = None, findings: Sequence[Finding] = ()
+) -> Record:
+    return {
+        "name": name,
+        "n_rows": table.n_rows,
+        "columns": [summary.model_dump() for summary in each_column(summarise, table.columns, table.n_rows)],
+        "read_as": reading and reading.model_dump(),
+        "warnings": [finding.model_dump() for finding in findings],
+    }
+
+
+def _shown(stored: Stored) -> Dataset:
+    return Dataset.model_validate({"id": stored.id, "created_at": stored.created_at, **stored.record})
