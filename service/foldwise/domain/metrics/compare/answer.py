@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import quoted
+from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.metrics.metric import Interval, defined
 from foldwise.domain.model import Finding, Model
 
@@ -75,6 +75,13 @@ class Question(NamedTuple):
     metric: str
     higher_is_better: bool
     alpha: float
+
+
+def choose_test(asked: TestName | None, suitable: Sequence[TestName], subject: str) -> TestName:
+    if asked is not None and asked not in suitable:
+        choices = " or ".join(map(quoted, suitable))
+        raise InvalidInput(f"The test {quoted(asked)} cannot compare {subject}; use {choices}.")
+    return asked or suitable[0]
 
 
 def holm(p_values: Sequence[float]) -> Floats:

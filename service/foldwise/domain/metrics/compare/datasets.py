@@ -1,7 +1,7 @@
 """Models compared by their scores on several independent datasets (Demšar)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import combinations
 
@@ -18,12 +18,13 @@ from foldwise.domain.metrics.compare.answer import (
     pair_of,
     verdict,
 )
+from foldwise.domain.model import Finding
 
 # Differences that are equal as typed, such as 0.3 - 0.2 and 0.2 - 0.1, agree to this many digits.
 _DIGITS = 12
 
 
-def wilcoxon(table: Mapping[str, Floats], question: Question) -> Comparison:
+def wilcoxon(table: Mapping[str, Floats], question: Question, findings: Sequence[Finding]) -> Comparison:
     def weigh(a: str, b: str) -> Evidence:
         largest = max(np.abs(table[a]).max(), np.abs(table[b]).max()) or 1.0
         differences = table[a] - table[b]
@@ -37,10 +38,10 @@ def wilcoxon(table: Mapping[str, Floats], question: Question) -> Comparison:
         found = stats.wilcoxon(rounded)
         return Evidence(shift, None, found.statistic, found.pvalue)
 
-    return compare_pairs("wilcoxon", question, _means(table), weigh)
+    return compare_pairs("wilcoxon", question, _means(table), weigh, findings)
 
 
-def friedman(table: Mapping[str, Floats], question: Question) -> Comparison:
+def friedman(table: Mapping[str, Floats], question: Question, findings: Sequence[Finding]) -> Comparison:
     scores = np.column_stack(list(table.values()))
     n_datasets, n_models = scores.shape
     ranks = stats.rankdata(-scores if question.higher_is_better else scores, axis=1)
@@ -65,7 +66,7 @@ def friedman(table: Mapping[str, Floats], question: Question) -> Comparison:
     means = _means(table)
     sentence = verdict("friedman", question, means, pairs, p_value)
     overall = {"statistic": float(statistic), "p_value": p_value}
-    return conclude("friedman", question, means, pairs, sentence).model_copy(
+    return conclude("friedman", question, means, pairs, sentence, findings).model_copy(
         update=overall | {"mean_ranks": mean_ranks, "critical_difference": critical}
     )
 

@@ -1,0 +1,55 @@
+"""Learners compared by their scores on the same folds."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.metrics.compare.answer import (
+    Comparison,
+    Evidence,
+    Question,
+    TestName,
+    choose_test,
+    compare_pairs,
+)
+from foldwise.domain.metrics.compare.paired import five_by_two_f, five_by_two_t, t_test
+from foldwise.domain.metrics.corrected_t import FoldDesign, corrected_spread
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.requests import CompareRequest
+from foldwise.domain.model import Finding
+
+
+def compare_on_folds(
+    by_fold: Mapping[str, Floats],
+    metric: Metric,
+    design: FoldDesign,
+    request: CompareRequest,
+    findings: Sequence[Finding] = (),
+) -> Comparison:
+    usable = np.isfinite(list(by_fold.values())).all(axis=0)
+    n_folds, n_lost = len(usable), int(np.count_nonzero(~usable))
+    where = f" in {n_lost} of {n_folds} folds"
+    if n_folds - n_lost < 2:
+        raise InvalidInput(metric.undefined(where).message)
+    if n_lost:
+        findings = [*findings, metric.undefined(f"{where}, which are left out")]
+
+    suitable: list[TestName] = ["corrected_t"]
+    if (design.passes, n_folds, n_lost) == (5, 10, 0):
+        # With two folds a pass the corrected t has one degree of freedom, and finds almost nothing.
+        suitable = ["5x2cv_f", "5x2cv", "corrected_t"]
+    elif request.test in ("5x2cv", "5x2cv_f"):
+        raise InvalidInput("5x2cv needs a score on every fold of a kfold plan with k 2 and repeats 5.")
+    test, level = choose_test(request.test, suitable, "jobs with several folds"), request.confidence.level
+
+    def weigh(a: str, b: str) -> Evidence:
+        differences = (by_fold[a] - by_fold[b])[usable]
+        if test == "corrected_t" and (spread := corrected_spread(differences, design)):
+            return t_test(differences.mean(), spread, level)
+        return (five_by_two_t if test == "5x2cv" else five_by_two_f)(differences, level)
+
+    means = {name: float(scores[usable].mean()) for name, scores in by_fold.items()}
+    question = Question(metric.name, metric.higher_is_better, request.alpha)
+    return compare_pairs(test, question, means, weigh, findings)
