@@ -53,6 +53,11 @@ class Given:
             raise InvalidInput(f"{column.name} has values past {LARGEST_NUMBER:g}, the largest allowed.")
         return column.values
 
+    def shares(self, field: str, array: str | Sequence[float]) -> Floats:
+        shares = self.numbers(field, array)
+        self.refuse_rows((shares < 0) | (shares > 1), f"{field} is outside 0 to 1")
+        return shares
+
     def scores(self, field: str, array: str | Sequence[Any]) -> Floats:
         """Flat, or (rows, classes)."""
         if isinstance(array, str) or isinstance(array[0], float):

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, TypeVar
+
+from pydantic import Field
 
 from foldwise.domain.arrays import Floats
 from foldwise.domain.metrics.tallies import Tallies
@@ -12,6 +14,9 @@ from foldwise.domain.model import Finding, Task
 Needs: TypeAlias = Literal["labels", "scores", "probabilities", "numbers"]
 Core: TypeAlias = Callable[[Tallies], Floats]
 Interval: TypeAlias = tuple[float, float]
+Part = TypeVar("Part")
+# A part of an answer that is left out where it does not apply, so that `null` always means undefined.
+Omissible: TypeAlias = Annotated[Part | None, Field(exclude_if=lambda part: part is None)]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from foldwise.domain.metrics.curves.scored import Scored
 from foldwise.domain.metrics.given import Given
 from foldwise.domain.metrics.labels import Labelled, positive_class, settle_classes
 from foldwise.domain.metrics.metric import Metric, Needs
-from foldwise.domain.metrics.requests import ClassesRequest, DecisionsRequest, Output, Scores
+from foldwise.domain.metrics.requests import ClassesRequest, Costs, DecisionsRequest, Output, Scores
 from foldwise.domain.model import Finding, Label
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.target import Target, cost_matrix
@@ -91,7 +91,7 @@ def read_classes(
 
 
 def read_scored(
-    given: Given, y_score: Scores, request: ClassesRequest, limits: Limits
+    given: Given, y_score: Scores, request: ClassesRequest, costs: Costs | None, limits: Limits
 ) -> tuple[Scored, list[Finding]]:
     """The positive class against the rest."""
     truth = Labelled.of(given.first, limits)
@@ -101,19 +101,21 @@ def read_scored(
     scores = given.scores("y_score", y_score)
     if scores.ndim == 2:
         scores = _in_class_order(scores, "y_score", classes, request, findings)[:, positive].copy()
-    costs = None
-    if request.costs is not None:
-        _check_two_classes(classes, "costs on a curve")
-        costs = cost_matrix([classes[1 - positive], classes[positive]], request.costs)
+    matrix = None
+    if costs is not None:
+        _check_two_classes(classes, "On a curve, costs")
+        matrix = cost_matrix([classes[1 - positive], classes[positive]], costs)
     weights = given.weights(request.sample_weight)
-    return Scored(truth.among(classes) == positive, scores, weights, classes[positive], costs), findings
+    return Scored(truth.among(classes) == positive, scores, weights, classes[positive], matrix), findings
 
 
 def _target(classes: tuple[Label, ...], y: Codes, request: DecisionsRequest) -> Target:
     if request.threshold is not None:
         _check_two_classes(classes, "threshold")
     if request.positive_label is not None and len(classes) > 2:
-        _check_two_classes(classes, "positive_label")
+        raise InvalidInput(
+            f"positive_label is for two classes, not {len(classes)}; per_class has each class."
+        )
     positive = positive_class(classes, request.positive_label)
     if positive is None and len(classes) == 2:
         positive = int(2 * np.count_nonzero(y) <= len(y))

@@ -10,7 +10,7 @@ from foldwise.domain.errors import quoted
 from foldwise.domain.metrics import classification
 from foldwise.domain.metrics.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
-from foldwise.domain.metrics.metric import Interval, Metric, Needs, defined
+from foldwise.domain.metrics.metric import Interval, Metric, Needs, Omissible, defined
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.tallies import Tallies
@@ -44,14 +44,14 @@ class ClassReport(Model):
 class MetricsReport(Model):
     metrics: dict[str, float | None]
     """`null` is undefined, and `warnings` says why."""
-    intervals: dict[str, Interval | None] | None = None
+    intervals: Omissible[dict[str, Interval | None]] = None
     """With `ci`: each metric's percentile bootstrap interval."""
     n_rows: int
-    classes: list[Label] | None = None
-    positive_label: Label | None = None
-    confusion_matrix: list[list[int | float]] | None = None
+    classes: Omissible[list[Label]] = None
+    positive_label: Omissible[Label] = None
+    confusion_matrix: Omissible[list[list[int | float]]] = None
     """Rows are the truth and columns the prediction, both in the order of `classes`."""
-    per_class: list[ClassReport] | None = None
+    per_class: Omissible[list[ClassReport]] = None
     warnings: list[Finding] = Field(default_factory=list)
 
 

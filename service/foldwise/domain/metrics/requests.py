@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import Discriminator, FailFast, Field, StrictBool, StrictFloat, StrictInt, Tag
+from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.metrics.bootstrap import Confidence
@@ -34,14 +34,12 @@ def _one_of(forms: str) -> Discriminator:
     )
 
 
-_FILLED = Field(min_length=1)
+_FILLED = Field(min_length=1, fail_fast=True)
 _ColumnName: TypeAlias = Annotated[Text, Tag("str")]
-_Numbers: TypeAlias = Annotated[list[Number], _FILLED, FailFast(), Tag("list[float]")]
-_Texts: TypeAlias = Annotated[list[Text], _FILLED, FailFast(), Tag("list[str]")]
-_Booleans: TypeAlias = Annotated[list[StrictBool], _FILLED, FailFast(), Tag("list[bool]")]
-_Matrix: TypeAlias = Annotated[
-    list[Annotated[list[Number], FailFast()]], _FILLED, FailFast(), Tag("list[list]")
-]
+_Numbers: TypeAlias = Annotated[list[Number], _FILLED, Tag("list[float]")]
+_Texts: TypeAlias = Annotated[list[Text], _FILLED, Tag("list[str]")]
+_Booleans: TypeAlias = Annotated[list[StrictBool], _FILLED, Tag("list[bool]")]
+_Matrix: TypeAlias = Annotated[list[Annotated[list[Number], _FILLED]], _FILLED, Tag("list[list]")]
 
 Numbers: TypeAlias = Annotated[_Numbers | _ColumnName, _one_of("a list of numbers or a column's name")]
 Labels: TypeAlias = Annotated[
@@ -67,10 +65,8 @@ class ArraysRequest(Model):
 class ClassesRequest(ArraysRequest):
     positive_label: Label | None = None
     """A flat `y_score` needs it, unless the classes are 0/1, -1/1, false/true or no/yes."""
-    classes: Annotated[list[Label], Field(min_length=2), FailFast()] | None = None
+    classes: Annotated[list[Label], Field(min_length=2, fail_fast=True)] | None = None
     """Every class, in the order of the columns of a matrix `y_score`."""
-    costs: Costs | None = None
-    """Unlisted errors cost 1."""
 
 
 class Output(Model):
@@ -82,6 +78,8 @@ class Output(Model):
 
 
 class DecisionsRequest(ClassesRequest):
+    costs: Costs | None = None
+    """Unlisted errors cost 1. Without `y_pred` or `threshold`, predictions minimise the expected cost."""
     threshold: Number | None = None
     """Without `y_pred`: a row is positive when its score is at least this."""
     beta: Beta = 1
@@ -111,6 +109,11 @@ class PrecisionRecallRequest(CurveRequest):
     """A longer curve is listed in part. Its summary uses every point."""
 
 
+class CostCurveRequest(CurveRequest):
+    costs: Costs | None = None
+    """They place the `operating_point`. Unlisted errors cost 1."""
+
+
 class CalibrationRequest(CurveRequest):
     bins: Annotated[StrictInt, Field(ge=2, le=1000)] = 10
     strategy: Binning = "uniform"
@@ -124,6 +127,8 @@ class RocRequest(ClassesRequest):
     y_score: Scores | None = None
     fpr: Numbers | None = None
     tpr: Numbers | None = None
+    costs: Costs | None = None
+    """For the `cost` of each threshold. Unlisted errors cost 1."""
     max_points: MaxPoints = MAX_POINTS
     """A longer curve is listed in part. Its summary uses every point."""
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldwise.domain.arrays import Floats
 from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.metrics.metric import Interval, defined
+from foldwise.domain.metrics.metric import Interval, Omissible, defined
 from foldwise.domain.model import Finding, Model
 
 TestName: TypeAlias = Literal[
@@ -55,9 +55,9 @@ class Comparison(Model):
     scores: dict[str, float]
     """Each model's score, or its mean over the folds or datasets."""
     pairs: list[Pair]
-    mean_ranks: dict[str, float] | None = None
+    mean_ranks: Omissible[dict[str, float]] = None
     """For `friedman`. 1 is the best."""
-    critical_difference: float | None = None
+    critical_difference: Omissible[float] = None
     """For `friedman`: the gap in mean rank past which two models differ."""
     warnings: list[Finding] = Field(default_factory=list)
 
@@ -180,8 +180,5 @@ def verdict(
 def _verdict_on_two(pair: Pair, scores: Mapping[str, float], metric: str, source: str) -> str:
     first, second = (pair.b, pair.a) if pair.winner == pair.b else (pair.a, pair.b)
     figures = f"{scores[first]:.4g} against {scores[second]:.4g}"
-    if pair.winner is None:
-        return (
-            f"{quoted(first)} and {quoted(second)} are not shown to differ on {metric}: {figures} ({source})."
-        )
-    return f"{quoted(first)} is better than {quoted(second)} on {metric}: {figures} ({source})."
+    relation = "is not shown to differ from" if pair.winner is None else "is better than"
+    return f"{quoted(first)} {relation} {quoted(second)} on {metric}: {figures} ({source})."

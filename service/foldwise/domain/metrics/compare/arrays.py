@@ -14,6 +14,7 @@ from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.outputs import Outputs, read_classes, read_numbers
 from foldwise.domain.metrics.registry import find_metric, resolve_metrics
 from foldwise.domain.metrics.requests import CompareRequest, Numbers, Output, refuse_unused
+from foldwise.domain.model import Finding
 from foldwise.domain.table import Table
 
 # Wilcoxon's shift takes every pair of datasets, for every pair of models.
@@ -34,11 +35,12 @@ def compare_scores(scores: Mapping[str, Numbers], request: CompareRequest, table
         raise InvalidInput(f"scores needs from 2 to {MAX_DATASETS:,} datasets, not {given.n_rows:,}.")
     by_model = {name: given.numbers(f"scores.{name}", array) for name, array in scores.items()}
     higher = request.higher_is_better
+    if higher is None and request.metric is None:
+        message = "Without metric or higher_is_better, a higher score is taken to be better."
+        given.findings.append(Finding(code="direction_assumed", message=message))
     if higher is None:
         higher = request.metric is None or _is_higher_better(request.metric)
-    question = Question(
-        request.metric or f"the score ({'higher' if higher else 'lower'} is better)", higher, request.alpha
-    )
+    question = Question(request.metric or "score", higher, request.alpha)
     suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman", "wilcoxon"]
     test = choose_test(request.test, suitable, "scores on several datasets")
     return (friedman if test == "friedman" else wilcoxon)(by_model, question, given.findings)

@@ -29,7 +29,7 @@ def compare_on_folds(
     findings: Sequence[Finding] = (),
 ) -> Comparison:
     usable = np.isfinite(list(by_fold.values())).all(axis=0)
-    n_folds, n_lost = len(usable), int(np.count_nonzero(~usable))
+    n_folds, n_lost = usable.size, int(np.count_nonzero(~usable))
     where = f" in {n_lost} of {n_folds} folds"
     if n_folds - n_lost < 2:
         raise InvalidInput(metric.undefined(where).message)

@@ -24,7 +24,7 @@ class CostPoint(Model):
 
 class CostCurve(Curve):
     area: float | None
-    """The normalised cost averaged over all conditions: 0 is perfect and 0.25 is no better than a constant."""
+    """The normalised cost averaged over all conditions: 0 is perfect, and 0.25 no better than chance."""
     probability_cost: list[float] = Field(default_factory=list)
     """The share of the greatest possible cost that comes from missed positives."""
     normalized_cost: list[float] = Field(default_factory=list)

@@ -1,7 +1,7 @@
 """What every curve starts from, and what every curve's answer holds."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.metrics import kernels
-from foldwise.domain.metrics.metric import Interval
+from foldwise.domain.metrics.metric import Interval, Omissible, defined
 from foldwise.domain.metrics.outcomes import Outcomes, lazy
 from foldwise.domain.metrics.tallies import Confusion, Tallies
 from foldwise.domain.model import Finding, Label, Model
@@ -22,7 +22,7 @@ TWO_CLASSES = Target("y", "classification", (False, True), positive=1)
 
 class Curve(Model):
     positive_label: Label | None = None
-    intervals: dict[str, Interval | None] | None = None
+    intervals: Omissible[dict[str, Interval | None]] = None
     """With `ci`."""
     warnings: list[Finding] = Field(default_factory=list)
 
@@ -109,6 +109,5 @@ class Scored:
         return Sweep.of(self.outcomes, self.weight)
 
 
-def with_nulls(values: Floats) -> list[Any]:
-    cells: list[Any] = np.where(np.isfinite(values), values.astype(object), None).tolist()  # type: ignore[call-overload]
-    return cells
+def with_nulls(values: Floats) -> list[float | None]:
+    return [defined(value) for value in values.tolist()]
