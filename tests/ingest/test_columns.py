@@ -157,3 +157,9 @@ def test_a_date_that_does_not_exist_is_refused():
 
 def test_dates_against_the_given_order_are_refused():
     assert '"1/31/2024" at line 2' in refusal(file_of("1/31/2024", "1/30/2024"), date_order="dmy")
+
+
+@pytest.mark.parametrize("spelling", ["({}.5)", "{}.5-", "{},5"])
+def test_numbers_in_two_styles_are_refused(spelling):
+    words = [*(f"{i}.5" for i in range(40)), *map(spelling.format, range(30))]
+    assert "at line 42" in refusal(file_of(*words))

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import tracemalloc
 import zipfile
 from datetime import date, datetime
@@ -79,6 +80,7 @@ def test_json_types():
         ('{"a": 1}\n\n{"a": 2}\n{"a": "x"}\n', '"x" at line 4'),
         ('[{"a": 1, "a": 2}]', '"a" is repeated'),
         ('[{"a": 1},\n]', "line 2"),
+        ('// export\n[{"a": 1}]', "not valid at line 1"),
         ('{"rows": []}', "no rows"),
         ("[]", "no rows"),
         ("{}", '"rows"'),
@@ -172,3 +174,18 @@ def test_columns_and_cells_are_limited(content):
 
 def test_json_has_its_own_limit():
     assert "FOLDWISE_MAX_JSON_MB" in refusal('{"a": 1}\n' * 1000, limits=Limits(max_json_mb=0.001))
+
+
+def test_numbers_and_dates_that_json_calls_text_are_reported():
+    rows = [{"n": f"{i}.5", "on": f"3{i % 2}/01/2024", "zip": f"0{i}"} for i in range(3)]
+    assert list(warnings(json.dumps(rows))) == ["numbers_as_text", "dates_as_text"]
+
+
+def test_a_cover_sheet_is_passed_over():
+    assert cells(workbook(Cover=[["Export"], ["Monday"]], Data=[["x", "y"], [1, 2]])) == {"x": [1], "y": [2]}
+
+
+def test_decimal_commas_in_text_cells_never_change_a_workbooks_numbers():
+    content = workbook(A=[["number", "text"], [1.234, "0,5"]])
+    assert "decimal=" in refusal(content)
+    assert cells(content, decimal="comma") == {"number": [1.234], "text": [0.5]}

@@ -89,6 +89,6 @@ def test_kept_columns_are_written_as_they_came():
 
 
 def test_an_empty_row_is_predicted_unless_it_is_padding():
-    assert cells_of(from_file("age\n1\n\n2\n").table)["age"] == [1, None, 2]
+    assert cells_of(from_file("age\n1\n\n2\n\n\n").table)["age"] == [1, None, 2]
     assert cells_of(from_file("age,ok\n1,true\n,\n").table)["age"] == [1, None]
     assert cells_of(from_file("Id,age\n1,5\n2,\n,\n").table)["age"] == [5, None]

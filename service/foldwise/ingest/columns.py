@@ -11,7 +11,7 @@ from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.model import Finding
 from foldwise.domain.table import Column, plain_number
 from foldwise.ingest.dates import looks_like_dates, looks_like_iso, parse_dates
-from foldwise.ingest.doubts import check_strays, text_findings
+from foldwise.ingest.doubts import check_strays, declared_text_findings, text_findings
 from foldwise.ingest.grid import Grid, listed
 from foldwise.ingest.layout import Cells, as_categories, each_column
 from foldwise.ingest.numbers import (
@@ -194,4 +194,5 @@ def _as_declared(cells: Cells, options: UploadOptions) -> Typed:
         seconds = parse_dates(words, "ymd")
         if not (words.filled & np.isnan(seconds)).any():
             return Typed(Column(words.name, "date", words.by_row(seconds)), missing)
-    return Typed(tidied(words).as_categories(), missing)
+    findings = [] if words.name in options.categorical else declared_text_findings(words)
+    return Typed(tidied(words).as_categories(), missing, findings)

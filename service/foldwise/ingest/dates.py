@@ -64,7 +64,7 @@ def looks_like_iso(text: pa.Array) -> bool:
 
 def looks_like_dates(text: pa.Array) -> bool:
     """A cheap first look, at the first few words."""
-    matched = pc.match_substring_regex(text[:200], _DATE, ignore_case=True)
+    matched = pc.match_substring_regex(text.drop_null()[:200], _DATE, ignore_case=True)
     return bool(matched.true_count >= matched.false_count)
 
 

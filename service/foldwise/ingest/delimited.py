@@ -35,7 +35,7 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
         raise InvalidInput(
             f"The file has a NUL character at line {line}; if it is UTF-16, pass encoding=utf-16-le."
         )
-    lines = _Lines(memoryview(text.encode(errors="replace")), 1).from_line(options.header_line or 1)
+    lines = _Lines.of(text).from_line(options.header_line or 1)
     separator = _SEPARATORS[options.separator] if options.separator else _find_separator(lines)
     sample = lines.sample(separator)
     start, findings = find_start(sample, options)
@@ -44,7 +44,9 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
     width = max(usual_length(rows) or len(names), max(start.filled) + 1)
     if any(len(record.cells) == len(start.cells) for record in rows if record.filled):
         width = len(start.cells)
-    check_shape(1, width, limits)
+    # A cell takes a byte at least, so a shorter file need not be counted.
+    n_lines = max(text.count("\n"), text.count("\r")) if len(text) > limits.max_encoded_cells else 1
+    check_shape(n_lines, width, limits)
     if not rows:
         hint = "" if "\n" in text else "; curl -d drops line ends, so send a file with --data-binary"
         raise InvalidInput(f"The table has no rows below its header{hint}.")
@@ -52,7 +54,6 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
     lines, has_quotes = lines.from_line(rows[0].line), '"' in text
     body = _Body(_with_sound_quotes(lines, separator) if has_quotes else lines, separator, width, start)
     columns = body.parse(has_quotes=has_quotes)
-    check_shape(len(columns[0]), width, limits)
     if names:
         body.refuse_cells_in(columns[len(names) :])
     reading = Reading(
@@ -69,6 +70,13 @@ class _Lines:
 
     data: memoryview
     first: int
+
+    @classmethod
+    def of(cls, text: str) -> "_Lines":
+        """Less blank lines at the end, which in a file of one column would be rows."""
+        data = text.encode(errors="replace")
+        tail = data[-_SAMPLE_LINES:]
+        return cls(memoryview(data)[: len(data) - len(tail) + len(tail.rstrip(b"\r\n"))], 1)
 
     def from_line(self, line: int) -> "_Lines":
         offset = sum(len(match[0]) for match in islice(_LINE.finditer(self.data), line - self.first))

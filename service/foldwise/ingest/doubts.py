@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from string import digits
 
+import numpy as np
 import pyarrow.compute as pc
 
 from foldwise.domain.arrays import Flags
-from foldwise.domain.errors import quoted
+from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.model import Finding
-from foldwise.domain.table import Column
+from foldwise.domain.table import Column, Table
+from foldwise.ingest.dates import looks_like_dates
 from foldwise.ingest.words import Words
 
 # More distinct numbers than this are measurements; fewer may be a scale such as 1, 2, 3, 4+.
@@ -16,7 +19,9 @@ _MANY = 20
 _FEW_WORDS = 5
 _WORDS_COMPARED = 1000
 _QUANTITY = r"^(\(\d[\d.,]*\)|\p{Sc} ?-?[\d.,]+|-?\d[\d.,]*(-|%| ?\p{Sc}| [\pL°%/²³]+|[a-z°]{1,3}))$"
-_TOTAL = r"(?i)^((grand )?totals?|sum|summe|gesamt|合计|总计|合計|總計)[:：]?$"
+_ODD_NUMBER = rf"{_QUANTITY}|^-?[\d.,]+$"
+_PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计|合計|總計)[:：]?", re.IGNORECASE)
 
 
 def check_strays(words: Words, parsed: Flags, kind: str) -> list[Finding]:
@@ -27,9 +32,10 @@ def check_strays(words: Words, parsed: Flags, kind: str) -> list[Finding]:
     n_strays = words.count(strays)
     are_rare = n_strays <= max(1, n_parsed / 50)
     are_many = len(words.distinct(parsed)) > _MANY
-    n_words = len(words.distinct(strays))
+    others = words.distinct(strays)
+    are_numbers_too = not pc.match_substring_regex(others, _ODD_NUMBER).false_count
     mend = f"pass categorical={words.name} to keep it as text"
-    if (are_rare and n_words <= _MANY) or (are_many and n_words <= _FEW_WORDS):
+    if (are_rare and len(others) <= _MANY) or (are_many and (len(others) <= _FEW_WORDS or are_numbers_too)):
         raise words.fault(
             strays, f"among {n_parsed:,} {kind}; mend the cell, name that word in missing=, or {mend}"
         )
@@ -57,9 +63,26 @@ def text_findings(column: Column) -> list[Finding]:
     return []
 
 
-def total_row_findings(first_column: Words) -> list[Finding]:
+def declared_text_findings(words: Words) -> list[Finding]:
+    """JSON and Parquet say what is text, but their writers often have not."""
+    name = quoted(words.name)
+    distinct = words.distinct(words.filled) if words.may_start_with(digits).any() else []
+    if len(distinct) > 2 and not pc.match_substring_regex(distinct, _PLAIN_NUMBER).false_count:
+        message = f"Column {name} has numbers written as text; pass numeric={words.name} to use them as such."
+        return [Finding(code="numbers_as_text", message=message)]
+    if len(distinct) and looks_like_dates(distinct):
+        message = f"Column {name} was read as categories; for dates, write them as 2024-01-31."
+        return [Finding(code="dates_as_text", message=message)]
+    return []
+
+
+def refuse_total_row(first_column: Words, table: Table) -> None:
+    """A last row that is called a total, and is one."""
     word = first_column.at(-1)
-    if word is None or not re.match(_TOTAL, word):
-        return []
-    message = f"The last row starts with {quoted(word)} and was read as data; remove it if it is a sum."
-    return [Finding(code="total_row", message=message)]
+    if table.n_rows < 3 or word is None or not _TOTAL.fullmatch(word):
+        return
+    for column in table.columns:
+        others, last = column.values[:-1], column.values[-1]
+        if column.type == "numeric" and last != 0 and np.isclose(np.nansum(others), last, atol=0):
+            place = first_column.place(table.n_rows - 1)
+            raise InvalidInput(f"The row {quoted(word)} at {place} is the sum of the others; remove it.")

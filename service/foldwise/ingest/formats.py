@@ -23,7 +23,7 @@ from foldwise.ingest.workbook import read_workbook
 
 # With every encoding allowed, the detector is wrong on a third of real files.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
-_JSON_START = re.compile(r'\s*(\[\s*([\[\]{"]|[-\d.]+\s*,)|\{\s*(["\'}]|\w+\s*:))')
+_JSON_START = re.compile(r'\s*(//.*\s+)?(\[\s*([\[\]{"]|[-\d.]+\s*,)|\{\s*(["\'}]|\w+\s*:))')
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"%PDF-": "a PDF",

@@ -147,7 +147,8 @@ class DecimalEvidence:
         has_points = bool(pc.match_substring(words.text, ".").true_count)
         if has_points and (self.separator == "," or (self.separator != ";" and "comma" not in self.proofs)):
             return "point"
-        if len(self.proofs) == 1:
+        # In a workbook, a cell that is a number has a point whatever its text cells use.
+        if len(self.proofs) == 1 and (self.separator or not has_points):
             return next(iter(self.proofs))
         word = int(differs.argmax())
         raise words.fault(

@@ -24,7 +24,7 @@ class ReadOptions(Model):
     header_line: Annotated[int, Field(ge=1, le=MAX_COUNT)] | None = None
     """The line where the table starts, counting from 1."""
     sheet: Text | None = None
-    """The name of a workbook's sheet. Default: the first visible one with any cells."""
+    """The name of a workbook's sheet. Default: the first visible one that holds a table."""
     decimal: DecimalMark | None = None
     """The decimal mark: `1.234` is 1234 with `comma`."""
     date_order: DateOrder | None = None

@@ -10,9 +10,9 @@ from foldwise.domain.limits import Limits
 from foldwise.domain.model import Finding
 from foldwise.domain.table import Column, Table
 from foldwise.ingest.columns import file_findings, type_columns
-from foldwise.ingest.doubts import total_row_findings
+from foldwise.ingest.doubts import refuse_total_row
 from foldwise.ingest.formats import read_grid
-from foldwise.ingest.grid import Grid, no_rows
+from foldwise.ingest.grid import Grid, listed, no_rows
 from foldwise.ingest.header import NUMBER
 from foldwise.ingest.layout import (
     Cells,
@@ -45,10 +45,10 @@ def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
     n_rows = len(filled_rows(columns[0]))
     typed = type_columns(columns, n_rows, grid, options)
     table = Table(tuple(each.column for each in typed), n_rows)
+    if isinstance(columns[0], Words):
+        refuse_total_row(columns[0], table)
 
     findings += file_findings(typed) + _header_findings(table, grid)
-    if isinstance(columns[0], Words):
-        findings += total_row_findings(columns[0])
     marks = {each.decimal for each in typed}
     how = {
         "missing": sorted({word for each in typed for word in each.missing}),
@@ -103,10 +103,19 @@ def _check_choices(names: Sequence[str], options: UploadOptions) -> None:
 
 
 def _header_findings(table: Table, grid: Grid) -> list[Finding]:
-    names = [column.name for column in table.columns if column.type == "numeric"]
-    if grid.reading.header_line is None or not names or not all(map(NUMBER.fullmatch, names)):
+    line = grid.reading.header_line
+    if line is None:
         return []
-    message = (
-        f"Line {grid.reading.header_line} looks like data but was taken for the names; see header=false."
+    numeric = [column.name for column in table.columns if column.type == "numeric"]
+    if numeric and all(map(NUMBER.fullmatch, numeric)):
+        message = f"Line {line} looks like data but was taken for the names; see header=false."
+        return [Finding(code="numeric_header", message=message)]
+    given = (
+        name for name, written in zip(column_names(grid), grid.names, strict=True) if not written.strip()
     )
-    return [Finding(code="numeric_header", message=message)]
+    if unnamed := [name for name in given if name in table.by_name]:
+        message = (
+            f"Line {line} has no name for {listed(unnamed)}; if it is not the header, pass header_line=."
+        )
+        return [Finding(code="unnamed_columns", message=message)]
+    return []

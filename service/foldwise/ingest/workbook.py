@@ -106,12 +106,19 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> tuple[Calamin
         for sheet in workbook.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
-    for position, sheet in enumerate(map(load, visible)):
-        if sheet.start is not None:
-            others = visible[position + 1 :]
-            message = f"Sheet {quoted(sheet.name)} was read; pass sheet= for {listed(others)}."
-            return sheet, [Finding(code="other_sheets", message=message)] if others else []
-    raise no_rows()
+    chosen = None
+    for sheet in map(load, visible):
+        # A sheet with one row or column is more likely a cover note than the table.
+        if sheet.height > 1 and sheet.width > 1:
+            chosen = sheet
+            break
+        if chosen is None and sheet.start is not None:
+            chosen = sheet
+    if chosen is None:
+        raise no_rows()
+    others = [other for other in visible if other != chosen.name]
+    message = f"Sheet {quoted(chosen.name)} was read; pass sheet= for {listed(others)}."
+    return chosen, [Finding(code="other_sheets", message=message)] if others else []
 
 
 def _spelled(cell: object, decimal_mark: str) -> str:
