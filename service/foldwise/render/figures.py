@@ -1,0 +1,39 @@
+"""Numbers and parameters as a reader sees them, in plots, the report and the terminal."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+UNDEFINED = "undefined"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """`0.815`, `12.3`, `39,012` or `1.2e-07`."""
+    if value is None:
+        return UNDEFINED
+    if 10 ** (digits - 1) - 0.5 <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#.{digits}g}" if value else "0"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return UNDEFINED if interval is None else " to ".join(map(number, interval))
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """`1 row`, `1,460 rows` or, where rows were divided among branches, `2.5 rows`."""
+    digits = f"{count:,.1f}".removesuffix(".0")
+    return f"{digits} {noun if digits == '1' else plural or noun + 's'}"
+
+
+def setting(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def settings(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={setting(value)}" for name, value in params.items()) or "the defaults"
+
+
+def bounds(low: float | None, high: float | None) -> str:
+    limits = {"at least": low, "at most": high}
+    return " and ".join(f"{word} {limit:.15g}" for word, limit in limits.items() if limit is not None)

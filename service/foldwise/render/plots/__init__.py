@@ -1,0 +1,5 @@
+"""Plots. Importing matplotlib takes longer than a small search, so import these modules at first use."""
+
+from typing import Literal, TypeAlias
+
+ImageFormat: TypeAlias = Literal["svg", "png"]

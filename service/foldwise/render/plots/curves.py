@@ -1,0 +1,133 @@
+"""ROC, precision-recall, cost and calibration curves."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from foldwise.domain.metrics.curves.calibration import CalibrationCurve
+from foldwise.domain.metrics.curves.cost import CostCurve
+from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve
+from foldwise.domain.metrics.curves.roc import RocCurve
+from foldwise.domain.metrics.curves.scored import Curve
+from foldwise.render.conditions import label_words
+from foldwise.render.figures import number, span
+from foldwise.render.plots.canvas import (
+    BLUE,
+    FAINT,
+    GUIDE,
+    ORANGE,
+    PALETTE,
+    add_legend,
+    new_plot,
+    notice,
+    shortened,
+)
+
+MOST_POINTS = 1_000
+
+_MOST_NAMED = 4
+_DASHES = ("-", "--", "-.", ":")
+_UNIT = (-0.02, 1.02)
+_ONE_CLASS = "Undefined, because the rows hold only one class."
+
+
+class _Line(NamedTuple):
+    x: Sequence[float]
+    y: Sequence[float]
+    area: float
+    label: str
+
+
+def roc_plot(curves: Sequence[RocCurve]) -> Figure:
+    """One curve, or one for each class against the rest."""
+    lines = [_Line(c.fpr, c.tpr, c.auc, _summary(c, "AUC", "auc")) for c in curves if c.auc is not None]
+    if not lines:
+        return notice("ROC curve", _ONE_CLASS)
+    figure, axes = _unit_plot("ROC curve", "False positive rate", "True positive rate", len(lines))
+    _draw_lines(axes, lines, "default")
+    axes.plot([0, 1], [0, 1], label="Chance: AUC 0.5", **GUIDE)
+    add_legend(figure)
+    return figure
+
+
+def precision_recall_plot(curves: Sequence[PrecisionRecallCurve]) -> Figure:
+    """In steps, as average precision sums it: a straight line between two points would promise too much."""
+    lines = [
+        _Line([0, *c.recall], [c.precision[0], *c.precision], area, _summary(c, "AP", "average_precision"))
+        for c in curves
+        if c.recall and (area := c.average_precision) is not None
+    ]
+    if not lines:
+        return notice("Precision and recall", _ONE_CLASS)
+    figure, axes = _unit_plot("Precision and recall", "Recall", "Precision", len(lines))
+    _draw_lines(axes, lines, "steps-pre")
+    if len(curves) == 1:
+        prevalence = curves[0].prevalence
+        axes.plot([0, 1], [prevalence] * 2, label=f"Chance: {number(prevalence)}", **GUIDE)
+    add_legend(figure)
+    return figure
+
+
+def cost_plot(curve: CostCurve) -> Figure:
+    if (here := curve.operating_point) is None:
+        return notice("Cost curve", _ONE_CLASS)
+    figure, axes = _unit_plot("Cost curve", "Probability cost of a positive", "Normalised expected cost")
+    axes.plot(
+        curve.probability_cost, curve.normalized_cost, color=BLUE, label=_summary(curve, "area", "area")
+    )
+    axes.plot([0, 0.5, 1], [0, 0.5, 0], label="The best constant answer", **GUIDE)
+    label = f"These rows and costs: {number(here.normalized_cost)}"
+    axes.plot(here.probability_cost, here.normalized_cost, "o", color=ORANGE, label=label)
+    axes.set_ylim(-0.01, 0.53)
+    add_legend(figure)
+    return figure
+
+
+def calibration_plot(curve: CalibrationCurve) -> Figure:
+    figure, axes = _unit_plot("Calibration", "Predicted probability", "Observed share")
+    label = _summary(curve, "mean gap", "expected_calibration_error")
+    axes.plot(curve.mean_predicted, curve.observed, color=BLUE, linewidth=1.2, label=label)
+    areas = 8 + 140 * np.divide(curve.counts, max(curve.counts))
+    axes.scatter(curve.mean_predicted, curve.observed, areas, BLUE, zorder=3, clip_on=False)
+    axes.plot([0, 1], [0, 1], label="Perfect (a dot's area shows its rows)", **GUIDE)
+    add_legend(figure)
+    return figure
+
+
+def _unit_plot(title: str, x_label: str, y_label: str, n_lines: int = 1) -> tuple[Figure, Axes]:
+    figure, axes = new_plot(title, x_label, y_label, height=4 + 0.2 * min(n_lines, _MOST_NAMED + 1))
+    axes.set(xlim=_UNIT, ylim=_UNIT)
+    return figure, axes
+
+
+def _summary(curve: Curve, title: str, field: str) -> str:
+    interval = (curve.intervals or {}).get(field)
+    words = f"{title} {number(getattr(curve, field))}" + (f" ({span(interval)})" if interval else "")
+    if curve.positive_label is None:
+        return words[0].upper() + words[1:]
+    return f"{shortened(label_words(curve.positive_label), 135)}: {words}"
+
+
+def _draw_lines(axes: Axes, lines: list[_Line], style: str) -> None:
+    """Of many classes, the hardest are named and the others are grey."""
+    lines = sorted(lines, key=lambda line: line.area)
+    n_named = len(lines) if len(lines) <= _MOST_NAMED else _MOST_NAMED - 1
+    for line, colour, dashes in zip(lines[:n_named], PALETTE, _DASHES, strict=False):
+        axes.plot(*_thinned(line), dashes, color=colour, drawstyle=style, label=line.label, zorder=3)
+    if others := lines[n_named:]:
+        for line in others:
+            (drawn,) = axes.plot(*_thinned(line), color=FAINT, linewidth=0.8, drawstyle=style)
+        drawn.set_label(f"{len(others):,} other classes: {span((others[0].area, others[-1].area))}")
+
+
+def _thinned(line: _Line) -> tuple[Sequence[float], Sequence[float]]:
+    if len(line.x) <= MOST_POINTS:
+        return line.x, line.y
+    travelled = np.hypot(np.diff(line.x, prepend=0), np.diff(line.y, prepend=0)).cumsum()
+    reached = np.searchsorted(travelled, np.linspace(0, travelled[-1], MOST_POINTS // 2))
+    # The point before each keeps the corner where a long step begins.
+    kept = np.union1d(reached, (reached - 1).clip(0))
+    return np.take(line.x, kept).tolist(), np.take(line.y, kept).tolist()

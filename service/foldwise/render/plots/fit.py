@@ -1,0 +1,124 @@
+"""How the fit changes with the parameters, the number of rows and the pruning."""
+
+from collections.abc import Mapping, Sequence
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.evaluation.result import LearningCurve
+from foldwise.render.conditions import one_line
+from foldwise.render.figures import setting
+from foldwise.render.plots.canvas import (
+    BLUE,
+    INK,
+    ORANGE,
+    add_legend,
+    new_figure,
+    new_plot,
+    notice,
+    plain_numbers,
+    shortened,
+    text_width,
+)
+
+_TRAINING: dict[str, Any] = {"color": ORANGE, "marker": "s", "linestyle": "--", "label": "Training"}
+_TEST: dict[str, Any] = {"color": BLUE, "marker": "o", "label": "Test"}
+_MOST_PANELS = 6
+_MOST_DOTS = 600
+_AXIS_POINTS = 230
+
+
+def grid_plot(params: Sequence[Mapping[str, Any]], metric: str, test: Floats, train: Floats) -> Figure:
+    """A panel for each parameter, with the best candidate at each value. Candidates come best first."""
+    names = dict.fromkeys(name for candidate in params for name in candidate)
+    panels = {name: by_value for name in names if len(by_value := _by_value(params, name)) > 1}
+    searched = list(panels)[:_MOST_PANELS]
+    title = "The best score at each value" if len(panels) > 1 else "Training and test scores"
+    figure = new_figure(title, 0.9 + (1.75 * len(searched) if len(searched) > 1 else 3.1))
+    column = figure.subplots(len(searched) or 1, sharey=True, squeeze=False)[:, 0]
+    for axes, name in zip(column, searched or [""], strict=True):
+        axes.set(xlabel=name, ylabel=metric)
+        _draw_panel(axes, panels.get(name, {"the best candidate": [0]}), test, train)
+    add_legend(figure, columns=4)
+    return figure
+
+
+def _by_value(params: Sequence[Mapping[str, Any]], name: str) -> dict[str, list[int]]:
+    """The candidates that have each value: numbers in order, then the rest."""
+    groups: dict[tuple[float, str], list[int]] = {}
+    for number, candidate in enumerate(params):
+        if name in candidate:
+            value = candidate[name]
+            key = (value, f"{value:.6g}") if type(value) in (int, float) else (np.inf, setting(value))
+            groups.setdefault(key, []).append(number)
+    by_words: dict[str, list[int]] = {}
+    for key in sorted(groups):
+        by_words.setdefault(key[1], []).extend(groups[key])
+    return by_words
+
+
+def _draw_panel(axes: Axes, by_value: dict[str, list[int]], test: Floats, train: Floats) -> None:
+    best = [min(members) for members in by_value.values()]
+    size = 4.5 if len(best) <= 30 else 0
+    if not np.isnan(train).all():
+        axes.plot(train[best], markersize=size, **_TRAINING)
+    axes.plot(test[best], markersize=size, **_TEST)
+    others = [(place, n) for place, members in enumerate(by_value.values()) for n in members[1:]]
+    if others:
+        places, numbers = np.transpose(others[:: ceil(len(others) / _MOST_DOTS)])
+        axes.plot(places, test[numbers], "_", color=BLUE, alpha=0.25, zorder=1, label="Others")
+    if 0 in best:
+        axes.plot(best.index(0), test[0], "o", color=INK, markersize=11, fillstyle="none", label="Best")
+
+    labels = [shortened(one_line(words), 110) for words in by_value]
+    widest = max(map(text_width, labels)) + 6
+    slanted = widest > 45 and widest * len(labels) > _AXIS_POINTS
+    step = ceil((22 if slanted else widest) * len(labels) / _AXIS_POINTS)
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axes.set_xticks(range(0, len(labels), step), labels[::step], **slant)
+    axes.set_xlim(-0.5, len(labels) - 0.5)
+    axes.margins(y=0.1)
+    axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=plain_numbers())
+
+
+def learning_curve_plot(curve: LearningCurve) -> Figure:
+    rows, train, test, spread = np.array(
+        [(point.n_train, point.train, point.test, point.test_std) for point in curve.points], np.float64
+    ).T
+    figure, axes = new_plot("Learning curve", "Training rows", curve.metric)
+    axes.plot(rows, train, markersize=4.5, **_TRAINING)
+    (line,) = axes.plot(rows, test, markersize=4.5, **_TEST)
+    if not np.isnan(spread).all():
+        line.set_label("Test ± the folds' deviation")
+        axes.fill_between(rows, test - spread, test + spread, color=BLUE, alpha=0.12, linewidth=0)
+    axes.xaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=plain_numbers())
+    axes.yaxis.set_major_formatter(plain_numbers())
+    add_legend(figure, columns=2)
+    return figure
+
+
+def pruning_path_plot(alphas: Floats, impurities: Floats, n_leaves: Sequence[int]) -> Figure:
+    if alphas[-1] <= 0:
+        return notice("Pruning path", "No split lowers the impurity.")
+    # Zero has no place on a scale of ratios, so the whole tree is drawn up to the first cut.
+    cuts = alphas[alphas > 0]
+    start = max(cuts[0] / 3, cuts[-1] * 1e-9)
+    steps = np.append(alphas.clip(start), cuts[-1] * 3)
+    figure = new_figure("Pruning path", 4.6)
+    top, bottom = figure.subplots(2, sharex=True)
+    for axes, values, label in ((top, n_leaves, "Leaves"), (bottom, impurities, "Impurity of the leaves")):
+        axes.plot(steps, np.append(values, values[-1]), color=BLUE, drawstyle="steps-post")
+        axes.set(ylabel=label, ylim=(0, None))
+        axes.yaxis.set(major_locator=MaxNLocator(5, integer=axes is top), major_formatter=plain_numbers())
+    bottom.set(xlabel="ccp_alpha", xscale="log", xlim=(start, steps[-1]))
+    powers = range(ceil(np.log10(start)), int(np.floor(np.log10(steps[-1]))) + 1)
+    ticks = [10.0**power for power in powers[:: ceil(len(powers) / 5) or 1]]
+    ticks = ticks if len(ticks) > 1 else sorted({cuts[0], cuts[-1]} if cuts[-1] > 2 * cuts[0] else {cuts[0]})
+    bottom.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    bottom.xaxis.set_minor_locator(NullLocator())
+    return figure

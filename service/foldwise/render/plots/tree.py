@@ -1,0 +1,175 @@
+"""A tree as boxes and edges. It grows downward while it is narrow, and else to the right."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.trees.tree import Tree
+from foldwise.render.conditions import one_line
+from foldwise.render.figures import counted
+from foldwise.render.plots.canvas import FAINT, MUTED, PALETTE, POINTS_AN_INCH, shortened, text_width
+from foldwise.render.plots.tree_boxes import Box, boxes_by_level
+
+# Lengths are in points.
+_LINE = 12.5
+_PADDING = 6
+_GAP = 9
+_ELBOW = 10
+_MARGIN = 10
+_WIDEST_DOWNWARD = 860
+_BOLD_WIDER = 1.14
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Places are (along, across): along is the way that the tree grows."""
+
+    downward: bool
+    starts: list[float]
+    """Where each level's edges leave the one before."""
+    fronts: list[float]
+    """Where each level's boxes begin."""
+    centres: dict[Box, float]
+    breadth: float
+
+    @classmethod
+    def of(cls, levels: list[list[Box]], downward: bool) -> "_Layout":
+        along, across = (1, 0) if downward else (0, 1)
+        labels = [max(_label_size(box)[along] for box in level) + 2 * _ELBOW for level in levels]
+        labels[0] = 0
+        boxes = [max(_box_size(box)[along] for box in level) + _ELBOW for level in levels]
+        starts = [0.0, *accumulate(map(sum, zip(labels, boxes, strict=True)))]
+        fronts = [start + label for start, label in zip(starts, labels, strict=False)]
+        centres, (low, high) = _spread(levels[0][0], across)
+        shifted = {box: centre - min(low) for box, centre in centres.items()}
+        return cls(downward, starts, fronts, shifted, max(high) - min(low))
+
+    def point(self, along: float, across: float) -> tuple[float, float]:
+        return (across, along) if self.downward else (along, across)
+
+    def length(self, box: Box) -> float:
+        return _box_size(box)[self.downward]
+
+
+def _spread(box: Box, across: int) -> tuple[dict[Box, float], tuple[list[float], list[float]]]:
+    """A subtree's centres and, level by level, its two outlines. Siblings move up until outlines meet."""
+    centres: dict[Box, float] = {}
+    low: list[float] = []
+    high: list[float] = []
+    for child in box.children:
+        inner, (child_low, child_high) = _spread(child, across)
+        shift = max((end + _GAP - start for end, start in zip(high, child_low, strict=False)), default=0)
+        centres |= {member: centre + shift for member, centre in inner.items()}
+        low += [edge + shift for edge in child_low[len(low) :]]
+        high[: len(child_high)] = [edge + shift for edge in child_high]
+    middle = (centres[box.children[0]] + centres[box.children[-1]]) / 2 if box.children else 0
+    half = max(_box_size(box)[across], _label_size(box)[across]) / 2
+    return centres | {box: middle}, ([middle - half, *low], [middle + half, *high])
+
+
+def _box_size(box: Box) -> tuple[float, float]:
+    widths = [text_width(box.lines[0]) * _BOLD_WIDER, *map(text_width, box.lines[1:])]
+    return max(widths) + 2 * _PADDING, len(box.lines) * _LINE + _PADDING
+
+
+def _label_size(box: Box) -> tuple[float, float]:
+    return max(map(text_width, box.branch), default=0), len(box.branch) * _LINE
+
+
+def tree_plot(tree: Tree, max_depth: int | None = None) -> Figure:
+    levels = boxes_by_level(tree, max_depth)
+    boxes = [box for level in levels for box in level]
+    layout = _Layout.of(levels, downward=True)
+    if layout.breadth > _WIDEST_DOWNWARD:
+        layout = _Layout.of(levels, downward=False)
+
+    title = shortened(one_line(tree.target.name), 300)
+    notes = _notes(tree, boxes)
+    width, height = layout.point(layout.starts[-1], layout.breadth)
+    full_width = max(width, text_width(title) * 1.35, *map(text_width, notes))
+    left, top = (width - full_width) / 2, -(len(notes) + 2) * _LINE
+    size = np.array([full_width, height - top]) + 2 * _MARGIN
+    figure = Figure(tuple(size / POINTS_AN_INCH))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    axes.set(xlim=(left - _MARGIN, left + full_width + _MARGIN), ylim=(height + _MARGIN, top - _MARGIN))
+    axes.text(left, top + 9, title, size=11, weight="bold")
+    for row, note in enumerate(notes):
+        axes.text(left, top + 11 + (row + 1) * _LINE, note, color=MUTED)
+
+    edges = [_edge(layout, box, child) for box in boxes for child in box.children]
+    axes.add_collection(LineCollection(edges, colors=MUTED, linewidths=0.8, zorder=0), autolim=False)
+    for box, fill in zip(boxes, _fills(tree, boxes), strict=True):
+        _draw_box(axes, layout, box, fill)
+    return figure
+
+
+def _notes(tree: Tree, boxes: list[Box]) -> list[str]:
+    is_class = tree.target.task == "classification"
+    notes = [f"A deeper colour is a {'surer class' if is_class else 'higher value'}."]
+    if any(box.takes_missing for box in boxes):
+        notes.append("* Also takes a missing value.")
+    if any(box.folded for box in boxes):
+        notes.append(f"Dashed boxes fold the rest of {counted(tree.n_leaves, 'leaf', 'leaves')}.")
+    return notes
+
+
+def _edge(layout: _Layout, parent: Box, child: Box) -> list[tuple[float, float]]:
+    source, goal, bend = layout.centres[parent], layout.centres[child], layout.starts[child.depth]
+    corners = [(layout.fronts[parent.depth], source), (bend, source), (bend, goal)]
+    return [layout.point(*corner) for corner in (*corners, (layout.fronts[child.depth], goal))]
+
+
+def _draw_box(axes: Axes, layout: _Layout, box: Box, fill: Floats) -> None:
+    front, centre = layout.fronts[box.depth], layout.centres[box]
+    width, height = _box_size(box)
+    x, y = layout.point(front + layout.length(box) / 2, centre)
+    axes.add_artist(
+        FancyBboxPatch(
+            (x - width / 2, y - height / 2),
+            width,
+            height,
+            "round,pad=0,rounding_size=4",
+            facecolor=tuple(fill),
+            edgecolor=MUTED,
+            linewidth=1.1 if box.folded else 0.6,
+            linestyle="--" if box.folded else "-",
+        )
+    )
+    for row, line in enumerate(box.lines):
+        baseline = y - height / 2 + (row + 1) * _LINE
+        axes.text(x, baseline, line, ha="center", weight="normal" if row else "bold")
+    if box.branch:
+        x, y = layout.point((layout.starts[box.depth] + front) / 2, centre)
+        backing = {"facecolor": "white", "linewidth": 0, "pad": 1.5}
+        axes.text(x, y, "\n".join(box.branch), ha="center", va="center", bbox=backing)
+
+
+def _fills(tree: Tree, boxes: list[Box]) -> Floats:
+    """Light enough for dark text. Classes past the palette's end are grey; each box names its own."""
+    nodes = np.array([box.node or 0 for box in boxes])
+    values = tree.structure.values[nodes]
+    if tree.target.task == "regression":
+        shares = (values[:, 0] - values.min()) / (np.ptp(values) or 1)
+        fills: Floats = colormaps["Blues"](0.03 + 0.47 * shares)[:, :3]
+    else:
+        decided, n_classes = tree.decisions[nodes].tolist(), values.shape[1]
+        commonest = [decision for decision, _ in Counter(decided).most_common()]
+        colours = dict(
+            zip(range(n_classes) if n_classes <= len(PALETTE) else commonest, PALETTE, strict=False)
+        )
+        pure = np.array([to_rgb(colours.get(decision, FAINT)) for decision in decided])
+        sureness = (values[np.arange(len(nodes)), decided] * n_classes - 1) / max(n_classes - 1, 1)
+        fills = 1 - (1 - pure) * (0.06 + 0.44 * sureness.clip(0))[:, None]
+    empty = tree.structure.nodes["n_samples"][nodes] == 0
+    fills[empty | np.array([box.node is None for box in boxes])] = 1
+    return fills

@@ -1,0 +1,94 @@
+"""Which of a tree's nodes a picture shows, and what each says."""
+
+from dataclasses import dataclass, field
+
+from foldwise.domain.trees.tree import Node, Tree
+from foldwise.render.conditions import Condition, branch_conditions, label_words, one_line, prediction_of
+from foldwise.render.figures import counted, number
+from foldwise.render.plots.canvas import shortened
+
+USUAL_BOXES = 24
+MOST_BOXES = 300
+MOST_LEVELS = 20
+_MOST_BRANCHES = 16
+_CATEGORIES_A_LABEL = 6
+_LABEL_WIDTH = 135
+_CRITERIA = {"squared_error": "mse", "gain_ratio": "entropy"}
+
+
+@dataclass(eq=False)
+class Box:
+    node: int | None
+    """None for the box that stands for a split's smallest branches."""
+    depth: int
+    branch: list[str]
+    """The lines of the label on the edge that leads here."""
+    lines: list[str]
+    folded: bool = False
+    takes_missing: bool = False
+    children: list["Box"] = field(default_factory=list)
+
+
+def boxes_by_level(tree: Tree, max_depth: int | None) -> list[list[Box]]:
+    """Whole levels, as many as are asked for and fit. The root's branches always fit."""
+    most = USUAL_BOXES if max_depth is None else MOST_BOXES
+    counts = tree.structure.nodes["n_children"]
+    levels = [[_box(tree, 0, 0, None)]]
+    for _ in range(MOST_LEVELS if max_depth is None else min(max_depth, MOST_LEVELS)):
+        splits = [(box, box.node) for box in levels[-1] if box.node is not None and counts[box.node]]
+        n_next = sum(min(int(counts[node]), _MOST_BRANCHES) for _, node in splits)
+        if not splits or sum(map(len, levels)) + n_next > most:
+            break
+        for box, node in splits:
+            box.children, box.folded = _children(tree, tree.node(node), box.depth + 1), False
+        levels.append([child for box, _ in splits for child in box.children])
+    return levels
+
+
+def _children(tree: Tree, node: Node, depth: int) -> list[Box]:
+    branches = dict(zip(node.children, branch_conditions(tree, node), strict=True))
+    if len(branches) <= _MOST_BRANCHES:
+        return [_box(tree, child, depth, condition) for child, condition in branches.items()]
+    rows = tree.structure.nodes["n_samples"]
+    by_size = sorted(branches, key=lambda child: -rows[child])
+    shown, rest = sorted(by_size[: _MOST_BRANCHES - 1]), by_size[_MOST_BRANCHES - 1 :]
+    lines = [f"{len(rest):,} more branches", counted(rows[rest].sum(), "row")]
+    return [
+        *(_box(tree, child, depth, branches[child]) for child in shown),
+        Box(None, depth, [], lines, True),
+    ]
+
+
+def _box(tree: Tree, position: int, depth: int, condition: Condition | None) -> Box:
+    node = tree.node(position)
+    if tree.target.task == "regression":
+        answer = number(node.value[0], 4)
+    else:
+        answer = shortened(label_words(prediction_of(tree, position)))
+        answer += f" ({node.value[tree.decisions[position]]:.0%})" if node.n_samples else ""
+    lines = [answer, counted(node.n_samples, "row")]
+    if node.n_samples:
+        lines.append(f"{_CRITERIA.get(tree.criterion, tree.criterion)} {_impurity(node.impurity)}")
+    if node.children:
+        lines.insert(0, f"{shortened(one_line(tree.features[node.rules[0].feature].name))}?")
+    if condition is None:
+        return Box(position, depth, [], lines, bool(node.children))
+    return Box(position, depth, _label(condition), lines, bool(node.children), condition.takes_missing)
+
+
+def _impurity(value: float) -> str:
+    return number(value) if value < 1e6 else f"{value:.3g}"
+
+
+def _label(condition: Condition) -> list[str]:
+    test = condition.test(_CATEGORIES_A_LABEL)
+    if condition.feature.type != "categorical":
+        test = test.replace("<=", "≤")
+    lines: list[str] = []
+    for part in test.split(", "):
+        if lines and shortened(joined := f"{lines[-1]} {part},", _LABEL_WIDTH * 0.7) == joined:
+            lines[-1] = joined
+        else:
+            lines.append(f"{shortened(part, _LABEL_WIDTH + 15)},")
+    lines[-1] = lines[-1][:-1] + "*" * condition.takes_missing
+    return lines
