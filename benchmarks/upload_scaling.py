@@ -57,7 +57,8 @@ def upload_to_a_new_server(content, status):
             server.client.post("/datasets", content=mixed_csv(100)).raise_for_status()
             idle = peak = server.process.memory_info().rss
             with ThreadPoolExecutor(1) as thread:
-                upload = thread.submit(server.client.post, "/datasets", content=content)
+                # From a file httpx sends in pieces; given bytes, it spends longer copying than sending.
+                upload = thread.submit(server.client.post, "/datasets", content=io.BytesIO(content))
                 while not upload.done():
                     peak = max(peak, server.process.memory_info().rss)
                     time.sleep(0.002)

@@ -29,13 +29,14 @@ _QUOTED_CELL = re.compile(rb'(?<![^\t;|,\r\n]) *+"(?:[^"]++|"")*+"')
 csv.field_size_limit(MAX_COUNT)
 
 
-def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
-    if "\0" in text:
-        line = len(text[: text.index("\0") + 1].splitlines())
+def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+    """`data` is UTF-8."""
+    if b"\0" in data:
+        line = len(data[: data.index(b"\0") + 1].splitlines())
         raise InvalidInput(
             f"The file has a NUL character at line {line}; if it is UTF-16, pass encoding=utf-16-le."
         )
-    lines = _Lines.of(text).from_line(options.header_line or 1)
+    lines = _Lines.of(data).from_line(options.header_line or 1)
     separator = _SEPARATORS[options.separator] if options.separator else _find_separator(lines)
     sample = lines.sample(separator)
     start, findings = find_start(sample, options)
@@ -45,13 +46,13 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Grid:
     if any(len(record.cells) == len(start.cells) for record in rows if record.filled):
         width = len(start.cells)
     # A cell takes a byte at least, so a shorter file need not be counted.
-    n_lines = max(text.count("\n"), text.count("\r")) if len(text) > limits.max_encoded_cells else 1
+    n_lines = max(data.count(b"\n"), data.count(b"\r")) if len(data) > limits.max_encoded_cells else 1
     check_shape(n_lines, width, limits)
     if not rows:
-        hint = "" if "\n" in text else "; curl -d drops line ends, so send a file with --data-binary"
+        hint = "" if b"\n" in data else "; curl -d drops line ends, so send a file with --data-binary"
         raise InvalidInput(f"The table has no rows below its header{hint}.")
 
-    lines, has_quotes = lines.from_line(rows[0].line), '"' in text
+    lines, has_quotes = lines.from_line(rows[0].line), b'"' in data
     body = _Body(_with_sound_quotes(lines, separator) if has_quotes else lines, separator, width, start)
     columns = body.parse(has_quotes=has_quotes)
     if names:
@@ -72,9 +73,8 @@ class _Lines:
     first: int
 
     @classmethod
-    def of(cls, text: str) -> "_Lines":
+    def of(cls, data: bytes) -> "_Lines":
         """Less blank lines at the end, which in a file of one column would be rows."""
-        data = text.encode(errors="replace")
         tail = data[-_SAMPLE_LINES:]
         return cls(memoryview(data)[: len(data) - len(tail) + len(tail.rstrip(b"\r\n"))], 1)
 

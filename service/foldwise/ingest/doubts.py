@@ -76,6 +76,7 @@ def declared_text_findings(words: Words) -> list[Finding]:
     return []
 
 
+@np.errstate(over="ignore")
 def refuse_total_row(first_column: Words, table: Table) -> None:
     """A last row that is called a total, and is one."""
     word = first_column.at(-1)

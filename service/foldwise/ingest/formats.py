@@ -70,8 +70,13 @@ def _read_unpacked(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
 
 def _read_text(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     text, encoding = _decode(data, options.encoding)
-    read = read_records if _JSON_START.match(text) else read_delimited
-    grid = read(text, options, limits)
+    if _JSON_START.match(text):
+        grid = read_records(text, options, limits)
+    else:
+        is_utf8 = encoding == "utf-8" and not data.startswith(codecs.BOM_UTF8)
+        data = data if is_utf8 else text.encode(errors="replace")
+        del text
+        grid = read_delimited(data, options, limits)
     findings = list(grid.findings)
     if options.encoding is None and not encoding.startswith("utf"):
         message = f"The file was read as {encoding}; if its text looks wrong, pass encoding=."

@@ -62,9 +62,10 @@ class Words:
 
     def may_start_with(self, letters: Iterable[str]) -> Flags:
         """Judged by the first byte: a look that spares most columns a slower one."""
-        initials = np.zeros(256, dtype=np.bool_)
-        initials[[letter.encode()[0] for letter in letters]] = True
-        return initials.take(self._first_bytes) & self.filled
+        is_initial = bytearray(256)
+        for letter in letters:
+            is_initial[letter.encode()[0]] = True
+        return np.frombuffer(self._first_bytes.translate(is_initial), np.bool_) & self.filled
 
     def may_hold(self, letter: str) -> bool:
         return bool((self._bytes == ord(letter)).any())
@@ -82,8 +83,8 @@ class Words:
         return np.frombuffer(self.text.buffers()[2], np.uint8, size) if size else np.zeros(1, np.uint8)
 
     @cached_property
-    def _first_bytes(self) -> NDArray[np.uint8]:
-        return self._bytes.take(self._offsets[:-1], mode="clip")
+    def _first_bytes(self) -> bytes:
+        return self._bytes.take(self._offsets[:-1], mode="clip").tobytes()
 
     def among(self, words: Collection[str]) -> Flags:
         found = self.may_start_with({word[0] for word in words if word})
