@@ -1,0 +1,20 @@
+"""A stored split, as a tree or a search uses it."""
+
+from pydantic import TypeAdapter
+
+from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.resampling.fold import Folds
+from foldwise.domain.resampling.plans import Plan
+from foldwise.jobs.workspace import Workspace
+
+PLANS: TypeAdapter[Plan] = TypeAdapter(Plan)
+
+
+def load_split(workspace: Workspace, split_id: str, dataset_id: str) -> tuple[Plan, Folds]:
+    record, blob = workspace.split(split_id)
+    if record["dataset_id"] != dataset_id:
+        raise InvalidInput(
+            f"The split {quoted(split_id)} is of the dataset {quoted(record['dataset_id'])}, "
+            f"not of {quoted(dataset_id)}."
+        )
+    return PLANS.validate_python(record["plan"]), Folds.from_bytes(blob)

@@ -1,0 +1,96 @@
+"""Make a split, and read its folds."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from foldwise.domain.arrays import Rows
+from foldwise.domain.errors import InvalidInput, NotFound, quoted
+from foldwise.domain.learning.problem import infer_task
+from foldwise.domain.limits import Limits
+from foldwise.domain.model import Finding, Model, Task, Text
+from foldwise.domain.resampling.fold import Fold, Folds
+from foldwise.domain.resampling.plans import Plan
+from foldwise.domain.resampling.resolve import resolve_plan
+from foldwise.domain.resampling.splitters import make_folds
+from foldwise.domain.resampling.summary import summarise
+from foldwise.domain.table import Column, Table
+from foldwise.jobs.stored_split import PLANS
+from foldwise.render.csv import write_csv
+from foldwise.storage.resources import Stored
+from foldwise.usecases import resources
+from foldwise.usecases.service import Service
+
+
+class SplitSource(Model):
+    dataset_id: Text
+    target: Text | None = None
+    """The column to stratify by. Rows where it is missing are in no fold."""
+    task: Task | None = None
+    """Whether `target` holds classes or numbers. Default: as for a tree."""
+
+
+def create_split(service: Service, request: SplitSource, key: str | None) -> dict[str, Any]:
+    """`request` has a plan's fields too."""
+    source_fields = set(SplitSource.model_fields)
+    plan: Plan = PLANS.validate_python(request.model_dump(exclude=source_fields))
+    table = service.table(request.dataset_id)
+    target, task, rows, findings = _stratifier(table, request, service.settings)
+    plan = resolve_plan(plan, table, rows, target, task, 0, service.settings)
+    folds = make_folds(plan, table, rows, target, task)
+    summary = summarise(folds, rows, target if task == "classification" else None, findings)
+    record = request.model_dump(include=source_fields) | {
+        "task": task,
+        "plan": plan.model_dump(mode="json"),
+        **summary.model_dump(mode="json"),
+    }
+    return describe(resources.add_split(service, request.dataset_id, record, folds.to_bytes(), key))
+
+
+def _stratifier(
+    table: Table, source: SplitSource, limits: Limits
+) -> tuple[Column | None, Task | None, Rows, list[Finding]]:
+    if source.target is None:
+        if source.task is not None:
+            raise InvalidInput("task describes the target, and no target is given.")
+        return None, None, np.arange(table.n_rows, dtype=np.int32), []
+    target = table.column(source.target)
+    name, task = quoted(target.name), source.task or infer_task(target)
+    if task == "regression" and target.type == "categorical":
+        raise InvalidInput(f"Regression needs a numeric target, and {name} is categorical.")
+    rows = np.flatnonzero(~target.missing).astype(np.int32)
+    if task == "classification":
+        n_classes = len(np.unique(target.values[rows]))
+        limits.check("max_classes", n_classes, f"The target {name} has {n_classes:,} classes")
+    message = f"Rows in no fold because they have no {name}: {target.n_missing:,}."
+    return target, task, rows, [Finding(code="missing_target", message=message)] if target.n_missing else []
+
+
+def describe(stored: Stored) -> dict[str, Any]:
+    fields = dict(stored.record)
+    plan = fields.pop("plan")
+    return {"id": stored.id, "created_at": datetime.fromtimestamp(stored.created_at, UTC), **plan, **fields}
+
+
+def get_fold(service: Service, id: str, number: int) -> Fold:
+    folds = Folds.from_bytes(resources.split_blob(service, id))
+    if not 0 <= number < len(folds):
+        raise NotFound(f"The split {quoted(id)} has no fold {number}; they run from 0 to {len(folds) - 1}.")
+    return folds[number]
+
+
+def export_folds(service: Service, id: str) -> Iterator[bytes]:
+    """A fold at a time, since together they can be far larger than the table."""
+    folds = Folds.from_bytes(resources.split_blob(service, id))
+    return (_fold_csv(number, fold) for number, fold in enumerate(folds))
+
+
+def _fold_csv(number: int, fold: Fold) -> bytes:
+    rows = np.concatenate(fold)
+    part = Column(
+        "part", "categorical", np.repeat([0.0, 1.0], [len(fold.train), len(fold.test)]), Fold._fields
+    )
+    csv = write_csv({"fold": np.full(len(rows), number), "row": rows, "part": part})
+    return csv.partition(b"\n")[2] if number else csv
