@@ -135,6 +135,13 @@ def value_words(feature: Feature, value: float) -> str:
     return date_text(value) if feature.type == "date" else f"{value:.15g}"
 
 
+def shown_threshold(feature: Feature, threshold: float | None) -> float | str | None:
+    """As a JSON answer gives it. A split of the known values from the missing ones has none."""
+    if threshold is None or threshold == inf:
+        return None
+    return date_text(threshold) if feature.type == "date" else threshold
+
+
 def label_words(label: Label) -> str:
     """Text is quoted only where it could be misread."""
     if not isinstance(label, str):

@@ -39,7 +39,7 @@ def build_problem(
         "task": target.task,
         "positive_label": None if target.positive is None else target.classes[target.positive],
     }
-    weight = None if spec.weight is None else _weights(table.column(spec.weight), rows)
+    weight = None if spec.weight is None else checked_weights(table.column(spec.weight), rows)
     return Problem(spec.model_copy(update=settled), tuple(features), target, y, weight, rows, tuple(findings))
 
 
@@ -114,7 +114,7 @@ def _class_target(column: Column, rows: Rows, spec: Learning, limits: Limits) ->
     return Target(column.name, "classification", classes, positive, costs, spec.threshold), y
 
 
-def _weights(column: Column, rows: Rows) -> Floats:
+def checked_weights(column: Column, rows: Rows) -> Floats:
     name = quoted(column.name)
     if column.type != "numeric":
         raise InvalidInput(f"The weight column {name} is {column.type}; weights are numbers.")

@@ -21,10 +21,9 @@ def as_dot(tree: Tree) -> str:
             continue
         conditions = branch_conditions(tree, node)
         lines.append(f"  {number} [{_label(one_line(conditions[0].feature.name), answer)}];")
-        lines += [
-            f"  {number} -> {child} [{_label(condition.test(_MAX_CATEGORIES) + '*' * condition.takes_missing)}];"
-            for child, condition in zip(node.children, conditions, strict=True)
-        ]
+        for child, condition in zip(node.children, conditions, strict=True):
+            test = condition.test(_MAX_CATEGORIES) + "*" * condition.takes_missing
+            lines.append(f"  {number} -> {child} [{_label(test)}];")
     return "\n".join([*lines, "}", ""])
 
 

@@ -72,7 +72,9 @@ class _NodeReader:
             raise InvalidInput(f"missing names branch {entry.missing}, but it has {n_branches} branches.")
         if n_branches and not any(self.entries[child].weight for child in entry.children):
             raise InvalidInput("none of its children has any weight.")
-        return Node(**vars(entry) | {"rules": [self._rule(rule, n_branches) for rule in entry.rules]})
+        fields = vars(entry).copy()
+        fields["rules"] = [self._rule(rule, n_branches) for rule in entry.rules]
+        return Node(**fields)
 
     def _check_value(self, value: tuple[float, ...]) -> None:
         if self.target.task == "regression":

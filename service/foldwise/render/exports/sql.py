@@ -90,8 +90,8 @@ def _refuse_divided_rows(tree: Tree, node: Node) -> None:
     unlisted = rule.other is None and len(rule.branches) < len(feature.categories)
     if unlisted or answer(rule, feature.fill) is None:
         raise InvalidInput(
-            f"A row with no {quoted(feature.name)} goes down every branch by weight, which one CASE expression "
-            "cannot do: train with preprocess.impute or with cart, or export python or json instead."
+            f"A row with no {quoted(feature.name)} goes down every branch by weight, which one CASE "
+            "expression cannot do: train with preprocess.impute or cart, or export python or json instead."
         )
 
 

@@ -1,0 +1,106 @@
+"""How a predict route reads its request and answers, whatever the model."""
+
+import json
+import re
+from typing import Annotated, Any, Literal, TypeAlias
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from foldwise.api.json_body import parse_json, validated
+from foldwise.api.params import service_of
+from foldwise.api.responses import FastJSON
+from foldwise.api.uploads import FILE_PICKER, read_file
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.model import Text
+from foldwise.ingest.options import ReadOptions
+from foldwise.usecases.prediction import Answer, Ask, Predicted, PredictRequest
+
+_SMALL_BODY = 4_096
+WARNINGS_HEADER = "Foldwise-Warnings"
+_MAX_HEADER = 4_000
+
+# `curl -d` and `--data-binary` call everything a form. An object is a request, unless a second follows it.
+_FILE_TYPES = {"multipart/form-data", "text/csv", "application/x-ndjson", "application/jsonl"}
+_ONE_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*+\{(?![^\n]*\}\r?\n\s*\{)")
+
+
+class PredictQuery(ReadOptions):
+    keep: list[Text] = Field(default_factory=list)
+    """Columns to carry along into the answer, such as an id."""
+    explain: bool = False
+    """Give each row's path through the tree, in words."""
+    format: Literal["json", "csv"] | None = None
+    """Of the answer. Default: CSV for a file, else JSON."""
+
+
+PredictQueryDep: TypeAlias = Annotated[PredictQuery, Query()]
+
+
+async def read_ask(request: Request, query: PredictQuery) -> Ask:
+    media_type = request.headers.get("content-type", "").partition(";")[0]
+    body = (await read_file(request)).data
+    if not body:
+        raise InvalidInput('The body is empty: send {"rows": [...]}, {"dataset_id": ...} or a file.')
+    if media_type in _FILE_TYPES or not _ONE_OBJECT.match(body):
+        return Ask(body, query, tuple(query.keep), query.explain, query.format != "json")
+
+    def parse() -> PredictRequest:
+        return validated(PredictRequest, parse_json(body, service_of(request).settings))
+
+    asked = parse() if len(body) <= _SMALL_BODY else await run_in_threadpool(parse)
+    explain = asked.explain or query.explain
+    is_small = len(body) <= _SMALL_BODY and asked.rows is not None and not explain
+    return Ask(asked, query, (*asked.keep, *query.keep), explain, query.format == "csv", is_small)
+
+
+def respond(answer: Answer, ask: Ask) -> Response:
+    if not ask.wants_csv:
+        return FastJSON(answer.as_json())
+    response = Response(answer.as_csv(), media_type="text/csv")
+    warnings = [finding.model_dump() for finding in answer.inputs.findings]
+    if warnings:
+        while len(text := json.dumps(warnings)) > _MAX_HEADER and len(warnings) > 1:
+            del warnings[len(warnings) // 2 :]
+        response.headers[WARNINGS_HEADER] = text
+    return response
+
+
+_IRIS_ROW = {
+    "sepal length (cm)": 6.1,
+    "sepal width (cm)": 2.8,
+    "petal length (cm)": 4.7,
+    "petal width (cm)": 1.2,
+}
+_IRIS_CSV = f"{','.join(_IRIS_ROW)}\n{','.join(map(str, _IRIS_ROW.values()))}\n"
+ROUTE: dict[str, Any] = {
+    "response_model": Predicted,
+    "responses": {
+        200: {
+            "content": {"text/csv": {"schema": {"type": "string"}}},
+            "headers": {
+                WARNINGS_HEADER: {
+                    "description": "With CSV: `warnings`, as JSON.",
+                    "schema": {"type": "string"},
+                }
+            },
+        }
+    },
+    "openapi_extra": {
+        "requestBody": {
+            "required": True,
+            "content": {
+                "application/json": {
+                    "schema": PredictRequest.model_json_schema(),
+                    "examples": {
+                        "One iris": {"value": {"rows": [_IRIS_ROW]}},
+                        "A dataset": {"value": {"dataset_id": "iris"}},
+                    },
+                },
+                "text/csv": {"schema": {"type": "string"}, "example": _IRIS_CSV},
+                **FILE_PICKER,
+            },
+        }
+    },
+}

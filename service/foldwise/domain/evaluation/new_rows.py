@@ -1,0 +1,100 @@
+"""Judge a fitted tree on labelled rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.model import Finding, Label
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.table import Column, Table
+from foldwise.domain.target import Target
+from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    tree: Tree
+    table: Table
+    """The tested features of the labelled rows."""
+    target: Target
+    """The tree's, widened by any class that it never saw."""
+    y: Floats
+    weights: Floats | None
+    findings: Sequence[Finding]
+
+    def predictions(self, table: Table) -> Predictions:
+        own, classes = predict(self.tree, table), self.tree.target.classes
+        if self.target is self.tree.target:
+            return own
+        places = np.array([self.target.classes.index(label) for label in classes], dtype=np.int32)
+        values = np.zeros((len(own.values), len(self.target.classes)))
+        values[:, places] = own.values
+        return Predictions(values, own.index, places[self.tree.target.decide(own.values)])
+
+    def score(self, metric: Metric, table: Table) -> float:
+        return float(score([metric], self.target, self.y, self.predictions(table), self.weights)[0, 0])
+
+
+def trial_on(
+    tree: Tree, table: Table, truth: Column, rows: Rows, weights: Floats | None, findings: Sequence[Finding]
+) -> Trial:
+    """`truth` is known at `rows`. `table` and `weights` span the same rows as it does."""
+    target, y = tree.target, truth.values[rows]
+    if target.task == "classification":
+        values, codes = np.unique(y, return_inverse=True)
+        labels = [label for value in values if (label := truth.label(value)) is not None]
+        target = _widened(target, labels)
+        places = {label: place for place, label in enumerate(target.classes)}
+        y = np.array([places[label] for label in labels], dtype=np.float64)[codes]
+        if unseen := [label for label in target.classes if label not in tree.target.classes]:
+            message = f"The tree never saw {len(unseen):,} of these classes, such as {quoted(unseen[0])}."
+            findings = [*findings, Finding(code="unseen_class", message=message)]
+    elif truth.type != "numeric":
+        raise InvalidInput(f"The tree predicts numbers, and this {quoted(truth.name)} is {truth.type}.")
+    columns = tuple(replace(column, values=column.values[rows]) for column in table.columns)
+    return Trial(
+        tree, Table(columns, len(rows)), target, y, None if weights is None else weights[rows], findings
+    )
+
+
+def _widened(target: Target, labels: Sequence[Label]) -> Target:
+    if set(labels) <= set(target.classes):
+        return target
+    if isinstance(labels[0], str) != isinstance(target.classes[0], str) or set(labels).isdisjoint(
+        target.classes
+    ):
+        raise InvalidInput(
+            f"This {quoted(target.name)} holds labels such as {quoted(labels[0])}, "
+            f"but the tree's are such as {quoted(target.classes[0])}."
+        )
+    classes = tuple(sorted({*target.classes, *labels}))
+    costs = None
+    if target.costs is not None:
+        places = [classes.index(label) for label in target.classes]
+        costs = 1.0 - np.eye(len(classes))
+        costs[np.ix_(places, places)] = target.costs
+    return Target(target.name, target.task, classes, costs=costs)
+
+
+def permutation_losses(trial: Trial, metric: Metric, repeats: int, seed: int) -> dict[str, Floats]:
+    """For each tested feature, how much worse the score gets in each shuffle of its cells."""
+    table, random = trial.table, np.random.default_rng(seed)
+    scores = np.empty((len(table.columns), repeats))
+    for repeat in range(repeats):
+        order = random.permutation(table.n_rows)
+        for at, column in enumerate(table.columns):
+            columns = (
+                *table.columns[:at],
+                replace(column, values=column.values[order]),
+                *table.columns[at + 1 :],
+            )
+            scores[at, repeat] = trial.score(metric, Table(columns, table.n_rows))
+    intact = trial.score(metric, table)
+    losses = intact - scores if metric.higher_is_better else scores - intact
+    return {column.name: loss for column, loss in zip(table.columns, losses, strict=True)}

@@ -1,0 +1,140 @@
+"""What is stored of a tree, whether it was trained by itself, won a search or was imported."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from foldwise.domain.arrays import Rows
+from foldwise.domain.learning.problem import Problem
+from foldwise.domain.learning.spec import Learning, ParamValue
+from foldwise.domain.metrics.metric import Metric, defined
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.model import Count, Finding, Label, Model, Text
+from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.table import Table
+from foldwise.domain.trees.params import Algorithm, TreeParams
+from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.tree import Tree
+from foldwise.storage.jobs import Outcome, Winner
+
+TREE_BLOB = "tree"
+ROWS_BLOB = "rows"
+
+
+class TreeRequest(Learning):
+    algorithm: Algorithm = "cart"
+    params: dict[Text, ParamValue] = Field(default_factory=dict, examples=[{"max_depth": 3}])
+    """Any of the fields of `TreeParams`."""
+    split_id: Text | None = None
+    """Train on the training part of one fold of this split, and score its test part."""
+    fold: Count | None = None
+    """Which fold of the split. It may be left out if there is only one."""
+    metrics: Annotated[list[Text], Field(min_length=1)] | None = None
+    """Default: `accuracy`, `f1` and `roc_auc`, or `rmse`, `mae` and `r2`."""
+
+
+class TreeSetup(Learning):
+    """A request with its defaults filled in. An imported tree has no dataset, algorithm or params."""
+
+    dataset_id: Text | None = None  # type: ignore[assignment]
+    algorithm: Algorithm | None = None
+    params: TreeParams | None = None
+    split_id: str | None = None
+    fold: int | None = None
+    classes: list[Label] | None = None
+    warnings: list[Finding] = Field(default_factory=list)
+
+
+class QueuedTree(TreeSetup):
+    metric_names: list[str] = Field(default_factory=list)
+
+
+class Importance(Model):
+    feature: str
+    importance: float
+
+
+class TreeScores(Model):
+    train: dict[str, float | None]
+    """On the rows that the tree learned from, so it flatters."""
+    test: dict[str, float | None] | None = None
+    """On the test part of the fold, if there is one."""
+
+
+class TreeResult(Model):
+    """All is null until the tree is trained."""
+
+    n_nodes: int | None = None
+    n_leaves: int | None = None
+    """Empty branches included."""
+    depth: int | None = None
+    leaves_before_pruning: int | None = None
+    feature_importances: list[Importance] | None = None
+    """Each feature's share of the fall in impurity, largest first."""
+    metrics: TreeScores | None = None
+    warnings: list[Finding] = Field(default_factory=list)
+
+
+def setup_of(problem: Problem, params: TreeParams, metrics: Sequence[Metric], **fold: Any) -> QueuedTree:
+    return QueuedTree(
+        **{field: getattr(problem.spec, field) for field in Learning.model_fields},
+        **fold,
+        algorithm=params.algorithm,
+        params=params,
+        classes=list(problem.target.classes) or None,
+        warnings=list(problem.findings),
+        metric_names=[metric.name for metric in metrics],
+    )
+
+
+def ranked_importances(tree: Tree) -> list[Importance]:
+    shares = zip(tree.features, tree.importances().tolist(), strict=True)
+    importances = [Importance(feature=feature.name, importance=share) for feature, share in shares]
+    return sorted(importances, key=lambda entry: -entry.importance)
+
+
+def result_of(tree: Tree, scores: TreeScores | None = None, findings: Sequence[Finding] = ()) -> TreeResult:
+    return TreeResult(
+        n_nodes=tree.n_nodes,
+        n_leaves=tree.n_leaves,
+        depth=tree.depth,
+        leaves_before_pruning=tree.leaves_before_pruning,
+        feature_importances=ranked_importances(tree),
+        metrics=scores,
+        warnings=list(findings),
+    )
+
+
+def outcome_of(tree: Tree, problem: Problem, fold: Fold, metrics: Sequence[Metric]) -> Outcome:
+    """`fold.test` may be empty."""
+    parts = {
+        name: _scores(tree, problem, rows, metrics) for name, rows in fold._asdict().items() if len(rows)
+    }
+    findings = [
+        metric.undefined(f" on the {name} rows")
+        for name, values in parts.items()
+        for metric in metrics
+        if values[metric.name] is None
+    ]
+    rows = BytesIO()
+    np.savez(rows, **fold._asdict())
+    result = result_of(tree, TreeScores(**parts), findings).model_dump(mode="json")
+    return Outcome(result, {TREE_BLOB: tree.to_bytes(), ROWS_BLOB: rows.getvalue()})
+
+
+def winner(tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric]) -> Winner:
+    outcome = outcome_of(tree, problem, fold, metrics)
+    return Winner(setup_of(problem, params, metrics).model_dump(mode="json"), outcome.result, outcome.blobs)
+
+
+def read_rows(blob: bytes) -> Fold:
+    return Fold(**np.load(BytesIO(blob)))
+
+
+def _scores(tree: Tree, problem: Problem, rows: Rows, metrics: Sequence[Metric]) -> dict[str, float | None]:
+    predictions = predict(tree, Table(problem.features, len(problem.y)), rows)
+    values = score(metrics, tree.target, problem.y[rows], predictions, problem.weights_at(rows))[:, 0]
+    return {metric.name: defined(value) for metric, value in zip(metrics, values, strict=True)}

@@ -1,0 +1,119 @@
+"""A request for predictions and its answer, whatever the model."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, StrictBool, model_validator
+
+from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.model import Finding, Label, Model, Text
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.table import Column
+from foldwise.domain.target import Target
+from foldwise.ingest.inputs import InputReader, Inputs
+from foldwise.ingest.options import ReadOptions
+from foldwise.render.csv import Cells, write_csv
+from foldwise.usecases.service import Service
+
+
+class PredictRequest(Model):
+    rows: Annotated[list[dict[str, Any]], Field(min_length=1)] | None = None
+    """`{column: value}` objects. `null` is missing, and extra columns are ignored."""
+    dataset_id: Text | None = None
+    """Predict every row of this dataset instead."""
+    explain: StrictBool = False
+    """Give each row's path through the tree, in words."""
+    keep: tuple[Text, ...] = ()
+    """Columns to carry along into the answer, such as an id."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.rows is None) == (self.dataset_id is None):
+            raise ValueError("give either rows or dataset_id")
+        return self
+
+
+class Predicted(Model):
+    """Every list has one entry for each row, in order."""
+
+    predictions: list[Label | float]
+    classes: list[Label] | None
+    probabilities: list[list[float]] | None
+    """In the order of `classes`."""
+    paths: list[list[str]] | None
+    """With `explain`: the conditions that led to the prediction."""
+    kept: dict[str, list[Any]] | None
+    """With `keep`: those columns."""
+    warnings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Ask:
+    source: PredictRequest | bytes
+    """A request, or a file."""
+    options: ReadOptions
+    keep: tuple[str, ...]
+    explain: bool
+    wants_csv: bool
+    is_small: bool = False
+    """It is answered sooner than a thread could be woken."""
+
+
+def read_inputs(service: Service, reader: InputReader, ask: Ask) -> Inputs:
+    if isinstance(ask.source, bytes):
+        return reader.from_file(ask.source, ask.options, service.settings, ask.keep)
+    if ask.source.dataset_id is not None:
+        return reader.from_table(service.table(ask.source.dataset_id), ask.keep)
+    return reader.from_rows(ask.source.rows or (), ask.keep)
+
+
+@dataclass(frozen=True)
+class Answer:
+    target: Target
+    predictions: Predictions
+    """Of one model."""
+    inputs: Inputs
+    paths: list[list[str]] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """The fields of `Predicted`, with arrays left as they are for a fast writer."""
+        values, classes = self._values(), self.target.classes
+        return {
+            "predictions": [classes[i] for i in self._decisions(values).tolist()]
+            if classes
+            else values.ravel(),
+            "classes": classes or None,
+            "probabilities": values if classes and values.size else None,
+            "paths": self.paths,
+            "kept": {name: _as_list(cells) for name, cells in self.inputs.kept.items()} or None,
+            "warnings": self.inputs.findings,
+        }
+
+    def as_csv(self) -> bytes:
+        values, name, classes = self._values(), self.target.name, self.target.classes
+        added: dict[str, Cells] = {name: values.ravel()}
+        if classes:
+            added[name] = Column(name, "categorical", self._decisions(values).astype(np.float64), classes)
+        if self.paths is not None:
+            added[f"{name}_path"] = ["; ".join(path) for path in self.paths]
+        if clashes := added.keys() & self.inputs.kept.keys():
+            raise InvalidInput(
+                f"keep cannot name {quoted(min(clashes))}: the answer has such a column already."
+            )
+        return write_csv({**self.inputs.kept, **added})
+
+    def _values(self) -> Floats:
+        values: Floats = self.predictions.values.take(self.predictions.index[0], axis=0)
+        return values
+
+    def _decisions(self, values: Floats) -> Codes:
+        labels = self.predictions.labels
+        return self.target.decide(values) if labels is None else labels.take(self.predictions.index[0])
+
+
+def _as_list(cells: Any) -> list[Any]:
+    if isinstance(cells, Column):
+        return [cells.label(value) for value in cells.values.tolist()]
+    return cells if isinstance(cells, list) else list(cells.to_pylist())

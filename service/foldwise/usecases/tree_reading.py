@@ -1,0 +1,145 @@
+"""Look inside a stored tree: its nodes, the splits that they passed over, and its pruning path."""
+
+from foldwise.domain.errors import Conflict, NotFound, quoted
+from foldwise.domain.model import Label, Model
+from foldwise.domain.table import plain_number
+from foldwise.domain.trees.complexity import pruning_path
+from foldwise.domain.trees.scores import competing_splits
+from foldwise.domain.trees.tree import Rule, Tree
+from foldwise.jobs.tree_job import load_problem
+from foldwise.jobs.tree_record import ROWS_BLOB, QueuedTree, read_rows
+from foldwise.render.conditions import (
+    Condition,
+    branch_conditions,
+    prediction_of,
+    rule_conditions,
+    shown_threshold,
+)
+from foldwise.usecases import jobs
+from foldwise.usecases.paging import Page, Window
+from foldwise.usecases.service import Service
+from foldwise.usecases.trees import load_tree
+
+
+class SplitWords(Model):
+    feature: str
+    threshold: float | str | None
+    """A number or a date. Values up to it take the first branch, except in a surrogate."""
+    conditions: list[str]
+    """One for each branch."""
+
+
+class Surrogate(SplitWords):
+    agreement: float
+    """The share of the weight that it sends as the node's own split does."""
+
+
+class CompetingSplit(SplitWords):
+    gain: float
+    """The fall in impurity, by the tree's criterion."""
+    gain_ratio: float | None
+    n_samples: list[float]
+    """For each branch."""
+
+
+class TreeNode(Model):
+    id: int
+    parent: int | None
+    children: list[int]
+    depth: int
+    condition: str | None
+    """What brings a row here from the parent."""
+    takes_missing: bool
+    """A row that lacks the value in `condition` comes here too."""
+    feature: str | None
+    """What this node tests. Null in a leaf."""
+    threshold: float | str | None
+    """A number or a date. Values up to it go to the first child."""
+    surrogates: list[Surrogate]
+    """Tried in order for a row that lacks `feature`."""
+    n_samples: int | float
+    """Training rows. One that went down several branches counts in part."""
+    weight: float
+    impurity: float
+    prediction: Label | float
+    distribution: list[float] | None
+    """Each class's probability, in the order of the tree's `classes`."""
+
+
+class PruningPath(Model):
+    """From this tree to its root alone. Each alpha is the least that gives that subtree."""
+
+    ccp_alphas: list[float]
+    impurities: list[float]
+    n_leaves: list[int]
+
+
+def list_nodes(service: Service, id: str, window: Window) -> Page[TreeNode]:
+    tree = load_tree(service, id)
+    numbers, next_cursor = window.of(tree.n_nodes)
+    leading_to: dict[int, Condition] = {}
+    for parent in {tree.parent(number) for number in numbers}:
+        if parent is not None:
+            node = tree.node(parent)
+            leading_to.update(zip(node.children, branch_conditions(tree, node), strict=True))
+    return Page(items=[_node(tree, n, leading_to.get(n)) for n in numbers], next_cursor=next_cursor)
+
+
+def _node(tree: Tree, number: int, condition: Condition | None) -> TreeNode:
+    node = tree.node(number)
+    feature = tree.features[node.rules[0].feature] if node.rules else None
+    return TreeNode(
+        id=number,
+        parent=tree.parent(number),
+        children=list(node.children),
+        depth=int(tree.structure.nodes["depth"][number]),
+        condition=condition.words() if condition else None,
+        takes_missing=bool(condition and condition.takes_missing),
+        feature=feature.name if feature else None,
+        threshold=shown_threshold(feature, node.rules[0].threshold) if feature else None,
+        surrogates=[
+            Surrogate(**vars(_words(tree, rule, len(node.children))), agreement=rule.agreement)
+            for rule in node.rules[1:]
+        ],
+        n_samples=plain_number(node.n_samples),
+        weight=node.weight,
+        impurity=node.impurity,
+        prediction=prediction_of(tree, number),
+        distribution=list(node.value) if tree.target.classes else None,
+    )
+
+
+def list_competing_splits(service: Service, id: str, number: int, window: Window) -> Page[CompetingSplit]:
+    job, tree = jobs.succeeded(service, "tree", id), load_tree(service, id)
+    if not 0 <= number < tree.n_nodes:
+        raise NotFound(f"The tree {quoted(id)} has no node {number}; they run from 0 to {tree.n_nodes - 1}.")
+    params = QueuedTree.model_validate(job.request).params
+    if params is None:
+        raise Conflict(f"The tree {quoted(id)} was imported, so it has no training rows to split again.")
+    train = read_rows(jobs.blob(service, "tree", id, ROWS_BLOB)).train
+    competitors = competing_splits(load_problem(service, job), train, params, tree, number)
+    span, next_cursor = window.of(len(competitors))
+    items = [
+        CompetingSplit(
+            **vars(_words(tree, rival.rule, len(rival.n_samples))),
+            gain=rival.gain,
+            gain_ratio=rival.gain_ratio,
+            n_samples=list(rival.n_samples),
+        )
+        for rival in competitors[span.start : span.stop]
+    ]
+    return Page(items=items, next_cursor=next_cursor)
+
+
+def pruning_path_of(service: Service, id: str) -> PruningPath:
+    alphas, impurities, n_leaves = (values.tolist() for values in pruning_path(load_tree(service, id)))
+    return PruningPath(ccp_alphas=alphas, impurities=impurities, n_leaves=n_leaves)
+
+
+def _words(tree: Tree, rule: Rule, n_branches: int) -> SplitWords:
+    feature = tree.features[rule.feature]
+    return SplitWords(
+        feature=feature.name,
+        threshold=shown_threshold(feature, rule.threshold),
+        conditions=[condition.words() for condition in rule_conditions(feature, rule, n_branches)],
+    )
