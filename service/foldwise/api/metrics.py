@@ -1,8 +1,10 @@
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
-from fastapi import Body
+from fastapi import Body, Query, Response
 
+from foldwise.api.images import IMAGES, image_response
 from foldwise.api.params import ServiceDep, WindowDep
+from foldwise.api.responses import FastJSON
 from foldwise.api.routing import new_router
 from foldwise.domain.metrics import requests
 from foldwise.domain.metrics.compare.answer import Comparison
@@ -14,7 +16,12 @@ from foldwise.domain.metrics.report import MetricsReport
 from foldwise.usecases import comparison, metrics
 from foldwise.usecases.paging import Page
 
+if TYPE_CHECKING:
+    from foldwise.render.plots.answers import Answer
+
 router = new_router("/metrics", "metrics")
+
+Format: TypeAlias = Annotated[Literal["json", "svg", "png"], Query(description="The figures, or their plot.")]
 
 
 def _examples(**bodies: dict[str, Any]) -> Any:
@@ -81,38 +88,60 @@ def score_regression(
     return metrics.score_numbers(service, request)
 
 
-@router.post("/roc", summary="Trace a ROC curve")
-def trace_roc_curve(service: ServiceDep, request: Annotated[requests.RocRequest, _ROC]) -> RocCurve:
+@router.post("/roc", summary="Trace a ROC curve", response_model=RocCurve, responses=IMAGES)
+def trace_roc_curve(
+    service: ServiceDep, request: Annotated[requests.RocRequest, _ROC], format: Format = "json"
+) -> Response:
     """With its area and the best threshold by F1, Youden's index and cost. `ci` adds DeLong's interval."""
-    return metrics.trace_roc(service, request)
+    return _shown(metrics.trace_roc(service, request), format)
 
 
-@router.post("/pr", summary="Trace a precision-recall curve")
+@router.post(
+    "/pr", summary="Trace a precision-recall curve", response_model=PrecisionRecallCurve, responses=IMAGES
+)
 def trace_precision_recall_curve(
-    service: ServiceDep, request: Annotated[requests.PrecisionRecallRequest, _PR]
-) -> PrecisionRecallCurve:
+    service: ServiceDep, request: Annotated[requests.PrecisionRecallRequest, _PR], format: Format = "json"
+) -> Response:
     """With the average precision and the break-even point."""
-    return metrics.trace_precision_recall(service, request)
+    return _shown(metrics.trace_precision_recall(service, request), format)
 
 
-@router.post("/cost-curve", summary="Trace a cost curve")
-def trace_cost_curve(service: ServiceDep, request: Annotated[requests.CostCurveRequest, _COST]) -> CostCurve:
+@router.post("/cost-curve", summary="Trace a cost curve", response_model=CostCurve, responses=IMAGES)
+def trace_cost_curve(
+    service: ServiceDep, request: Annotated[requests.CostCurveRequest, _COST], format: Format = "json"
+) -> Response:
     """What the best threshold costs, for every balance of class sizes and error costs."""
-    return metrics.trace_cost(service, request)
+    return _shown(metrics.trace_cost(service, request), format)
 
 
-@router.post("/calibration", summary="Trace a calibration curve")
+@router.post(
+    "/calibration", summary="Trace a calibration curve", response_model=CalibrationCurve, responses=IMAGES
+)
 def trace_calibration_curve(
-    service: ServiceDep, request: Annotated[requests.CalibrationRequest, _CALIBRATION]
-) -> CalibrationCurve:
+    service: ServiceDep,
+    request: Annotated[requests.CalibrationRequest, _CALIBRATION],
+    format: Format = "json",
+) -> Response:
     """How often probabilities come true, beside how often they say they will."""
-    return metrics.trace_calibration(service, request)
+    return _shown(metrics.trace_calibration(service, request), format)
 
 
-@router.post("/compare", summary="Test whether models really differ")
-def compare_models(service: ServiceDep, request: Annotated[requests.CompareRequest, _COMPARE]) -> Comparison:
+@router.post(
+    "/compare", summary="Test whether models really differ", response_model=Comparison, responses=IMAGES
+)
+def compare_models(
+    service: ServiceDep, request: Annotated[requests.CompareRequest, _COMPARE], format: Format = "json"
+) -> Response:
     """Jobs on the same folds, predictions for the same rows, or scores on several datasets.
 
     The test that suits the input is chosen for you, and `verdict` gives the outcome in a sentence.
     """
-    return comparison.compare(service, request)
+    return _shown(comparison.compare(service, request), format)
+
+
+def _shown(answer: "Answer", format: Format) -> Response:
+    if format == "json":
+        return FastJSON(answer)
+    from foldwise.render.plots.answers import answer_image  # matplotlib is slow to import.
+
+    return image_response(answer_image(answer, format), format)

@@ -65,6 +65,16 @@ def test_the_paired_bootstrap_of_a_mean_is_the_paired_t_test(client):
     assert compare(client, y_true=y.tolist(), models=models)["metric"] == "rmse"
 
 
+def test_a_change_of_unit_changes_no_test(client):
+    def statistic(unit):
+        y, a, b = (np.random.default_rng(0).normal(size=(3, 20)) * unit).tolist()
+        return compare(client, y_true=y, models={"a": {"y_pred": a}, "b": {"y_pred": b}}, metric="mse")[
+            "statistic"
+        ]
+
+    assert [statistic(1e90), statistic(1e-90)] == pytest.approx([statistic(1)] * 2)
+
+
 def test_weights_turn_the_default_to_the_bootstrap(client):
     body = compare(client, **TWO, sample_weight=[1, 5, 1, 1])
     assert (body["test"], body["scores"]) == ("bootstrap", {"a": 7 / 8, "b": 2 / 8})
@@ -118,6 +128,12 @@ def test_nemenyis_critical_difference_parts_the_ranks(client):
     assert body["verdict"].startswith('"a" is better than "c" on rmse, but is not shown')
     assert compare(client, scores=errors)["pairs"][1]["winner"] == "c"
     assert compare(client, scores=errors, metric="neg_mean_squared_error")["higher_is_better"]
+
+
+def test_the_ranks_can_be_a_diagram(client):
+    scores = {"forest": [3, 3], "tree": [2, 1], "stump": [1, 2]}
+    response = client.post("/metrics/compare?format=svg", json={"scores": scores})
+    assert (response.headers["content-type"], "stump" in response.text) == ("image/svg+xml", True)
 
 
 def test_two_models_on_several_datasets_get_wilcoxons_test(client):

@@ -153,6 +153,13 @@ def test_one_class_has_no_curve(client, route, summary, label):
     assert (body[summary], body["intervals"][summary], codes(body)[0]) == (None, None, "undefined_metric")
 
 
+@pytest.mark.parametrize("route", ["roc", "pr", "cost-curve", "calibration"])
+def test_a_curve_can_be_a_picture(client, route):
+    *_, request = random_scores(0)
+    svg, png = (client.post(f"/metrics/{route}?format={format}", json=request) for format in ("svg", "png"))
+    assert (svg.headers["content-type"], png.content[:4]) == ("image/svg+xml", b"\x89PNG")
+
+
 @pytest.mark.parametrize(
     ("route", "body", "message"),
     [

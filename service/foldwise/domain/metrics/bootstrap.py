@@ -35,7 +35,7 @@ class Confidence(Model):
 def draw_counts(n_rows: int, n_draws: int, seed: int | Sequence[int]) -> Floats:
     """(draws, rows): how often each bootstrap sample holds each row."""
     words = np.random.SFC64(seed).random_raw((n_draws, (n_rows + 1) // 2)).view(np.uint32)
-    counts = np.zeros((n_draws, n_rows))
+    counts = np.empty((n_draws, n_rows))
     kernels.count_draws(words, counts)
     return counts
 

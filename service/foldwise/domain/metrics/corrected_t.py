@@ -34,13 +34,19 @@ class Spread(NamedTuple):
         return float(special.stdtrit(self.degrees_of_freedom, (1 + level) / 2) * self.standard_error)
 
 
+def deviation(scores: Floats) -> float:
+    """The sample standard deviation: exactly 0 for equal scores, and with no overflow for large ones."""
+    shifted = scores - scores[0]
+    return math.hypot(*(shifted - shifted.mean())) / math.sqrt(len(scores) - 1)
+
+
 def corrected_spread(scores: Floats, design: FoldDesign) -> Spread | None:
     """Of the mean of the folds that are defined; None with fewer than two."""
     scores = scores[np.isfinite(scores)]
     if len(scores) < 2:
         return None
     k = max(len(scores) / design.passes, 2)
-    return Spread(math.sqrt((1 / k + design.overlap) * np.var(scores - scores[0], ddof=1)), k - 1)
+    return Spread(math.sqrt(1 / k + design.overlap) * deviation(scores), k - 1)
 
 
 def corrected_interval(

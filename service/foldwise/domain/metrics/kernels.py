@@ -28,7 +28,9 @@ def count_decisions(y: Codes, labels: Codes, index: Codes, weights: Floats, out:
 
 @kernel
 def count_by_rank(y: Codes, positive: int, ranks: Codes, answers: Codes, weight: Floats, out: Floats) -> None:
-    """Add to `out[rank]` the weight of the negative and of the positive rows."""
+    """Set `out[rank]` to the weight of the negative and of the positive rows."""
+    # Zeroing here is five times quicker than adding to fresh pages from np.zeros, which fault twice.
+    out.reshape(-1)[:] = 0.0
     for row in range(len(y)):
         out[np.uint32(ranks[np.uint32(answers[row])]), np.uint32(y[row] == positive)] += weight[row]
 
@@ -37,13 +39,12 @@ def count_by_rank(y: Codes, positive: int, ranks: Codes, answers: Codes, weight:
 def ranking_areas(
     y: Codes, positive: int, ranks: Codes, index: Codes, weights: Floats, table: Floats, out: Floats
 ) -> None:
-    """Set `out[member]` to the area under the ROC curve and the average precision. `table` is zeros."""
+    """Set `out[member]` to the area under the ROC curve and the average precision. `table` is scratch."""
     for member in range(len(out)):
         count_by_rank(y, positive, ranks, index[member % len(index)], weights[member % len(weights)], table)
         negatives = positives = wins = precisions = 0.0
         for rank in range(len(table)):
             new_negatives, new_positives = table[rank, 0], table[rank, 1]
-            table[rank, 0] = table[rank, 1] = 0.0
             wins += new_negatives * (positives + 0.5 * new_positives)
             negatives += new_negatives
             positives += new_positives
@@ -86,5 +87,6 @@ def count_draws(random: NDArray[np.uint32], out: Floats) -> None:
     n_rows = np.uint64(out.shape[1])
     for draw in range(len(out)):
         counts, words = out[draw], random[draw]
+        counts[:] = 0.0
         for i in range(len(counts)):
             counts[(np.uint64(words[i]) * n_rows) >> np.uint64(32)] += 1.0

@@ -167,17 +167,29 @@ def _in_class_order(
     return matrix[:, [request.classes.index(label) for label in classes]]
 
 
-def _said(values: Floats, labels: Codes | None, target: Target) -> Said:
-    known: set[Needs] = set()
-    if values.size:
-        known.add("scores")
-        if values.min() >= 0 and values.max() <= 1 and np.abs(values.sum(axis=1) - 1).max() <= _SUM_TOLERANCE:
-            known.add("probabilities")
+def metrics_served(predictions: Predictions, target: Target) -> set[Needs]:
+    if target.task == "regression":
+        return {"numbers"}
+    values = predictions.values
+    known: set[Needs] = {"scores"} if values.size else set()
+    if (
+        known
+        and values.min() >= 0
+        and values.max() <= 1
+        and np.abs(values.sum(axis=1) - 1).max() <= _SUM_TOLERANCE
+    ):
+        known.add("probabilities")
     # Of raw scores for many classes the highest decides; for two, nothing says where the line lies.
     highest_decides = len(target.classes) > 2 and target.costs is None
-    if labels is not None or "probabilities" in known or target.threshold is not None or highest_decides:
+    scores_decide = "probabilities" in known or target.threshold is not None or highest_decides
+    if predictions.labels is not None or scores_decide:
         known.add("labels")
-    return Said(Predictions.of_one_model(values, labels), known)
+    return known
+
+
+def _said(values: Floats, labels: Codes | None, target: Target) -> Said:
+    predictions = Predictions.of_one_model(values, labels)
+    return Said(predictions, metrics_served(predictions, target))
 
 
 def _strangers(truth: Labelled, predicted: Sequence[Labelled]) -> list[Finding]:

@@ -76,7 +76,7 @@ class Tallies:
         areas = np.empty((len(ranked), self.batch, 2))
         for position, out in zip(ranked, areas, strict=True):
             ranks, levels = outcomes.ranking(position)
-            table = np.zeros((len(levels), 2))
+            table = np.empty((len(levels), 2))
             kernels.ranking_areas(outcomes.truth, position, ranks, outcomes.index, self.weights, table, out)
         return Areas(*areas.T.copy())
 

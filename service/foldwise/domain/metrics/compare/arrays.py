@@ -17,7 +17,7 @@ from foldwise.domain.metrics.requests import CompareRequest, Numbers, Output, re
 from foldwise.domain.model import Finding
 from foldwise.domain.table import Table
 
-# Wilcoxon's shift takes every pair of datasets, for every pair of models.
+# Wilcoxon's shift takes every pair of datasets.
 MAX_DATASETS = 1_000
 MAX_INFERRED_CLASSES = 20
 
@@ -41,8 +41,8 @@ def compare_scores(scores: Mapping[str, Numbers], request: CompareRequest, table
     if higher is None:
         higher = request.metric is None or _is_higher_better(request.metric)
     question = Question(request.metric or "score", higher, request.alpha)
-    suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman", "wilcoxon"]
-    test = choose_test(request.test, suitable, "scores on several datasets")
+    suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman"]
+    test = choose_test(request.test, suitable, f"{len(scores)} models on several datasets")
     return (friedman if test == "friedman" else wilcoxon)(by_model, question, given.findings)
 
 

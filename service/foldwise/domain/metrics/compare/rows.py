@@ -14,7 +14,7 @@ from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores
 from foldwise.domain.metrics.compare import answer
 from foldwise.domain.metrics.compare.answer import Comparison, Evidence, Question, TestName
 from foldwise.domain.metrics.compare.paired import mcnemar, t_test
-from foldwise.domain.metrics.corrected_t import Spread
+from foldwise.domain.metrics.corrected_t import Spread, deviation
 from foldwise.domain.metrics.curves import delong
 from foldwise.domain.metrics.curves.scored import Scored
 from foldwise.domain.metrics.metric import Metric
@@ -116,8 +116,9 @@ def _by_bootstrap(
         if min(n_rows, len(differences)) < 2:
             raise InvalidInput(f"There are too few rows to compare {rows.metric.name} by resampling them.")
         # Resampling n rows understates the variance by (n - 1) / n.
-        variance = differences.var(ddof=1) * n_rows / (n_rows - 1) * rows.variance_factor
-        return t_test(scores[a] - scores[b], Spread(math.sqrt(variance), n_rows - 1), ci.level)
+        factor = n_rows / (n_rows - 1) * rows.variance_factor
+        spread = Spread(deviation(differences) * math.sqrt(factor), n_rows - 1)
+        return t_test(scores[a] - scores[b], spread, ci.level)
 
     return weigh
 
