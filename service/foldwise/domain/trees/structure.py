@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.arrays import Codes, Flags, Floats
 
 Records: TypeAlias = NDArray[Any]
 
@@ -46,3 +46,13 @@ class Structure(NamedTuple):
     rules: Records
     categories: Codes
     """(code, branch) pairs, ascending by code within a rule."""
+
+
+def all_splits(structure: Structure) -> Flags:
+    splits: Flags = structure.nodes["n_children"] > 0
+    return splits
+
+
+def falls(structure: Structure, costs: Floats) -> Floats:
+    """Each node's cost less its children's."""
+    return costs - np.bincount(structure.nodes["parent"][1:], costs[1:], len(costs))

@@ -14,7 +14,7 @@ from foldwise.domain.model import Label
 from foldwise.domain.table import ColumnType
 from foldwise.domain.target import Target
 from foldwise.domain.trees.params import Criterion
-from foldwise.domain.trees.structure import NODE, RULE, Structure
+from foldwise.domain.trees.structure import NODE, RULE, Structure, all_splits, falls
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Feature:
     """Those seen in training, sorted. A code is a position here; any other label counts as missing."""
     fill: float | None = None
     """The number or code that stands in a missing cell. `len(categories)`: a category of its own."""
+
+    @cached_property
+    def codes(self) -> dict[Label, int]:
+        return {label: code for code, label in enumerate(self.categories)}
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,8 @@ class Tree:
     criterion: Criterion
     structure: Structure
     leaves_before_pruning: int | None = None
+    ccp_alpha: float | None = None
+    """The alpha that it was pruned at, whether given or chosen."""
 
     @property
     def n_nodes(self) -> int:
@@ -117,8 +123,8 @@ class Tree:
         """Each feature's share of the fall in weighted impurity. All are 0 if nothing fell."""
         nodes = self.structure.nodes
         risk = nodes["weight"] * nodes["impurity"]
-        fall = risk - np.bincount(nodes["parent"][1:], risk[1:], len(nodes))
-        splits = nodes["n_children"] > 0
+        fall = falls(self.structure, risk)
+        splits = all_splits(self.structure)
         features = self.structure.rules["feature"][nodes["first_rule"][splits]]
         totals = np.bincount(features, fall[splits].clip(0), len(self.features))
         return np.asarray(totals / (totals.sum() or 1.0), dtype=np.float64)
@@ -158,10 +164,11 @@ class Tree:
     def to_bytes(self) -> bytes:
         """An .npz archive of the arrays and a JSON header."""
         header = {
-            "features": [vars(feature) for feature in self.features],
+            "features": [(one.name, one.type, one.categories, one.fill) for one in self.features],
             "target": asdict(self.target),
             "criterion": self.criterion,
             "leaves_before_pruning": self.leaves_before_pruning,
+            "ccp_alpha": self.ccp_alpha,
         }
         text = json.dumps(header, default=np.ndarray.tolist).encode()
         archive = io.BytesIO()
@@ -173,7 +180,9 @@ class Tree:
         with np.load(io.BytesIO(stored), allow_pickle=False) as archive:
             header = json.loads(archive["header"].tobytes())
             structure = Structure(*(archive[name] for name in Structure._fields))
-        features = (Feature(**one | {"categories": tuple(one["categories"])}) for one in header["features"])
+        features = (
+            Feature(name, type_, tuple(labels), fill) for name, type_, labels, fill in header["features"]
+        )
         target = header["target"]
         costs = None if target["costs"] is None else np.array(target["costs"])
         return cls(
@@ -182,6 +191,7 @@ class Tree:
             header["criterion"],
             structure,
             header["leaves_before_pruning"],
+            header["ccp_alpha"],
         )
 
 

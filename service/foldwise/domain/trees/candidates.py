@@ -1,0 +1,65 @@
+"""Fit many candidates for the price of few, and predict with them all."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from foldwise.domain.arrays import Codes, Rows
+from foldwise.domain.learning.problem import Problem
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.trees.fit import fit_group
+from foldwise.domain.trees.params import TreeParams
+from foldwise.domain.trees.routing import blend, reach
+from foldwise.domain.trees.shaping import extract, follow_cuts
+from foldwise.domain.trees.structure import all_splits
+
+
+def sharing_groups(candidates: Sequence[TreeParams]) -> list[list[int]]:
+    """Positions of the candidates that can grow together, the cuts of one tree next to each other."""
+    groups: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for position in sorted(
+        range(len(candidates)), key=lambda position: candidates[position].min_samples_leaf
+    ):
+        groups[_growth(candidates[position])].append(position)
+    return list(groups.values())
+
+
+def _growth(params: TreeParams) -> Hashable:
+    weights = params.class_weight
+    return (
+        params.algorithm,
+        params.criterion,
+        params.missing,
+        params.quantiles,
+        frozenset(weights.items()) if isinstance(weights, dict) else weights,
+        params.validation_fraction,
+        params.validation_rows,
+        # Elsewhere the least leaf changes how splits are scored, and not only which are allowed.
+        None if params.algorithm == "cart" else params.min_samples_leaf,
+    )
+
+
+def predict_candidates(
+    problem: Problem, train: Rows, rows: Rows, candidates: Sequence[TreeParams], threads: int = 1
+) -> tuple[Predictions, Codes]:
+    """What each candidate of one sharing group says of `rows` when fitted on `train`, and its leaves."""
+    fits = fit_group(problem, train, candidates, threads)
+    cells, rows = fits.training.source.cells, np.array(rows, np.int32)
+    index, n_leaves = np.empty((len(candidates), len(rows)), np.int32), np.empty(len(candidates), np.int32)
+    answers, n_answers = [], 0
+    for structure, members, cuts in fits.pruned:
+        reached = reach(structure, cells, rows, threads)
+        stops, n_leaves[members] = follow_cuts(structure, cuts, reached)
+        first_answer = n_answers
+        answers.append(structure.values)
+        n_answers += len(structure.values)
+        if all_splits(structure)[reached].any():
+            for splits, own_stops in zip(cuts, stops, strict=True):
+                divided = np.flatnonzero(splits[own_stops])
+                answers.append(blend(extract(structure, splits), cells, rows[divided]))
+                own_stops[divided] = n_answers - first_answer + np.arange(len(divided))
+                n_answers += len(divided)
+        stops += first_answer
+        index[members] = stops
+    return Predictions(np.concatenate(answers), index), n_leaves

@@ -1,0 +1,229 @@
+"""Ask each column of a node for its best split, and choose among the offers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.trees.categories import (
+    MAX_EXHAUSTIVE,
+    every_subset,
+    fill_bins,
+    multiway,
+    one_against_rest,
+    ordered_subsets,
+)
+from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.impurity import (
+    SIZE,
+    SIZE_SLACK,
+    SUMS,
+    WEIGHT,
+    Focus,
+    combine,
+    tally_purity,
+    tally_run,
+    x_log_x,
+)
+from foldwise.domain.trees.structure import Records
+from foldwise.domain.trees.thresholds import scan_classes, scan_sum
+from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD
+from foldwise.domain.trees.words import POSITION, Words, count_known
+from foldwise.domain.trees.workspace import C45, CART, ID3, Bins, Scratch, Settings, Tallies
+
+# Gains are equal within this share of the node's weighted impurity, which no change of unit can move.
+TIE = 1e-10
+# C4.5's own allowances, in bits: between two gains or ratios, and below the average gain.
+C45_TIE = 1e-6
+C45_AVERAGE_SLACK = 1e-3
+
+
+@kernel_step
+def focus_on(samples: Records, node: Any, value: Floats, settings: Settings, scratch: Scratch) -> Focus:
+    """Tally the node, and put what the scans need of each sample side by side."""
+    n_classes = 0
+    for k in range(settings.n_classes):
+        scratch.places[k] = SUMS + (n_classes if value[k] > 0 else 0)
+        n_classes += value[k] > 0
+    tally, unit, by_weight, amounts = scratch.tallies.node, True, settings.algorithm == C45, 0.0
+    for k in range(n_classes):
+        tally[SUMS + k] = 0.0
+    for i in range(len(samples)):
+        sample = samples[i]
+        scratch.weights[i], scratch.sizes[i] = sample.weight, sample.weight if by_weight else sample.count
+        unit &= (sample.weight == 1.0) & (sample.count == 1.0)
+        if n_classes > 2:
+            scratch.amounts[i] = scratch.places[int(sample.y)]
+            tally[int(scratch.amounts[i])] += sample.weight
+        else:
+            target = scratch.places[int(sample.y)] - SUMS if n_classes else sample.y - value[0]
+            scratch.amounts[i] = sample.weight * target
+            amounts += sample.weight * target
+    tally[SIZE], tally[WEIGHT] = node.weight if by_weight else node.n_samples, node.weight
+    if n_classes <= 2:
+        tally[SUMS] = amounts
+    # A purity of classes is as large as the weight however pure the node is, and so is its rounding error.
+    tolerance = node.weight * (C45_TIE if by_weight else TIE * (node.impurity + (1e-3 if n_classes else 0.0)))
+    return Focus(
+        scratch.amounts,
+        scratch.weights,
+        scratch.sizes,
+        unit,
+        n_classes,
+        settings.entropy,
+        tolerance,
+        scratch.x_log_x,
+    )
+
+
+@kernel_step
+def choose_feature(
+    words: Words,
+    start: int,
+    samples: Records,
+    columns: Records,
+    least: float,
+    settings: Settings,
+    focus: Focus,
+    scratch: Scratch,
+) -> int:
+    """The feature whose entry in `scratch.offers` wins, or -1."""
+    tallies = scratch.tallies
+    # CART also takes a split that gains nothing, as the next may (exclusive or).
+    best, bar = -1, -np.inf if settings.algorithm == CART else 0.0
+    for feature in range(settings.first_feature, settings.end_feature):
+        column, offer = words[feature][start : start + len(samples)], scratch.offers[feature]
+        offer.gain = -np.inf
+        if column[0] ^ column[-1] <= POSITION:
+            continue
+        n_known, total = count_known(column), tallies.node
+        if n_known < len(column):
+            tally_run(column, n_known, focus, tallies.missing)
+            if not settings.best_side:
+                combine(tallies.known, tallies.node, -1.0, tallies.missing, focus)
+                column, total = column[:n_known], tallies.known
+        kind = columns[feature].kind
+        if kind != THRESHOLD:
+            _offer_categories(column, kind, total, least, bar, settings, focus, tallies, scratch.bins, offer)
+        else:
+            side = _c45_side(column, samples, total, least, settings) if settings.algorithm == C45 else least
+            _offer_threshold(
+                column, n_known, total, side, bar, settings, focus, tallies, scratch.right_purities, offer
+            )
+        # Only a multiway offer is made whether or not it passes the bar.
+        if not settings.by_ratio and offer.gain > (bar + focus.tolerance if kind == MULTIWAY else -np.inf):
+            best, bar = feature, offer.gain
+    return (
+        _best_ratio(scratch.offers, columns, tallies.node[WEIGHT], settings, focus)
+        if settings.by_ratio
+        else best
+    )
+
+
+@kernel_step
+def _offer_threshold(
+    column: Words,
+    n_known: int,
+    total: Floats,
+    least: float,
+    bar: float,
+    settings: Settings,
+    focus: Focus,
+    tallies: Tallies,
+    right_purities: Floats,
+    offer: Any,
+) -> None:
+    """Where the column still has its missing cells, they are tried on the right and then on the left."""
+    for missing_left in range(2 if n_known < len(column) else 1):
+        part, start = (column[:n_known], tallies.missing) if missing_left else (column, tallies.zero)
+        if focus.n_classes > 2:
+            cut = scan_classes(part, start, total, least, bar, focus, tallies.left, right_purities)
+        else:
+            cut = scan_sum(part, start, total, least, bar, focus)
+        ties_lower = cut.gain >= offer.gain - focus.tolerance and cut.last_left < offer.last_left
+        if cut.last_left < 0 or not (cut.gain > offer.gain + focus.tolerance or ties_lower):
+            continue
+        offer.gain, offer.last_left, offer.missing_left = cut.gain, cut.last_left, missing_left
+        offer.smallest = min(cut.left_size, total[SIZE] - cut.left_size)
+        if settings.by_ratio:
+            spread = x_log_x(cut.left_weight, focus.x_log_x) + x_log_x(
+                total[WEIGHT] - cut.left_weight, focus.x_log_x
+            )
+            offer.information = _information(spread, total, tallies.node, focus)
+        if settings.algorithm == C45:
+            offer.gain -= math.log2(cut.n_admissible)
+            if offer.gain <= focus.tolerance:
+                offer.gain = -np.inf
+
+
+@kernel_step
+def _c45_side(column: Words, samples: Records, known: Floats, least: float, settings: Settings) -> float:
+    """The weight that C4.5 wants on each side of a threshold; infinity without twice as many rows."""
+    side = max(least, min(25.0, 0.1 * known[WEIGHT] / settings.n_classes) - SIZE_SLACK)
+    n_rows = 0
+    for word in column:
+        n_rows += samples[word & POSITION].repeats
+        if n_rows >= 2 * side:
+            return side
+    return np.inf
+
+
+@kernel_step
+def _offer_categories(
+    column: Words,
+    kind: int,
+    total: Floats,
+    least: float,
+    bar: float,
+    settings: Settings,
+    focus: Focus,
+    tallies: Tallies,
+    bins: Bins,
+    offer: Any,
+) -> None:
+    """Where the column still has its missing cells, they are one more category."""
+    n_bins, unsplit = fill_bins(column, focus, bins), tally_purity(total, focus)
+    if n_bins < 2:
+        return
+    if kind == MULTIWAY:
+        parted, spread = multiway(bins, n_bins, least, settings.algorithm == ID3, focus)
+        smallest, offer.information = np.inf, _information(spread, total, tallies.node, focus)
+    elif kind == ONE_AGAINST_REST or n_bins == 2:
+        parted, smallest = one_against_rest(bins, n_bins, total, least, bar + unsplit, focus)
+    elif focus.n_classes > 2 and n_bins <= MAX_EXHAUSTIVE:
+        parted, smallest = every_subset(bins, n_bins, total, least, bar + unsplit, focus, tallies.left)
+    else:
+        parted, smallest = ordered_subsets(bins, n_bins, total, least, bar + unsplit, focus, tallies.left)
+    if smallest > 0:
+        offer.gain, offer.smallest = parted - unsplit, smallest
+
+
+@kernel_step
+def _information(spread: float, known: Floats, node: Floats, focus: Focus) -> float:
+    """Weight times split information, in which the missing cells are one more branch."""
+    table = focus.x_log_x
+    return x_log_x(node[WEIGHT], table) - spread - x_log_x(node[WEIGHT] - known[WEIGHT], table)
+
+
+@kernel_step
+def _best_ratio(offers: Records, columns: Records, weight: float, settings: Settings, focus: Focus) -> int:
+    """C4.5 passes over gains below the average, since a lopsided split has a high ratio whatever it gains."""
+    least_gain, tie = focus.tolerance, TIE
+    if settings.algorithm == C45:
+        total, n_offers = 0.0, 0
+        for feature in range(settings.first_feature, settings.end_feature):
+            if offers[feature].gain > -np.inf and columns[feature].in_average:
+                total += offers[feature].gain
+                n_offers += 1
+        least_gain, tie = total / n_offers - C45_AVERAGE_SLACK * weight if n_offers else np.inf, C45_TIE
+    best, best_ratio = -1, 0.0
+    for feature in range(settings.first_feature, settings.end_feature):
+        offer = offers[feature]
+        if (
+            offer.gain >= least_gain
+            and offer.information > 0
+            and offer.gain / offer.information > best_ratio + tie
+        ):
+            best, best_ratio = feature, offer.gain / offer.information
+    return best

@@ -1,0 +1,23 @@
+"""How the engine's loops are compiled.
+
+They work only in arrays that Python hands them. That lets Numba leave out its reference counts, which are
+atomic and would cost more than the work itself in a small node.
+"""
+
+from typing import cast
+
+from numba import njit
+from numba.extending import register_jitable
+
+from foldwise.domain.compiled import Function
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It cannot allocate."""
+    return cast(Function, njit(nogil=True, cache=True, error_model="numpy", _nrt=False)(function))
+
+
+def kernel_step(function: Function) -> Function:
+    """A part of a kernel. It has no Python entry point to compile, and is inlined into its callers."""
+    options = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, register_jitable(**options)(function))

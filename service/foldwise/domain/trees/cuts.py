@@ -1,0 +1,112 @@
+"""Grow once for many candidates. Size limits only cut a tree short, so each is a cut of a shared tree."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.trees.choice import TIE
+from foldwise.domain.trees.grower import grow
+from foldwise.domain.trees.impurity import SIZE_SLACK
+from foldwise.domain.trees.params import TreeParams
+from foldwise.domain.trees.pruning import collapse
+from foldwise.domain.trees.shaping import extract
+from foldwise.domain.trees.structure import Structure, all_splits
+from foldwise.domain.trees.surrogates import MAX_SURROGATES
+from foldwise.domain.trees.training import Training
+from foldwise.domain.trees.words import lay_out
+from foldwise.domain.trees.workspace import C45, CART, ID3, Arena, Settings
+
+_UNLIMITED = 2**31
+
+
+class Cuts(NamedTuple):
+    structure: Structure
+    members: list[int]
+    """Positions among the candidates."""
+    splits: Flags
+    """(members, nodes)."""
+
+
+def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int) -> Iterator[Cuts]:
+    """Each candidate's tree before pruning. The candidates must be of one sharing group."""
+    settings, limits = loosest_settings(training, candidates)
+    arena = Arena(training.samples.copy(), lay_out(training.source, training.samples, threads))
+    grown, forks = grow(arena, training.source, settings, threads)
+    del arena
+    is_c45, grown_splits = settings.algorithm == C45, all_splits(grown)
+    for leaf_size in settings.leaf_sizes:
+        structure = extract(grown, grown_splits, forks, leaf_size)
+        members = np.flatnonzero(limits[:, 0] == leaf_size).tolist()
+        _, max_depth, min_split, min_gain = limits[members].T[:, :, None]
+        nodes = structure.nodes
+        splits = np.where(all_splits(structure), nodes["depth"], np.inf) < max_depth
+        splits &= nodes["weight" if is_c45 else "n_samples"] + SIZE_SLACK >= min_split
+        if min_gain.any():
+            splits &= nodes["gain"] >= min_gain
+        for member, cut in zip(members, splits, strict=True):
+            if max_leaves := candidates[member].max_leaf_nodes:
+                cut[:] = _best_first(structure, cut, max_leaves)
+            if is_c45:
+                cut[:] = collapse(structure, cut)
+        yield Cuts(structure, members, splits)
+
+
+def loosest_settings(training: Training, candidates: Sequence[TreeParams]) -> tuple[Settings, Floats]:
+    """What grows every candidate's nodes; and each one's limits on leaf, depth, split and gain."""
+    first = candidates[0]
+    weight, n_rows = float(training.samples["weight"].sum()), float(training.samples["count"].sum())
+
+    def size(given: float) -> float:
+        return (
+            given if given >= 1 else given * weight if first.algorithm == "c45" else math.ceil(given * n_rows)
+        )
+
+    limits = np.array(
+        [
+            (
+                size(params.min_samples_leaf),
+                min(params.max_depth or _UNLIMITED, (params.max_leaf_nodes or _UNLIMITED) - 1),
+                max(size(params.min_samples_split), 0 if first.algorithm == "c45" else 2),
+                params.min_impurity_decrease * weight * (1 - TIE),
+            )
+            for params in candidates
+        ]
+    )
+    settings = Settings(
+        algorithm={"cart": CART, "id3": ID3, "c45": C45}[first.algorithm],
+        n_classes=len(training.problem.target.classes),
+        entropy=first.criterion in ("entropy", "gain_ratio"),
+        by_ratio=first.criterion == "gain_ratio",
+        best_side=first.missing == "best_side",
+        max_surrogates=MAX_SURROGATES if first.missing == "surrogate" else 0,
+        max_depth=int(limits[:, 1].max()),
+        min_split=float(limits[:, 2].min()),
+        min_gain=float(limits[:, 3].min()),
+        leaf_sizes=np.unique(limits[:, 0]),
+        first_feature=0,
+        end_feature=len(training.problem.features),
+    )
+    return settings, limits
+
+
+def _best_first(structure: Structure, splits: Flags, max_leaves: int) -> Flags:
+    """Make the split that gains most until the leaves run out, passing over any with too many branches."""
+    nodes = structure.nodes
+    # Rounded, so that gains which differ by rounding alone tie and the earlier node wins.
+    ranks = -np.round(nodes["gain"] / (nodes["weight"][0] * nodes["impurity"][0] or 1.0), 13)
+    first_child, n_children = nodes["first_child"], nodes["n_children"]
+    kept, n_leaves = np.zeros_like(splits), 1
+    waiting = [(0.0, 0)] if splits[0] else []
+    while waiting and n_leaves < max_leaves:
+        _, node = heapq.heappop(waiting)
+        if n_leaves + n_children[node] - 1 <= max_leaves:
+            kept[node] = True
+            n_leaves += n_children[node] - 1
+            for child in range(first_child[node], first_child[node] + n_children[node]):
+                if splits[child]:
+                    heapq.heappush(waiting, (ranks[child], child))
+    return kept

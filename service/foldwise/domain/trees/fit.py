@@ -1,0 +1,99 @@
+"""Fit trees: grow, cut short, prune. One tree alone takes the same steps as a group that grows together."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from foldwise.domain.arrays import Rows
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.learning.problem import Problem
+from foldwise.domain.trees.complexity import critical_alphas, splits_at
+from foldwise.domain.trees.cuts import Cuts, grow_cuts
+from foldwise.domain.trees.params import TreeParams
+from foldwise.domain.trees.pruning import prune_by_chi_square, prune_by_error_bound, prune_by_losses
+from foldwise.domain.trees.raising import prune_with_raising
+from foldwise.domain.trees.shaping import count_leaves, extract, without_unused_rules
+from foldwise.domain.trees.structure import Records, all_splits
+from foldwise.domain.trees.training import Training, prepare, weigh_rows
+from foldwise.domain.trees.tree import Tree
+from foldwise.domain.trees.validation import choose_alphas, hold_out, node_losses
+
+
+class Fits(NamedTuple):
+    training: Training
+    unpruned: list[Cuts]
+    pruned: list[Cuts]
+    alphas: dict[int, float]
+    """Of the candidates that are pruned by cost-complexity."""
+
+
+def fit_tree(problem: Problem, train: Rows, params: TreeParams, threads: int = 1) -> Tree:
+    training, [unpruned], [pruned], alphas = fit_group(problem, train, [params], threads)
+    structure = without_unused_rules(extract(pruned.structure, pruned.splits[0]))
+    before = None if params.pruning == "none" else count_leaves(unpruned.structure, unpruned.splits[0])
+    return Tree(training.features(), problem.target, params.criterion, structure, before, alphas.get(0))
+
+
+def check_validation_rows(problem: Problem, params: TreeParams) -> None:
+    if params.validation_rows is not None:
+        if (last := max(params.validation_rows)) >= len(problem.y):
+            raise InvalidInput(f"validation_rows names row {last}, but the last row is {len(problem.y) - 1}.")
+        hold_out(problem, weigh_rows(problem, problem.rows, params), params)
+
+
+def set_up(problem: Problem, train: Rows, params: TreeParams, threads: int) -> tuple[Training, Records]:
+    """What a tree grows on, and the samples that are held out to prune it by."""
+    samples, held = hold_out(problem, weigh_rows(problem, train, params), params)
+    return prepare(problem, samples, params, threads), held
+
+
+def fit_group(problem: Problem, train: Rows, candidates: Sequence[TreeParams], threads: int) -> Fits:
+    training, held = set_up(problem, train, candidates[0], threads)
+    unpruned = list(grow_cuts(training, candidates, threads))
+    alphas = _alphas(training, candidates, unpruned, threads)
+    pruned = [one for cuts in unpruned for one in _prune(training, held, candidates, alphas, cuts)]
+    return Fits(training, unpruned, pruned, alphas)
+
+
+def _alphas(
+    training: Training, candidates: Sequence[TreeParams], unpruned: list[Cuts], threads: int
+) -> dict[int, float]:
+    alphas = {
+        member: one.ccp_alpha for member, one in enumerate(candidates) if isinstance(one.ccp_alpha, float)
+    }
+    to_choose = {
+        member: critical_alphas(structure, splits[position])
+        for structure, members, splits in unpruned
+        for position, member in enumerate(members)
+        if isinstance(candidates[member].ccp_alpha, str)
+    }
+    if to_choose:
+        chosen = choose_alphas(
+            training, [candidates[member] for member in to_choose], list(to_choose.values()), threads
+        )
+        alphas.update(zip(to_choose, chosen, strict=True))
+    return alphas
+
+
+def _prune(
+    training: Training, held: Records, candidates: Sequence[TreeParams], alphas: dict[int, float], cuts: Cuts
+) -> Iterator[Cuts]:
+    """A pruned tree is one more cut of the shared one, unless subtrees were raised."""
+    structure, splits, still_cuts = cuts.structure, cuts.splits.copy(), []
+    losses = node_losses(training, structure, held) if len(held) else None
+    for position, member in enumerate(cuts.members):
+        params = candidates[member]
+        if params.confidence is not None and params.algorithm == "c45":
+            raised = prune_with_raising(training, extract(structure, splits[position]), params.confidence)
+            yield Cuts(raised, [member], all_splits(raised)[None, :])
+            continue
+        still_cuts.append(position)
+        if params.confidence is not None:
+            splits[position] = prune_by_error_bound(structure, splits[position], params.confidence)
+        elif params.significance is not None:
+            splits[position] = prune_by_chi_square(structure, splits[position], params.significance)
+        elif member in alphas:
+            splits[position] = splits_at(critical_alphas(structure, splits[position]), alphas[member])
+        elif losses is not None:
+            splits[position] = prune_by_losses(structure, splits[position], losses)
+    if still_cuts:
+        yield Cuts(structure, [cuts.members[position] for position in still_cuts], splits[still_cuts])

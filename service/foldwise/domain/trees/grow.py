@@ -1,0 +1,175 @@
+"""The growing loop of all three algorithms: depth first, on a stack of its own."""
+
+from typing import Any
+
+from foldwise.domain.trees.choice import choose_feature, focus_on
+from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.impurity import SIZE_SLACK, summarise
+from foldwise.domain.trees.partition import (
+    aim_at_branch,
+    copy_samples,
+    copy_words,
+    move_to_copy,
+    sort_samples,
+    sort_words,
+    weigh_branches,
+)
+from foldwise.domain.trees.routing import NO_ANSWER, choose_branch
+from foldwise.domain.trees.rules import write_split
+from foldwise.domain.trees.structure import Records
+from foldwise.domain.trees.surrogates import add_surrogates
+from foldwise.domain.trees.training import Source
+from foldwise.domain.trees.workspace import C45, CART, Arena, Division, Sapling, Scratch, Settings, new_node
+
+
+@kernel
+def grow_some(
+    sapling: Sapling,
+    arena: Arena,
+    source: Source,
+    settings: Settings,
+    scratch: Scratch,
+    limits: Records,
+    budget: int,
+) -> None:
+    """Take tasks until none is left, `budget` samples have been seen, or a count passes its limit."""
+    used, limit = sapling.used[0], limits[0]
+    while used.tasks and budget > 0:
+        task = sapling.tasks[used.tasks - 1]
+        if (
+            used.nodes > limit.nodes
+            or used.rules > limit.rules
+            or used.categories > limit.categories
+            or used.tasks > limit.tasks
+            or room_needed(task) > limit.samples
+        ):
+            return
+        budget -= task.n + task.n_shared
+        used.tasks -= 1
+        # The tasks that this one makes will take its place on the stack.
+        scratch.task[0] = task
+        _grow_node(sapling, scratch.task[0], arena, source, settings, scratch)
+
+
+@kernel_step
+def room_needed(task: Any) -> int:
+    """How far the task may write in the arena, beyond its own slice."""
+    copies = task["n_shared"] > 0 or task["end_size"] - task["first_size"] > 1
+    return int(task["top"] + task["n"] + task["n_shared"]) if copies else 0
+
+
+@kernel_step
+def _grow_node(
+    sapling: Sapling, task: Any, arena: Arena, source: Source, settings: Settings, scratch: Scratch
+) -> None:
+    node, value = sapling.structure.nodes[task.node], sapling.structure.values[task.node]
+    if task.n_shared:
+        copy_samples(arena.samples, task)
+    samples = arena.samples[task.top if task.n_shared else task.start :][: task.n + task.n_shared]
+    summarise(samples, settings.n_classes > 0, settings.entropy, node, value)
+    size, least = (
+        node.weight if settings.algorithm == C45 else node.n_samples,
+        settings.leaf_sizes[task.first_size],
+    )
+    if node.impurity == 0 or not _may_split(size, node.depth, least, settings):
+        return
+    if task.n_shared:
+        copy_words(arena.words, task)
+        move_to_copy(task)
+
+    focus = focus_on(samples, node, value, settings, scratch)
+    feature = choose_feature(
+        arena.words, task.start, samples, source.columns, least - SIZE_SLACK, settings, focus, scratch
+    )
+    if feature < 0:
+        return
+    offer, division = scratch.offers[feature], scratch.division
+    node.gain = max(offer.gain, 0.0)
+    if node.gain < settings.min_gain:
+        return
+    _fork(sapling, task, size, offer.smallest, arena, settings)
+
+    column = arena.words[feature][task.start :][: task.n]
+    write_split(
+        sapling,
+        node,
+        feature,
+        offer,
+        column,
+        samples,
+        source,
+        settings,
+        scratch.bins.sides,
+        division.branch_of,
+    )
+    n_branches = node.n_children
+    weigh_branches(samples, n_branches, division)
+    if settings.algorithm == CART:
+        if node.missing == NO_ANSWER:
+            node.missing = division.branches[1].weight >= division.branches[0].weight
+        if settings.max_surrogates:
+            add_surrogates(sapling, node, arena.words, task.start, samples, source, settings, scratch)
+        if division.branches[n_branches].n:
+            _place_missing(sapling, node, samples, source, division)
+        size = max(division.branches[0].count, division.branches[1].count)
+    sort_samples(samples, n_branches, division)
+    if _may_split(size, node.depth + 1, least, settings):
+        sort_words(arena.words, task.start, task.n, n_branches, division, scratch.spare_words)
+    _add_children(sapling, task, division.branches[: n_branches + 1])
+
+
+@kernel_step
+def _may_split(size: float, depth: int, least: float, settings: Settings) -> bool:
+    return depth < settings.max_depth and size + SIZE_SLACK >= max(settings.min_split, 2 * least)
+
+
+@kernel_step
+def _fork(
+    sapling: Sapling, task: Any, size: float, smallest: float, arena: Arena, settings: Settings
+) -> None:
+    """The best split is also the best for every leaf size that it satisfies. The larger ones start afresh."""
+    first_unmet = task.first_size + 1
+    while first_unmet < task.end_size and settings.leaf_sizes[first_unmet] <= smallest:
+        first_unmet += 1
+    if first_unmet == task.end_size:
+        return
+    nodes, fork = sapling.structure.nodes, sapling.forks[task.node]
+    fork.smallest, fork.alternative = smallest, new_node(sapling, task.node, nodes[task.node].depth)
+    nodes[fork.alternative] = nodes[task.node]
+    if _may_split(size, nodes[task.node].depth, settings.leaf_sizes[first_unmet], settings):
+        copy_samples(arena.samples, task)
+        copy_words(arena.words, task)
+        other = _push_like(sapling, task, fork.alternative)
+        other.first_size = first_unmet
+        move_to_copy(other)
+        task.top = other.top
+    task.end_size = first_unmet
+
+
+@kernel_step
+def _place_missing(sapling: Sapling, node: Any, samples: Records, source: Source, division: Division) -> None:
+    """In CART a row stays whole, and goes where a prediction would send it."""
+    n_branches = node.n_children
+    for i in range(len(samples)):
+        if division.branch_of[i] == n_branches:
+            division.branch_of[i] = choose_branch(sapling.structure, node, source.cells, samples[i].row)[0]
+    weigh_branches(samples, n_branches, division)
+
+
+@kernel_step
+def _add_children(sapling: Sapling, task: Any, branches: Records) -> None:
+    node = sapling.structure.nodes[task.node]
+    node.first_child = sapling.used[0].nodes
+    for branch in range(len(branches) - 1):
+        child = new_node(sapling, task.node, node.depth + 1)
+        if branches[branch].n:
+            aim_at_branch(_push_like(sapling, task, child), task.start, branches, branch)
+
+
+@kernel_step
+def _push_like(sapling: Sapling, task: Any, node: int) -> Any:
+    index = sapling.used[0].tasks
+    sapling.used[0].tasks += 1
+    sapling.tasks[index] = task
+    sapling.tasks[index].node = node
+    return sapling.tasks[index]

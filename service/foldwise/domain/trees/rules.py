@@ -1,0 +1,130 @@
+"""Write the chosen split as a rule, and mark the branch of each sample whose cell is known."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.domain.arrays import Codes
+from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.routing import NO_ANSWER, category_branch, read_cell
+from foldwise.domain.trees.structure import Records
+from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD, Source
+from foldwise.domain.trees.words import KEY_SHIFT, MISSING_KEY, POSITION, Words, count_known
+from foldwise.domain.trees.workspace import C45, Sapling, Settings, list_category, new_rule
+
+# More empty branches than this become one, or two columns of 10,000 categories would make 10^8 leaves.
+MAX_EMPTY_BRANCHES = 64
+
+
+@kernel_step
+def write_split(
+    sapling: Sapling,
+    node: Any,
+    feature: int,
+    offer: Any,
+    column: Words,
+    samples: Records,
+    source: Source,
+    settings: Settings,
+    sides: Codes,
+    branch_of: Codes,
+) -> None:
+    """A sample whose cell is missing is marked with the branch past the last."""
+    node.first_rule, node.n_rules, node.n_children = sapling.used[0].rules, 0, 2
+    rule, kind, known = (
+        new_rule(sapling, node, feature),
+        source.columns[feature].kind,
+        column[: count_known(column)],
+    )
+    if kind == THRESHOLD:
+        rule.threshold = threshold_after(column, offer.last_left, feature, samples, source, settings)
+        missing_side = 1 - offer.missing_left
+        for i in range(len(known)):
+            branch_of[known[i] & POSITION] = i > offer.last_left
+    else:
+        if kind == MULTIWAY:
+            node.n_children, missing_side = (
+                _list_every(sapling, rule, known, source.columns[feature].n_codes),
+                0,
+            )
+        else:
+            missing_side = list_sides(sapling, rule, known, sides, kind == ONE_AGAINST_REST)
+        code = branch = -1
+        for word in known:
+            if word >> KEY_SHIFT != code:
+                code = word >> KEY_SHIFT
+                branch = category_branch(rule, sapling.structure.categories, code)
+            branch_of[word & POSITION] = branch
+    for word in column[len(known) :]:
+        branch_of[word & POSITION] = node.n_children
+    node.missing = NO_ANSWER
+    if settings.best_side and len(known) < len(column):
+        node.missing = missing_side
+    elif settings.best_side and kind == ONE_AGAINST_REST:
+        node.missing = rule.other
+
+
+@kernel_step
+def list_sides(sapling: Sapling, rule: Any, known: Words, sides: Codes, left_only: bool) -> int:
+    """List each category present with its bin's side. Returns the side of the next bin: the missing cells."""
+    n_bins = 0
+    for i in range(len(known)):
+        if i == 0 or known[i] ^ known[i - 1] > POSITION:
+            if sides[n_bins] == 0 or (sides[n_bins] == 1 and not left_only):
+                list_category(sapling, rule, known[i] >> KEY_SHIFT, sides[n_bins])
+            n_bins += 1
+    if left_only:
+        rule.other = 1
+    return int(sides[n_bins])
+
+
+@kernel_step
+def _list_every(sapling: Sapling, rule: Any, known: Words, n_codes: int) -> int:
+    n_present = 1
+    for i in range(1, len(known)):
+        n_present += known[i] ^ known[i - 1] > POSITION
+    if n_codes - n_present <= MAX_EMPTY_BRANCHES:
+        for code in range(n_codes):
+            list_category(sapling, rule, code, code)
+        return n_codes
+    for i in range(len(known)):
+        if i == 0 or known[i] ^ known[i - 1] > POSITION:
+            list_category(sapling, rule, known[i] >> KEY_SHIFT, rule.n_categories)
+    rule.other = n_present
+    return n_present + 1
+
+
+@kernel_step
+def threshold_after(
+    column: Words, last_left: int, feature: int, samples: Records, source: Source, settings: Settings
+) -> Any:
+    below, above = column[last_left], column[last_left + 1]
+    if above >> KEY_SHIFT == MISSING_KEY:
+        return np.inf
+    if source.edges.shape[1]:
+        return source.edges[feature, below >> KEY_SHIFT]
+    low = read_cell(source.cells, feature, samples[below & POSITION].row)
+    high = read_cell(source.cells, feature, samples[above & POSITION].row)
+    middle = low / 2 + high / 2
+    if settings.algorithm == C45:
+        # A value at the midpoint itself must count however the two were rounded.
+        middle = _training_value(source, feature, low, middle + 1e-9 * (high / 2 - low / 2))
+    return middle if middle < high else low
+
+
+@kernel_step
+def _training_value(source: Source, feature: int, low: float, high: float) -> Any:
+    """The largest value of the whole training part that is at most `high`. `low` is one of them."""
+    order, values = source.order[feature], source.cells.values[feature]
+    first, end = 0, len(order)
+    while first < end:
+        middle = (first + end) >> 1
+        if values[order[middle]] <= high:
+            first = middle + 1
+        else:
+            end = middle
+    while end and values[order[end - 1]] > low:
+        end -= 1
+        if source.repeats[order[end]]:
+            return values[order[end]]
+    return low

@@ -1,0 +1,104 @@
+"""The best threshold in one numeric column of a node."""
+
+import math
+from typing import NamedTuple
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.impurity import (
+    SIZE,
+    SUMS,
+    WEIGHT,
+    Focus,
+    clear,
+    purity,
+    sum_purity,
+    tally_purity,
+    term,
+)
+from foldwise.domain.trees.words import POSITION, Words
+
+
+class Cut(NamedTuple):
+    gain: float
+    last_left: int
+    """-1 if no cut passed the bar."""
+    left_size: float
+    left_weight: float
+    n_admissible: int
+
+
+@kernel_step
+def scan_sum(column: Words, start: Floats, total: Floats, least: float, bar: float, focus: Focus) -> Cut:
+    """For regression and two classes. `start` is on the left throughout; each side needs size `least`."""
+    size, weight, amount = start[SIZE], start[WEIGHT], start[SUMS]
+    all_weight, all_amount, most = total[WEIGHT], total[SUMS], total[SIZE] - least
+    mean, unsplit = all_amount / all_weight, sum_purity(all_amount, all_weight, focus)
+    # The between-sides sum of squares needs no division or logarithm. It is the gain in squared error, half
+    # the gain in Gini, and (as chi-square bounds mutual information) a bound on the gain in entropy.
+    scale = mean * (1.0 - mean) * math.log(2.0) if focus.entropy else 0.5 if focus.n_classes else 1.0
+    hurdle = bar * scale / all_weight
+    last_left, left_size, left_weight, n_admissible = -1, 0.0, 0.0, 0
+    for i in range(len(column) - 1):
+        position = column[i] & POSITION
+        amount += focus.amounts[position]
+        size += 1.0 if focus.unit else focus.sizes[position]
+        weight = size if focus.unit else weight + focus.weights[position]
+        admissible = (column[i] ^ column[i + 1] > POSITION) & (size >= least) & (size <= most)
+        n_admissible += admissible
+        excess, rest = amount - mean * weight, all_weight - weight
+        if admissible & (excess * excess > hurdle * weight * rest):
+            gain = sum_purity(amount, weight, focus) + sum_purity(all_amount - amount, rest, focus) - unsplit
+            if gain > bar + focus.tolerance:
+                bar, last_left, left_size, left_weight = gain, i, size, weight
+                hurdle = bar * scale / all_weight
+    return Cut(bar, last_left, left_size, left_weight, n_admissible)
+
+
+@kernel_step
+def _move(tally: Floats, position: int, focus: Focus) -> float:
+    """Add a sample to its class, and return the change in the tally's terms."""
+    place = int(focus.amounts[position])
+    before = tally[place]
+    tally[place] = before + focus.weights[position]
+    return term(tally[place], focus) - term(before, focus)
+
+
+@kernel_step
+def scan_classes(
+    column: Words,
+    start: Floats,
+    total: Floats,
+    least: float,
+    bar: float,
+    focus: Focus,
+    tally: Floats,
+    right_purities: Floats,
+) -> Cut:
+    """For more classes, at a cost that does not grow with their number.
+
+    Each side is summed in its own direction, since taking one from the total would lose the small ones.
+    """
+    clear(tally, focus)
+    terms = weight = 0.0
+    for i in range(len(column) - 1, -1, -1):
+        terms += _move(tally, column[i] & POSITION, focus)
+        weight += focus.weights[column[i] & POSITION]
+        right_purities[i] = purity(terms, weight, focus)
+    terms = 0.0
+    for k in range(SUMS, SUMS + focus.n_classes):
+        tally[k] = start[k]
+        terms += term(start[k], focus)
+    size, weight, most, unsplit = start[SIZE], start[WEIGHT], total[SIZE] - least, tally_purity(total, focus)
+    last_left, left_size, left_weight, n_admissible = -1, 0.0, 0.0, 0
+    for i in range(len(column) - 1):
+        position = column[i] & POSITION
+        terms += _move(tally, position, focus)
+        size += focus.sizes[position]
+        weight += focus.weights[position]
+        admissible = (column[i] ^ column[i + 1] > POSITION) & (size >= least) & (size <= most)
+        n_admissible += admissible
+        gain = purity(terms, weight, focus) + right_purities[i + 1] - unsplit
+        if admissible & (gain > bar + focus.tolerance):
+            bar, last_left, left_size, left_weight = gain, i, size, weight
+    return Cut(bar, last_left, left_size, left_weight, n_admissible)

@@ -1,0 +1,32 @@
+"""Compile every kernel, or load it from the cache, before a user waits for it."""
+
+import numpy as np
+
+from foldwise.domain.learning.problem import Problem
+from foldwise.domain.learning.spec import Learning
+from foldwise.domain.table import Column, Table
+from foldwise.domain.target import Target
+from foldwise.domain.trees.fit import fit_tree
+from foldwise.domain.trees.params import resolve_params
+from foldwise.domain.trees.predict import paths, predict
+
+
+def warm_up() -> None:
+    """What a CART search needs comes first."""
+    table = Table((Column("x", "numeric", np.append(np.arange(19.0), np.nan)),), 20)
+    target = Target("y", "classification", (0, 1))
+    rows = np.arange(table.n_rows, dtype=np.int32)
+    problem = Problem(
+        Learning(dataset_id="", target="y"), table.columns, target, np.repeat([0.0, 1.0], 10), None, rows
+    )
+    for algorithm, pruning in (
+        ("cart", "none"),
+        ("cart", "error_based"),
+        ("cart", "cost_complexity"),
+        ("c45", "error_based"),
+    ):
+        tree = fit_tree(
+            problem, rows, resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, target)
+        )
+        predict(tree, table)
+        next(paths(tree, table))

@@ -1,0 +1,174 @@
+"""What the growing kernel works in. Python allocates it all, and enlarges it when the kernel asks."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.impurity import SUMS, X_LOG_X
+from foldwise.domain.trees.structure import Records, Structure
+from foldwise.domain.trees.training import SAMPLE
+from foldwise.domain.trees.words import Words
+
+CART, ID3, C45 = range(3)
+
+# A node that waits for its turn. Its samples are `n` from `start`, and `share` of each of the `n_shared` from
+# `shared`, which a missing value sent down every branch. Nothing from `top` on is in use when its turn comes.
+# It stands for the trees of `Settings.leaf_sizes[first_size:end_size]`.
+TASK = np.dtype(
+    [(name, "i8") for name in ("node", "start", "n", "shared", "n_shared", "top", "first_size", "end_size")]
+    + [("share", "f8")]
+)
+# In a tree whose leaves must be larger than `smallest`, a node gives way to its `alternative`.
+FORK = np.dtype([("smallest", "f8"), ("alternative", "i8")])
+# A column's best split. `last_left` is a position in the column; `information` is weight times split entropy.
+OFFER = np.dtype(
+    [(name, "f8") for name in ("gain", "smallest", "information")]
+    + [(name, "i8") for name in ("last_left", "missing_left", "low_branch")]
+)
+BRANCH = np.dtype(
+    [(name, "i8") for name in ("start", "n", "cursor")]
+    + [(name, "f8") for name in ("weight", "count", "share")]
+)
+USED = np.dtype([(name, "i8") for name in ("nodes", "rules", "categories", "tasks", "samples")])
+
+
+class Settings(NamedTuple):
+    algorithm: int
+    n_classes: int
+    entropy: bool
+    by_ratio: bool
+    best_side: bool
+    max_surrogates: int
+    max_depth: int
+    min_split: float
+    min_gain: float
+    leaf_sizes: Floats
+    """Ascending. One tree is grown for each, and they share the nodes where they agree."""
+    first_feature: int
+    end_feature: int
+
+
+class Arena(NamedTuple):
+    """A node is the same slice of the samples and of each column's words."""
+
+    samples: Records
+    words: Words
+
+
+class Sapling(NamedTuple):
+    """A tree being grown."""
+
+    structure: Structure
+    forks: Records
+    tasks: Records
+    used: Records
+
+
+class Division(NamedTuple):
+    """Scratch space for sorting a node's samples into its branches."""
+
+    branch_of: Codes
+    moved_to: Codes
+    branches: Records
+    spare: Records
+
+
+class Tallies(NamedTuple):
+    node: Floats
+    known: Floats
+    missing: Floats
+    zero: Floats
+    left: Floats
+
+
+class Bins(NamedTuple):
+    """Scratch space for the categories of one column that are present in a node."""
+
+    tallies: Floats
+    merits: Floats
+    order: Codes
+    class_order: Codes
+    sides: Codes
+    """Each bin's branch in the best binary split so far."""
+
+
+class Scratch(NamedTuple):
+    amounts: Floats
+    weights: Floats
+    sizes: Floats
+    places: Floats
+    """Each class's place in a tally."""
+    x_log_x: Floats
+    right_purities: Floats
+    offers: Records
+    tallies: Tallies
+    bins: Bins
+    division: Division
+    spare_words: Words
+    task: Records
+
+
+def new_division(n_samples: int, max_branches: int) -> Division:
+    branch_of, moved_to = np.empty((2, n_samples), np.int32)
+    return Division(branch_of, moved_to, np.empty(max_branches + 1, BRANCH), np.empty(n_samples, SAMPLE))
+
+
+def new_scratch(n_samples: int, n_features: int, n_classes: int, max_branches: int) -> Scratch:
+    width, n_bins = SUMS + max(n_classes, 1), max_branches + 1
+    amounts, weights, sizes, right_purities = np.empty((4, n_samples))
+    return Scratch(
+        amounts,
+        weights,
+        sizes,
+        np.empty(n_classes),
+        X_LOG_X,
+        right_purities,
+        np.empty(n_features, OFFER),
+        Tallies(*np.zeros((5, width))),
+        Bins(np.empty((n_bins, width)), np.empty(n_bins + width), *np.empty((3, n_bins + width), np.int32)),
+        new_division(n_samples, max_branches),
+        np.empty(n_samples + 1, np.int64),
+        np.empty(1, TASK),
+    )
+
+
+def enlarged(array: Records, n_used: int, needed: int) -> Records:
+    if needed <= len(array):
+        return array
+    larger = np.empty((2 * needed, *array.shape[1:]), array.dtype)
+    larger[:n_used] = array[:n_used]
+    return larger
+
+
+@kernel_step
+def new_node(sapling: Sapling, parent: int, depth: int) -> int:
+    """Add a leaf, which has its parent's answer until samples come to it."""
+    index: int = sapling.used[0].nodes
+    sapling.used[0].nodes += 1
+    node, values = sapling.structure.nodes[index], sapling.structure.values
+    node.n_children, node.depth = 0, depth
+    node.n_samples = node.weight = node.impurity = 0.0
+    sapling.forks[index].smallest = np.inf
+    for k in range(values.shape[1]):
+        values[index, k] = values[parent, k]
+    return index
+
+
+@kernel_step
+def new_rule(sapling: Sapling, node: Any, feature: int) -> Any:
+    rule = sapling.structure.rules[sapling.used[0].rules]
+    sapling.used[0].rules += 1
+    node.n_rules += 1
+    rule.feature, rule.threshold, rule.low_branch, rule.agreement = feature, np.nan, 0, 1.0
+    rule.first_category, rule.n_categories, rule.other = sapling.used[0].categories, 0, -1
+    return rule
+
+
+@kernel_step
+def list_category(sapling: Sapling, rule: Any, code: int, branch: int) -> None:
+    pair = sapling.structure.categories[sapling.used[0].categories]
+    pair[0], pair[1] = code, branch
+    sapling.used[0].categories += 1
+    rule.n_categories += 1

@@ -1,0 +1,82 @@
+"""A candidate of a shared search gives, to the last bit, what it gives alone."""
+
+import numpy as np
+import pytest
+from sklearn.model_selection import ParameterGrid
+
+from foldwise.domain.trees.candidates import predict_candidates, sharing_groups
+from foldwise.domain.trees.fit import fit_tree
+from foldwise.domain.trees.params import resolve_params
+from foldwise.domain.trees.predict import predict
+from tests.domain.trees.fitting import fit, messy_cells, problem_of, task_of
+from tests.tables import table_of
+
+CUTS = {
+    "max_depth": [2, 5, None],
+    "min_samples_split": [2, 9, 0.2],
+    "min_samples_leaf": [1, 2, 3, 7, 0.1],
+    "min_impurity_decrease": [0.0, 0.004],
+    "max_leaf_nodes": [None, None, 6],
+}
+PRUNERS = [{"pruning": "none"}, {"ccp_alpha": 0.01}, {"ccp_alpha": "cv"}, {"pruning": "reduced_error"}]
+CLASS_PRUNERS = [{"pruning": "error_based"}, {"pruning": "chi_square"}]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("algorithm", "n_classes", "fixed"),
+    [
+        ("cart", 0, {}),
+        ("cart", 0, {"missing": "surrogate"}),
+        ("cart", 2, {}),
+        ("cart", 2, {"criterion": "entropy", "quantiles": 5}),
+        ("cart", 4, {"class_weight": "balanced"}),
+        ("cart", 4, {"criterion": "entropy", "missing": "surrogate"}),
+        ("id3", 3, {}),
+        ("id3", 2, {"criterion": "gain_ratio"}),
+        ("c45", 3, {}),
+    ],
+)
+def test_shared_equals_alone(algorithm, n_classes, fixed, seed):
+    random = np.random.default_rng(seed)
+    table = table_of(messy_cells(seed, 120, n_classes))
+    preprocess = [{}, {"encode": "one_hot"}, {"impute": "mean"}, {}][seed]
+    problem = problem_of(
+        table, task=task_of(n_classes), weight="w" if seed % 2 else None, preprocess=preprocess
+    )
+    train = random.choice(problem.rows, 100, replace=seed >= 2)
+    grid, pruners = ParameterGrid(CUTS), PRUNERS + (CLASS_PRUNERS if n_classes else [])
+    candidates = [
+        resolve_params(algorithm, fixed | grid[cut] | pruners[random.integers(len(pruners))], problem.target)
+        for cut in random.integers(len(grid), size=24)
+    ]
+    groups = sharing_groups(candidates)
+    assert sorted(member for group in groups for member in group) == list(range(24))
+    for group in groups:
+        members = [candidates[member] for member in group]
+        shared, n_leaves = predict_candidates(problem, train, problem.rows, members)
+        for params, index, leaves in zip(members, shared.index, n_leaves, strict=True):
+            tree = fit_tree(problem, train, params)
+            alone = predict(tree, table)
+            assert leaves == tree.n_leaves
+            np.testing.assert_array_equal(shared.values[index], alone.values[alone.index[0]])
+
+
+def test_a_grid_of_size_limits_is_one_group():
+    target = problem_of(table_of(messy_cells(0, 20, 2))).target
+    grid = ParameterGrid(CUTS | {"criterion": ["gini", "entropy"]})
+    assert len(sharing_groups([resolve_params("cart", given, target) for given in grid])) == 2
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c45"])
+def test_threads_change_nothing(algorithm, monkeypatch):
+    monkeypatch.setattr("foldwise.domain.trees.grower.TURN_CELLS", 2000)
+    monkeypatch.setattr("foldwise.domain.trees.grower.MIN_HANDED_CELLS", 100)
+    table = table_of(messy_cells(0, 4000, 3))
+    one, many = (fit(table, algorithm, threads=threads, pruning="none") for threads in (1, 4))
+    assert one.nodes() == many.nodes()
+
+    problem, rows = one.problem, one.problem.rows
+    candidates = [resolve_params("cart", {"min_samples_leaf": size}, problem.target) for size in (1, 4, 30)]
+    first, second = (predict_candidates(problem, rows, rows, candidates, threads)[0] for threads in (1, 4))
+    np.testing.assert_array_equal(first.values[first.index], second.values[second.index])
