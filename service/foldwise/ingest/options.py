@@ -9,21 +9,23 @@ from foldwise.domain.model import MAX_COUNT, Model, Text
 Separator: TypeAlias = Literal["tab", "semicolon", "pipe", "comma"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+# Short enough for a URL.
+Word: TypeAlias = Annotated[Text, Field(max_length=1000)]
 
 
 class ReadOptions(Model):
     """Each settles something that the reader otherwise works out, or refuses as ambiguous."""
 
-    missing: list[Text] | None = None
+    missing: list[Word] | None = None
     """Words that mean a missing cell, in place of `?`, `NA`, `N/A`, `#N/A`, `NaN` and `NULL`."""
-    encoding: Text | None = None
+    encoding: Word | None = None
     """Such as `utf-8`, `gb18030` or `shift_jis`."""
     separator: Separator | None = None
     header: bool = True
     """`false` if the file has no column names; they become `column_1`, `column_2` and so on."""
     header_line: Annotated[int, Field(ge=1, le=MAX_COUNT)] | None = None
     """The line where the table starts, counting from 1."""
-    sheet: Text | None = None
+    sheet: Word | None = None
     """The name of a workbook's sheet. Default: the first visible one that holds a table."""
     decimal: DecimalMark | None = None
     """The decimal mark: `1.234` is 1234 with `comma`."""
@@ -32,11 +34,11 @@ class ReadOptions(Model):
 
 
 class UploadOptions(ReadOptions):
-    name: Annotated[Text, Field(max_length=1000)] | None = None
+    name: Word | None = None
     """Default: the file's name."""
-    categorical: list[Text] = Field(default_factory=list)
+    categorical: list[Word] = Field(default_factory=list)
     """Columns to read as categories, whatever they hold."""
-    numeric: list[Text] = Field(default_factory=list)
+    numeric: list[Word] = Field(default_factory=list)
     """Columns to read as numbers, even with leading zeros."""
 
 
