@@ -37,7 +37,8 @@ def test_without_overlap_the_interval_is_students():
     [
         ("kfold", 1, 50, 10, 1 / 6 + 1 / 5, 5),
         ("kfold", 2, 40, 20, 1 / 3 + 1 / 2, 2),
-        ("holdout", 6, 48, 12, 1 / 6 + 1 / 4, 5),
+        ("holdout", 6, 54, 6, 1 / 6 + 1 / 9, 5),
+        ("holdout", 6, 48, 12, 1 / 5 + 1 / 4, 5),
         ("bootstrap", 6, 60, 22, 1 / 6 + 22 / 38, 5),
     ],
 )

@@ -16,6 +16,8 @@ class FoldDesign(NamedTuple):
     """Test rows for each distinct training row."""
     passes: int
     """How often the folds partition the same rows. A further pass brings no new data."""
+    least_share: float = 0
+    """A floor under the 1/k of the variance: hold-outs, however many, test no more rows than there are."""
 
     @classmethod
     def of(cls, method: str, repeats: int, n_train: ArrayLike, n_test: ArrayLike) -> Self:
@@ -23,7 +25,10 @@ class FoldDesign(NamedTuple):
         if method == "bootstrap":
             # There are as many draws as rows, and the rows that were drawn are those not tested.
             trained -= tested
-        return cls(tested / max(trained, 1), repeats if method == "kfold" else 1)
+        passes = repeats if method == "kfold" else 1
+        return cls(
+            tested / max(trained, 1), passes, tested / (tested + trained) if method == "holdout" else 0
+        )
 
 
 class Spread(NamedTuple):
@@ -46,7 +51,7 @@ def corrected_spread(scores: Floats, design: FoldDesign) -> Spread | None:
     if len(scores) < 2:
         return None
     k = max(len(scores) / design.passes, 2)
-    return Spread(math.sqrt(1 / k + design.overlap) * deviation(scores), k - 1)
+    return Spread(math.sqrt(max(1 / k, design.least_share) + design.overlap) * deviation(scores), k - 1)
 
 
 def corrected_interval(

@@ -39,7 +39,7 @@ def compare_on_folds(
     suitable: list[TestName] = ["corrected_t"]
     if (design.passes, n_folds, n_lost) == (5, 10, 0):
         # With two folds a pass the corrected t has one degree of freedom, and finds almost nothing.
-        suitable = ["5x2cv_f", "5x2cv", "corrected_t"]
+        suitable = ["5x2cv", "5x2cv_f", "corrected_t"]
     elif request.test in ("5x2cv", "5x2cv_f"):
         raise InvalidInput("5x2cv needs a score on every fold of a kfold plan with k 2 and repeats 5.")
     test, level = choose_test(request.test, suitable, "jobs with several folds"), request.confidence.level
