@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from foldwise.domain.arrays import Codes, Floats, Rows
+from foldwise.domain.arrays import Arrays, Codes, Floats, Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,13 @@ class Predictions:
         return cls(
             np.concatenate([part.values for part in parts]), index, np.concatenate(labels) if labels else None
         )
+
+    def to_arrays(self) -> Arrays:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(arrays["values"], arrays["index"], arrays.get("labels"))
 
     def at(self, rows: slice | Rows) -> Self:
         return replace(self, index=np.ascontiguousarray(self.index[:, rows]))

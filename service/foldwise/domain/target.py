@@ -1,9 +1,9 @@
 """What is predicted, and how probabilities become a decision."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -34,6 +34,11 @@ class Target:
     costs: Floats | None = None
     """(true, predicted)."""
     threshold: float | None = None
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        costs = None if fields["costs"] is None else np.array(fields["costs"])
+        return cls(**{**fields, "classes": tuple(fields["classes"]), "costs": costs})
 
     def decide(self, probabilities: Floats) -> Codes:
         if self.threshold is not None and self.positive is not None:

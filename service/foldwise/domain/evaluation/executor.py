@@ -1,15 +1,12 @@
 """What a search needs from whatever runs it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Protocol, TypeVar
 
-from numpy.typing import NDArray
-
+from foldwise.domain.arrays import Arrays as Arrays
 from foldwise.domain.learning.problem import Problem
 
 Unit = TypeVar("Unit")
-# Plain arrays, so that a checkpoint needs no pickle.
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Executor(Protocol):

@@ -30,6 +30,10 @@ class Layout:
     def parts(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise([0, *np.cumsum(self.n_test).tolist()])]
 
+    @property
+    def fold_numbers(self) -> Counts:
+        return np.repeat(np.arange(len(self.n_test)), self.n_test)
+
     @cached_property
     def one_row_folds(self) -> bool:
         return 1 < len(self.n_test) == len(self.rows)

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Floats
 from foldwise.domain.evaluation.layout import Layout
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.predictions import Predictions
+from foldwise.domain.resampling.plans import Plan
 from foldwise.domain.target import Target
+
+_PLAN: TypeAdapter[Plan] = TypeAdapter(Plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,31 @@ class OutOfFold:
             layout, problem.target, problem.y[layout.rows], problem.weights_at(layout.rows), predictions
         )
 
+    def to_bytes(self) -> bytes:
+        layout = self.layout
+        header = {"plan": layout.plan.model_dump(), "target": vars(self.target)}
+        sizes = np.array([layout.n_train, layout.n_test])
+        arrays = {"rows": layout.rows, "sizes": sizes, "y": self.y, "weight": self.weight}
+        return to_archive(header, arrays | self.predictions.to_arrays())
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        header, arrays = from_archive(stored)
+        layout = Layout(_PLAN.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
+        target = Target.from_json(header["target"])
+        return cls(layout, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
+
+    def answers(self, part: slice = slice(None)) -> tuple[Floats, Floats | None]:
+        """Each row's number or class position, and its score: the positive class's, or one a class."""
+        index, labels = self.predictions.index[0, part], self.predictions.labels
+        values = self.predictions.values[index]
+        if not self.target.classes:
+            return values[:, 0], None
+        decided = (self.target.decide(values) if labels is None else labels[index]).astype(np.float64)
+        if not values.shape[1]:
+            return decided, None
+        return decided, values if self.target.positive is None else values[:, self.target.positive]
+
     def fold_scores(self, metric: Metric) -> Floats:
         return np.array([self.score(metric, part) for part in self.layout.parts()])
 
@@ -40,7 +70,7 @@ class OutOfFold:
     def fingerprint(self) -> str:
         """Equal for two jobs of one dataset whose folds test the same rows, truths and weights."""
         layout = self.layout
-        order = np.lexsort((layout.rows, np.repeat(np.arange(len(layout.n_test)), layout.n_test)))
+        order = np.lexsort((layout.rows, layout.fold_numbers))
         digest = hashlib.sha256(layout.n_train.tobytes() + layout.n_test.tobytes())
         for array in (layout.rows, self.y, self.weight):
             digest.update(b"" if array is None else array[order].tobytes())

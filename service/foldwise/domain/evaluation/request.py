@@ -59,7 +59,7 @@ class BiasVariancePlan(Model):
     """How many bootstrap samples to fit."""
 
 
-class SearchRequest(Learning):
+class Search(Learning):
     algorithm: Algorithm = "cart"
     params: dict[Text, ParamValue] = Field(default_factory=dict)
     """Parameters that every candidate has."""
@@ -85,5 +85,8 @@ class SearchRequest(Learning):
     """Bounds on the estimates, which make the result say `passed`."""
     learning_curve: LearningCurvePlan | bool = False
     bias_variance: BiasVariancePlan | bool = False
+
+
+class SearchRequest(Search):
     predictions: Annotated[list[RowPrediction], Field(min_length=1)] | None = None
     """For `external`: one for each test row of each fold of `split_id`."""

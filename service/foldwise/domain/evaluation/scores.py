@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Flags, Floats
-from foldwise.domain.evaluation.result import CandidateResult, MetricSummary
-from foldwise.domain.metrics.metric import Metric, defined
+from foldwise.domain.metrics.metric import Metric
 
 
 def defined_mean(values: Floats) -> Floats:
@@ -54,26 +53,5 @@ class Scores:
         n_undefined = np.isnan(self.folds[:, 0]).sum(axis=1) * (not one_row_folds)
         return np.lexsort((-merit(metric, self.mean[:, 0]), n_undefined, self.errors != ""))
 
-    def of_candidate(
-        self, number: int, rank: int, params: dict[str, Any], names: list[str]
-    ) -> CandidateResult:
-        stds = defined_std(self.folds[number])
-        summaries = {
-            name: MetricSummary(
-                mean=defined(self.mean[number, m]),
-                std=defined(stds[m]),
-                folds=[defined(value) for value in self.folds[number, m].tolist()],
-                pooled=defined(self.pooled[number, m]),
-                train_mean=defined(self.train[number, m]),
-            )
-            for m, name in enumerate(names)
-        }
-        error = str(self.errors[number]) or None
-        return CandidateResult(
-            rank=rank,
-            params=params,
-            metrics=summaries,
-            n_leaves=defined(self.n_leaves[number]),
-            status="failed" if error else "succeeded",
-            error=error,
-        )
+    def in_order(self, order: NDArray[np.intp]) -> Self:
+        return type(self)(**{name: array[order] for name, array in vars(self).items()})

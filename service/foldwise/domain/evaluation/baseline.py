@@ -1,0 +1,84 @@
+"""The best constant prediction, and what the comparison with it says of a model."""
+
+import numpy as np
+
+from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.evaluation.layout import Layout
+from foldwise.domain.evaluation.result import Diagnosis
+from foldwise.domain.evaluation.scores import defined_mean, merit
+from foldwise.domain.evaluation.study import Study
+from foldwise.domain.learning.problem import Problem
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.predictions import Predictions
+
+# Shares of the way from the baseline to a perfect score.
+_LEAST_LEARNED = 0.2
+_LEAST_GAP = 0.05
+# Of the lead over the baseline on the training rows, how much must hold on new rows.
+_LEAST_KEPT = 2 / 3
+
+
+def baseline_scores(study: Study, layout: Layout) -> Floats:
+    if layout.one_row_folds:
+        # Leaving a row out moves the mean away from it, which would make the baseline look too poor.
+        scores = _best_constant(study, study.rows, layout.rows)
+        return np.where([metric.ranks for metric in study.metrics], np.nan, scores)
+    return defined_mean(np.column_stack([_best_constant(study, *fold) for fold in study.folds]))
+
+
+def _best_constant(study: Study, train: Rows, test: Rows) -> Floats:
+    """Each metric has the constant that does best on the training rows: for F1, always the positive class."""
+    problem, metrics = study.problem, study.metrics
+
+    def scored(y: Floats, weight: Floats | None) -> Floats:
+        index = np.repeat(np.arange(len(values), dtype=np.int32)[:, None], len(y), axis=1)
+        return score(metrics, problem.target, y, Predictions(values, index, labels), weight)
+
+    y, weight = _condensed(problem, train)
+    if weight is not None and not weight.any():
+        return np.full(len(metrics), np.nan)
+    if weight is not None and problem.target.classes:
+        values, labels = np.tile(weight / weight.sum(), (len(y), 1)), y.astype(np.int32)
+    else:
+        median = (
+            np.median(y) if weight is None else np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
+        )
+        values, labels = np.array([[np.average(y, weights=weight)], [median]]), None
+    best = [
+        merit(metric, of_metric).argmax()
+        for metric, of_metric in zip(metrics, scored(y, weight), strict=True)
+    ]
+    return scored(*_condensed(problem, test))[np.arange(len(metrics)), best]
+
+
+def _condensed(problem: Problem, rows: Rows) -> tuple[Floats, Floats | None]:
+    """A constant treats all rows of a class alike, so one weighted row can stand for them."""
+    y, weight, n_classes = problem.y[rows], problem.weights_at(rows), len(problem.target.classes)
+    if not n_classes:
+        return y, weight
+    return np.arange(float(n_classes)), np.bincount(y.astype(np.intp), weight, n_classes).astype(np.float64)
+
+
+def diagnose(metric: Metric, train: float, test: float, baseline: float) -> Diagnosis | None:
+    room = metric.bounds[metric.higher_is_better] - baseline
+    if not np.isfinite([train, test, room]).all():
+        return None
+    learned, kept = ((train - baseline) / room, (test - baseline) / room) if room else (0, 0)
+    figures = (
+        f"{metric.name} is {_shown(train)} on the training rows and {_shown(test)} on held-out rows, "
+        f"against {_shown(baseline)} for a constant prediction"
+    )
+    if learned < _LEAST_LEARNED:
+        advice = (
+            "the model learns little even from its own rows, so try a more flexible one or better features"
+        )
+        return Diagnosis(verdict="underfit", message=f"{figures}: {advice}.")
+    if kept < _LEAST_KEPT * learned and learned - kept > _LEAST_GAP:
+        advice = "much of what the model learns does not hold on new rows, so try a simpler one or more rows"
+        return Diagnosis(verdict="overfit", message=f"{figures}: {advice}.")
+    return Diagnosis(verdict="good", message=f"{figures}: most of what the model learns holds on new rows.")
+
+
+def _shown(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"

@@ -1,0 +1,42 @@
+"""Divide the winner's loss into bias and variance (Domingos, 2000), from refits on bootstrap samples."""
+
+import numpy as np
+
+from foldwise.domain.evaluation.grid import Candidate
+from foldwise.domain.evaluation.request import BiasVariancePlan
+from foldwise.domain.evaluation.result import BiasVariance
+from foldwise.domain.evaluation.study import Study
+from foldwise.domain.evaluation.trials import Trials
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.resampling.nesting import resolve_test, set_aside
+from foldwise.domain.resampling.plans import Holdout
+
+
+def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> BiasVariance | None:
+    study = trials.study
+    train, test = _one_part_aside(study)
+    y, weight = study.problem.y[test], study.problem.weights_at(test)
+    if weight is not None and not weight.any():
+        return None
+    random = np.random.default_rng(study.request.seed)
+    samples = [Fold(random.choice(train, len(train)), test) for _ in range(plan.rounds)]
+    models = map(Predictions.from_arrays, trials.of_winner(winner, samples))
+    answers = np.array([(m.values[:, 0] if m.labels is None else m.labels)[m.index[0]] for m in models])
+    if n_classes := len(study.problem.target.classes):
+        main = np.argmax([(answers == label).sum(axis=0) for label in range(n_classes)], axis=0)
+        losses = [answers != y, [main != y], answers != main]
+    else:
+        main = answers.mean(axis=0)
+        losses = [(answers - y) ** 2, [(main - y) ** 2], (answers - main) ** 2]
+    total, bias, variance = (float(np.average(np.mean(loss, axis=0), weights=weight)) for loss in losses)
+    return BiasVariance(
+        loss="error_rate" if n_classes else "mse", expected_loss=total, bias=bias, variance=variance
+    )
+
+
+def _one_part_aside(study: Study) -> Fold:
+    """A quarter of the rows, with the groups or the time order that the job's plan respects."""
+    data = study.table, study.rows, study.table.column(study.request.target), study.problem.target.task
+    part = resolve_test(Holdout(test_size=0.25), study.plan, *data, study.request.seed, study.limits)
+    return set_aside(part, study.plan, *data)

@@ -1,0 +1,162 @@
+"""Score every candidate on every fold, and pick the winner."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.evaluation.executor import Arrays
+from foldwise.domain.evaluation.grid import Candidate
+from foldwise.domain.evaluation.layout import Layout
+from foldwise.domain.evaluation.scores import Scores, defined_mean, merit
+from foldwise.domain.evaluation.study import Study
+from foldwise.domain.evaluation.trials import Trials
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.predictions import Predictions
+from foldwise.domain.resampling.fold import Folds
+from foldwise.domain.resampling.keys import groups_of
+from foldwise.domain.trees.candidates import sharing_groups
+from foldwise.domain.trees.params import TreeParams
+
+# Candidates times rows whose predictions are held at once, at 4 bytes each.
+_HELD_AT_ONCE = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    layout: Layout
+    scores: Scores
+    samples: Floats
+    """(candidates, metrics, parts): scores on parts that share no test row; the folds, if they share none."""
+    order: NDArray[np.intp]
+    """The winner, then the others from the best down."""
+    predictions: Predictions
+    """The winner's, for `layout.rows`."""
+
+    @property
+    def winner(self) -> int:
+        return int(self.order[0])
+
+
+def cross_validate(trials: Trials, folds: Folds) -> Contest:
+    study = trials.study
+    sheet = _ScoreSheet(study, Layout.of(study.plan, folds), len(study.candidates))
+    groups = _groups(study.candidates, max(len(sheet.layout.rows), len(study.rows)))
+    outcomes = trials.run([[study.candidates[number] for number in group] for group in groups], folds)
+    leader, predictions = -1, None
+    for group in groups:
+        pooled = sheet.record(group, list(islice(outcomes, len(folds))))
+        leader = int(sheet.ranking()[0])
+        if pooled is not None and leader in group:
+            predictions = pooled.of_models([group.index(leader)]).trimmed()
+    next(outcomes, None)
+    if predictions is None:
+        raise InvalidInput(f"No candidate could be fitted: {sheet.scores.errors[0]}")
+    order = sheet.ranking()
+    if study.request.select == "one_se" and (winner := sheet.smallest_within_one_se(order)) != leader:
+        order = np.concatenate([[winner], order[order != winner]])
+        again = trials.of_winner(study.candidates[winner], folds)
+        predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in again], axis=1)
+    return Contest(sheet.layout, sheet.scores, sheet.samples, order, predictions)
+
+
+def score_external(study: Study, predictions: Predictions) -> Contest:
+    sheet = _ScoreSheet(study, Layout.of(study.plan, study.folds), 1)
+    unknown = {"train": np.full((1, len(study.metrics)), np.nan), "n_leaves": np.full(1, np.nan)}
+    outcomes = [
+        {"test": sheet.score(predictions, part), "converged": np.array(True), **unknown}
+        | predictions.at(part).trimmed().to_arrays()
+        for part in sheet.layout.parts()
+    ]
+    sheet.record([0], outcomes)
+    return Contest(sheet.layout, sheet.scores, sheet.samples, sheet.ranking(), predictions)
+
+
+def _groups(candidates: Sequence[Candidate], n_rows: int) -> list[list[int]]:
+    """The candidates that are fitted together."""
+    by_fit = defaultdict(list)
+    for number, candidate in enumerate(candidates):
+        by_fit[candidate.fit].append(number)
+    trees, groups = [], []
+    for numbers in by_fit.values():
+        settings = candidates[numbers[0]].settings
+        if isinstance(settings, TreeParams):
+            trees.append((settings, numbers))
+        else:
+            groups.append(numbers)
+    for sharing in sharing_groups([settings for settings, _ in trees]):
+        groups.append([number for tree in sharing for number in trees[tree][1]])
+    size = max(1, _HELD_AT_ONCE // n_rows)
+    return [group[start : start + size] for group in groups for start in range(0, len(group), size)]
+
+
+class _ScoreSheet:
+    """Filled in a group at a time, so that only one group's predictions are ever in memory."""
+
+    def __init__(self, study: Study, layout: Layout, n_candidates: int) -> None:
+        self.study, self.layout = study, layout
+        self.y, self.weight = study.problem.y[layout.rows], study.problem.weights_at(layout.rows)
+        self.scores = Scores.blank(n_candidates, len(study.metrics), len(layout.n_test))
+        # Until it is scored a candidate counts as failed, and so cannot lead.
+        self.scores.errors[:] = "It was not tried."
+        self.samples, self.blocks = self.scores.folds, []
+        if n_candidates > 1 and not layout.folds_are_samples:
+            units = (
+                groups_of(study.table, layout.rows, group_by)
+                if (group_by := getattr(layout.plan, "group_by", None))
+                else layout.rows
+            )
+            self.blocks = layout.blocks(units, study.request.seed)
+            self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
+
+    def score(self, predictions: Predictions, part: slice | Rows) -> Floats:
+        weight = None if self.weight is None else self.weight[part]
+        return score(
+            self.study.metrics, self.study.problem.target, self.y[part], predictions.at(part), weight
+        ).T
+
+    def record(self, group: list[int], outcomes: list[Arrays]) -> Predictions | None:
+        """Takes one outcome a fold. Gives the group's out-of-fold predictions, unless it failed."""
+        scores = self.scores
+        scores.errors[group] = next((str(outcome["error"]) for outcome in outcomes if "error" in outcome), "")
+        if scores.errors[group[0]]:
+            return None
+
+        def by_fold(name: str) -> Floats:
+            return np.stack([outcome[name] for outcome in outcomes], axis=-1)
+
+        predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in outcomes], axis=1)
+        scores.folds[group] = by_fold("test")
+        scores.train[group] = defined_mean(by_fold("train"))
+        scores.n_leaves[group] = defined_mean(by_fold("n_leaves"))
+        scores.converged[group] = by_fold("converged").all()
+        pooled = self.score(predictions, slice(None))
+        if self.layout.one_row_folds:
+            # A row's absence lowers its own class's score, so pooled ranks are biased against the truth.
+            pooled[:, [metric.ranks for metric in self.study.metrics]] = np.nan
+        scores.pooled[group] = pooled
+        scores.mean[group] = pooled if self.layout.one_row_folds else defined_mean(scores.folds[group])
+        if self.blocks:
+            self.samples[group] = np.stack([self.score(predictions, block) for block in self.blocks], axis=-1)
+        return predictions
+
+    def ranking(self) -> NDArray[np.intp]:
+        return self.scores.ranking(self.study.metrics[0], self.layout.one_row_folds)
+
+    def smallest_within_one_se(self, order: NDArray[np.intp]) -> int:
+        best, scores = order[0], self.scores
+        samples = self.samples[best, 0][np.isfinite(self.samples[best, 0])]
+        standard_error = samples.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else 0
+        merits = merit(self.study.metrics[0], scores.mean[order, 0])
+        n_undefined = np.isnan(scores.folds[order, 0]).sum(axis=1) * (not self.layout.one_row_folds)
+        close = (
+            (merits >= merits[0] - standard_error)
+            & (n_undefined == n_undefined[0])
+            & (scores.errors[order] == "")
+        )
+        return int(order[close][scores.n_leaves[order[close]].argmin()])

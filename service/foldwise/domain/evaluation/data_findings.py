@@ -1,0 +1,100 @@
+"""Faults of the data that make a score mean less than it seems to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.domain.arrays import Rows
+from foldwise.domain.errors import quoted
+from foldwise.domain.evaluation.layout import Layout
+from foldwise.domain.evaluation.study import Study
+from foldwise.domain.learning.problem import Problem
+from foldwise.domain.model import Finding
+from foldwise.domain.resampling.fold import Fold
+
+_RARE_BELOW = 5
+_LEAK_SAMPLE = 600
+_LEAK_LEAST_ROWS = 30
+_LEAK_STRENGTH = 0.98
+
+
+def data_findings(study: Study, layout: Layout) -> Iterator[Finding]:
+    yield from _rare_classes(study, layout)
+    if study.external is None:
+        yield from _duplicate_rows(study, layout)
+        yield from _leaks(study.problem, study.rows)
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+
+
+def _rare_classes(study: Study, layout: Layout) -> Iterator[Finding]:
+    classes = study.problem.target.classes
+    if not classes:
+        return
+    counts = np.bincount(study.problem.y[study.rows].astype(np.intp), minlength=len(classes))
+    least = max(_RARE_BELOW, getattr(layout.plan, "k", 0))
+    if rare := [f"{quoted(classes[c])} ({counts[c]})" for c in np.flatnonzero(counts < least)]:
+        message = f"Classes with fewer than {least} rows, too few to test in every fold: {listed(rare)}."
+        yield Finding(code="rare_class", message=message)
+
+
+def _duplicate_rows(study: Study, layout: Layout) -> Iterator[Finding]:
+    problem = study.problem
+    # Equal rows get equal 64-bit mixes of their cells; unequal ones all but never do.
+    mixed = np.zeros(len(problem.y), np.uint64)
+    for values in (problem.y, *(column.values for column in problem.features)):
+        mixed ^= values.view(np.uint64)
+        mixed ^= mixed >> np.uint64(29)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    ordered = np.sort(mixed[problem.rows])
+    if not (ordered[1:] == ordered[:-1]).any():
+        return
+    distinct, kind = np.unique(mixed, return_inverse=True)
+    repeated = np.zeros(len(kind), np.bool_)
+    set_aside = [] if study.test_rows is None else [Fold(study.rows, study.test_rows)]
+    for folds in (study.folds, set_aside):
+        for train, test in folds:
+            trained = np.zeros(len(distinct), np.bool_)
+            trained[kind[train]] = True
+            repeated[test[trained[kind[test]]]] = True
+    if count := int(repeated.sum()):
+        message = (
+            f"Test rows that equal a training row in every feature and the target: {count:,}. "
+            "If they are copies of one record, the scores are too good: remove them, or use group_by."
+        )
+        yield Finding(code="duplicate_rows", message=message)
+
+
+def _leaks(problem: Problem, rows: Rows) -> Iterator[Finding]:
+    """Sort rows by one feature. If neighbours nearly always share their target, it gives that away."""
+    n_classes = len(problem.target.classes)
+    rows = np.random.default_rng(0).permutation(rows)
+    if n_classes:
+        # As many of each class as can be, or a rare class would be too thin to judge.
+        by_class = rows[np.argsort(problem.y[rows].astype(np.int16), kind="stable")]
+        place = np.arange(len(rows)) - np.searchsorted(problem.y[by_class], problem.y[by_class])
+        rows = np.random.default_rng(0).permutation(by_class[place < max(_LEAK_SAMPLE // n_classes, 10)])
+    else:
+        rows = rows[:_LEAK_SAMPLE]
+    if len(rows) < max(_LEAK_LEAST_ROWS, 5 * n_classes):
+        return
+    _, level, counts = np.unique(problem.y[rows], return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        return
+    cells = np.array([column.values.take(rows) for column in problem.features])
+    cells[np.isnan(cells)] = np.inf
+    steps = np.diff(level[np.argsort(cells, axis=1)], axis=1)
+    if n_classes:
+        changes = np.count_nonzero(steps, axis=1) - (len(counts) - 1)
+        by_chance = len(rows) - (counts**2).sum() / len(rows)
+    else:
+        changes, by_chance = (steps**2).sum(axis=1), 2 * level.var() * len(rows)
+    strong = np.flatnonzero(changes <= (1 - _LEAK_STRENGTH) * by_chance)
+    if names := [quoted(problem.features[i].name) for i in strong]:
+        message = (
+            f"Features that alone predict the target almost perfectly: {listed(names)}. "
+            "Exclude any that would not be known at the time of a real prediction."
+        )
+        yield Finding(code="target_leak", message=message)

@@ -1,0 +1,44 @@
+"""A search's candidates and out-of-fold predictions as CSV."""
+
+import numpy as np
+
+from foldwise.domain.evaluation.out_of_fold import OutOfFold
+from foldwise.domain.evaluation.scores import defined_std
+from foldwise.domain.evaluation.standings import Standings
+from foldwise.domain.table import Column
+from foldwise.render.csv import Cells, write_csv
+
+
+def candidates_csv(standings: Standings) -> bytes:
+    scores, params = standings.scores, standings.params
+    columns: dict[str, Cells] = {"rank": np.arange(1, len(params) + 1)}
+    for name in dict.fromkeys(name for given in params for name in given):
+        columns[name] = [given.get(name) for given in params]
+    parts = {
+        "mean": scores.mean,
+        "std": defined_std(scores.folds),
+        "pooled": scores.pooled,
+        "train_mean": scores.train,
+    }
+    for m, metric in enumerate(standings.metrics):
+        columns |= {f"{metric}_{part}": values[:, m] for part, values in parts.items()}
+    return write_csv(
+        columns | {"n_leaves": scores.n_leaves, "error": [error or None for error in scores.errors]}
+    )
+
+
+def predictions_csv(record: OutOfFold) -> bytes:
+    target = record.target
+    y_pred, y_score = record.answers()
+    columns: dict[str, Cells] = {
+        "row": record.layout.rows,
+        "fold": record.layout.fold_numbers,
+        "y_pred": Column("", "categorical", y_pred, target.classes) if target.classes else y_pred,
+    }
+    if y_score is not None and y_score.ndim == 1:
+        columns["y_score"] = y_score
+    elif y_score is not None:
+        columns |= {
+            f"y_score_{label}": scores for label, scores in zip(target.classes, y_score.T, strict=True)
+        }
+    return write_csv(columns)

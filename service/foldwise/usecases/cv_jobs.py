@@ -1,0 +1,48 @@
+"""Start and describe a cross-validation job."""
+
+from foldwise.domain.evaluation.request import Search, SearchRequest
+from foldwise.domain.evaluation.result import SearchResult
+from foldwise.domain.evaluation.study import plan_study, pose_problem
+from foldwise.jobs.cv_job import REQUEST, stored_split
+from foldwise.storage.jobs import Job, Status
+from foldwise.usecases import jobs
+from foldwise.usecases.paging import Page, Window
+from foldwise.usecases.service import Service
+
+
+class CvJob(Search, jobs.JobState):
+    """The state of the job, the request with its defaults filled in, and the result once there is one."""
+
+    result: SearchResult | None
+
+
+def start_job(service: Service, request: SearchRequest, key: str | None) -> Job:
+    table, stored, limits = (
+        service.table(request.dataset_id),
+        stored_split(service, request),
+        service.settings,
+    )
+    study = plan_study(table, pose_problem(table, request, stored, limits), stored, limits)
+    return jobs.submit(
+        service,
+        "cv_job",
+        study.request.model_dump(mode="json", exclude={"predictions"}),
+        key,
+        dataset_id=request.dataset_id,
+        split_id=request.split_id,
+        blobs={REQUEST: request.model_dump_json(exclude_unset=True).encode()},
+    )
+
+
+def describe(job: Job) -> CvJob:
+    return CvJob.model_validate(jobs.state_of(job) | job.request | {"result": job.result})
+
+
+def get_job(service: Service, id: str) -> CvJob:
+    return describe(jobs.get(service, "cv_job", id))
+
+
+def list_jobs(
+    service: Service, window: Window, dataset_id: str | None = None, status: Status | None = None
+) -> Page[CvJob]:
+    return jobs.page(service, "cv_job", window, dataset_id, status).map(describe)

@@ -1,0 +1,60 @@
+"""What a finished cross-validation job holds besides its result."""
+
+from foldwise.domain.evaluation.out_of_fold import OutOfFold
+from foldwise.domain.evaluation.request import RowPrediction
+from foldwise.domain.evaluation.result import CandidateResult
+from foldwise.domain.evaluation.standings import Standings
+from foldwise.jobs.cv_job import CANDIDATES, NESTED_PREDICTIONS, PREDICTIONS
+from foldwise.render.search_tables import candidates_csv, predictions_csv
+from foldwise.usecases import jobs
+from foldwise.usecases.paging import Page, Window
+from foldwise.usecases.service import Service
+
+
+def fold_record(service: Service, job_id: str) -> OutOfFold:
+    return OutOfFold.from_bytes(jobs.blob(service, "cv_job", job_id, PREDICTIONS))
+
+
+def record_to_compare(service: Service, job_id: str) -> tuple[OutOfFold, int]:
+    """The least flattered predictions that a job has, and how many candidates they were picked from."""
+    result = jobs.succeeded(service, "cv_job", job_id).result
+    assert result is not None
+    if result["nested"] is not None:
+        return OutOfFold.from_bytes(service.blob(job_id, NESTED_PREDICTIONS)), 1
+    return OutOfFold.from_bytes(service.blob(job_id, PREDICTIONS)), result["n_candidates"]
+
+
+def all_candidates(service: Service, job_id: str) -> Standings:
+    return Standings.from_bytes(jobs.blob(service, "cv_job", job_id, CANDIDATES))
+
+
+def list_candidates(service: Service, job_id: str, window: Window) -> Page[CandidateResult]:
+    standings = all_candidates(service, job_id)
+    places, next_cursor = window.of(len(standings.params))
+    return Page(items=[standings.at(place) for place in places], next_cursor=next_cursor)
+
+
+def list_predictions(service: Service, job_id: str, window: Window) -> Page[RowPrediction]:
+    record = fold_record(service, job_id)
+    places, next_cursor = window.of(len(record.y))
+    part, classes = slice(places.start, places.stop), record.target.classes
+    y_pred, y_score = record.answers(part)
+    columns = (
+        record.layout.rows[part].tolist(),
+        record.layout.fold_numbers[part].tolist(),
+        [classes[int(code)] for code in y_pred] if classes else y_pred.tolist(),
+        [None] * len(places) if y_score is None else y_score.tolist(),
+    )
+    items = [
+        RowPrediction(row=row, fold=fold, y_pred=predicted, y_score=score)
+        for row, fold, predicted, score in zip(*columns, strict=True)
+    ]
+    return Page(items=items, next_cursor=next_cursor)
+
+
+def export_candidates(service: Service, job_id: str) -> bytes:
+    return candidates_csv(all_candidates(service, job_id))
+
+
+def export_predictions(service: Service, job_id: str) -> bytes:
+    return predictions_csv(fold_record(service, job_id))

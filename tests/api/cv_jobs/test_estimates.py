@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+from sklearn import datasets
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+DEPTHS = {"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 3, 9]}
+
+
+def test_the_interval_of_repeated_folds_counts_one_repeat(searches):
+    result = searches.result("diabetes_progression", params={"max_depth": 2}, split={"k": 13, "repeats": 2})
+    folds = np.array(result["best"]["metrics"]["rmse"]["folds"])
+    margin = stats.t.ppf(0.975, 12) * np.sqrt((1 / 13 + 1 / 12) * folds.var(ddof=1))
+    assert result["estimate"]["ci"] == approx([folds.mean() - margin, folds.mean() + margin])
+    assert result["estimate"]["method"] == "resampling"
+
+
+@pytest.mark.parametrize("split", [{"k": 5}, {"k": 5, "repeats": 2}, {"method": "holdout", "test_size": 0.5}])
+def test_a_search_of_noise_is_not_believed(searches, split):
+    random = np.random.default_rng(0)
+    tables = [
+        dict(zip("abcd", random.random((4, 100)), strict=True), target=np.arange(100) % 2) for _ in range(20)
+    ]
+    results = [searches.result(table, grid=DEPTHS, split=split, metrics=["accuracy"]) for table in tables]
+    best = np.mean([result["best"]["metrics"]["accuracy"]["mean"] for result in results])
+    estimate = np.mean([result["estimate"]["value"] for result in results])
+    assert best > 0.53
+    assert abs(estimate - 0.5) < 0.03
+
+
+def test_nested_search_is_scikit_learns(searches):
+    alphas = [0.1, 30, 100]
+    result = searches.result(
+        "diabetes_progression",
+        algorithm="ridge",
+        grid={"alpha": alphas},
+        split={"k": 3},
+        nested={"k": 4},
+        metrics=["r2"],
+    )
+    inner, outer = (KFold(k, shuffle=True, random_state=0) for k in (3, 4))
+    search = GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": alphas}, cv=inner)
+    expected = cross_validate(
+        search, *datasets.load_diabetes(return_X_y=True), cv=outer, return_estimator=True
+    )
+    assert (result["estimate"]["method"], result["estimate"]["value"]) == (
+        "nested_cv",
+        approx(expected["test_score"].mean()),
+    )
+    winners = [fitted.best_params_["ridge__alpha"] for fitted in expected["estimator"]]
+    assert [fold["params"]["alpha"] for fold in result["nested"]["folds"]] == winners
+
+
+def test_one_se_takes_the_smallest_tree_that_is_close_enough(searches):
+    job = searches.job("breast_cancer", grid=DEPTHS, select="one_se", metrics=["accuracy"])
+    candidates = searches.items(job, "candidates")
+    best = max((c["metrics"]["accuracy"] for c in candidates), key=lambda summary: summary["mean"])
+    close = [
+        c for c in candidates if c["metrics"]["accuracy"]["mean"] >= best["mean"] - stats.sem(best["folds"])
+    ]
+    assert job["result"]["best"]["n_leaves"] == min(c["n_leaves"] for c in close)
+    assert job["result"]["best"]["metrics"]["accuracy"]["mean"] < best["mean"]
+    y = datasets.load_breast_cancer().target
+    right = [entry["y_pred"] == y[entry["row"]] for entry in searches.items(job, "predictions")]
+    assert np.mean(right) == approx(job["result"]["best"]["metrics"]["accuracy"]["pooled"])
+
+
+@pytest.mark.parametrize(
+    ("requirement", "passed"),
+    [
+        ({"metric": "accuracy", "min": 0.9}, True),
+        ({"metric": "accuracy", "min": 0.9, "on": "ci"}, False),
+        ({"metric": "error_rate", "max": 0.001}, False),
+    ],
+)
+def test_requirements(searches, requirement, passed):
+    assert searches.result("iris", split={"k": 3}, require=[requirement])["passed"] is passed
+
+
+def test_the_baseline_is_the_best_constant_for_each_metric(searches):
+    table = {"x": [0, 1] * 10, "target": [1] * 4 + [0] * 16}
+    baseline = searches.result(table, split={"k": 4})["baseline"]["metrics"]
+    assert baseline == approx({"accuracy": 0.8, "f1": 2 * 0.2 / 1.2, "roc_auc": 0.5})
+
+
+def test_diagnosis(searches):
+    def verdict(**fields):
+        return searches.result("digits", split={"k": 3}, **fields)["diagnosis"]["verdict"]
+
+    assert verdict(params={"max_depth": 1}) == "underfit"
+    assert verdict(algorithm="knn") == "good"
+
+
+def test_the_learning_curve_ends_at_the_jobs_own_score(searches):
+    result = searches.result("digits", split={"k": 3}, learning_curve={"shares": [1, 0.05]})
+    few, whole = result["learning_curve"]["points"]
+    assert (few["n_train"], whole["n_train"]) == (60, 1198)
+    assert few["test"] < whole["test"] == approx(result["estimate"]["value"])
+
+
+def test_depth_trades_bias_for_variance(searches):
+    stump, deep = (
+        searches.result("diabetes_progression", params={"max_depth": depth}, bias_variance=True)[
+            "bias_variance"
+        ]
+        for depth in (1, None)
+    )
+    assert deep["bias"] + deep["variance"] == approx(deep["expected_loss"])
+    assert stump["variance"] < deep["variance"]
