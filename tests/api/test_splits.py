@@ -6,16 +6,7 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.model_selection import StratifiedKFold
 
-
-def upload(client, **columns):
-    rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-    return client.post("/datasets", json={"rows": rows}).json()["id"]
-
-
-def split(client, dataset_id, **fields):
-    response = client.post("/splits", json={"dataset_id": dataset_id, **fields})
-    assert response.status_code == 201, response.text
-    return response.json()
+from tests.calls import codes, split, upload
 
 
 def folds_of(client, made):
@@ -49,15 +40,17 @@ def test_a_bootstrap_leaves_36_8_percent_out_of_bag(client):
 
 
 def test_out_of_bag_goes_by_row_number_not_by_value(client):
-    folds = folds_of(client, split(client, upload(client, x=[5, 5, 7, 9]), method="bootstrap", repeats=40))
+    folds = folds_of(
+        client, split(client, upload(client, {"x": [5, 5, 7, 9]}), method="bootstrap", repeats=40)
+    )
     assert all(set(fold["test"]) == {0, 1, 2, 3} - set(fold["train"]) for fold in folds)
     assert any(0 in fold["train"] and 1 in fold["test"] for fold in folds)
 
 
 def test_rows_without_a_target_are_in_no_fold_and_keep_their_numbers(client):
-    made = split(client, upload(client, y=["a", None, "b", "a"]), target="y", method="leave_one_out")
+    made = split(client, upload(client, {"y": ["a", None, "b", "a"]}), target="y", method="leave_one_out")
     assert [fold["test"] for fold in folds_of(client, made)] == [[0], [2], [3]]
-    assert [warning["code"] for warning in made["warnings"]] == ["missing_target", "rare_class"]
+    assert codes(made) == ["missing_target", "rare_class"]
 
 
 def test_a_repeated_key_gives_the_first_split(client):

@@ -6,7 +6,18 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from foldwise.api import cv_jobs, datasets, metrics, openapi, ops, pages, problems, splits, trees
+from foldwise.api import (
+    cv_jobs,
+    datasets,
+    feature_scores,
+    metrics,
+    openapi,
+    ops,
+    pages,
+    problems,
+    splits,
+    trees,
+)
 from foldwise.api.access import DOCS_FILES, Access
 from foldwise.api.observe import Observe
 from foldwise.domain.errors import FoldwiseError
@@ -35,7 +46,7 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers={FoldwiseError: problems.refuse, HTTPException: problems.refuse_http},
     )
     app.state.service = service
-    for module in (datasets, splits, cv_jobs, trees, metrics, pages, ops):
+    for module in (datasets, feature_scores, splits, cv_jobs, trees, metrics, pages, ops):
         app.include_router(module.router)
     app.add_middleware(Access, settings)
     app.add_middleware(Observe)

@@ -3,7 +3,7 @@ from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
-from fastapi import Body, Response
+from fastapi import Body, Path, Response
 from fastapi.responses import StreamingResponse
 from pydantic import create_model
 
@@ -88,7 +88,7 @@ def delete_split(id: str, service: ServiceDep, cascade: Cascade = False) -> None
 
 
 @router.get("/{id}/folds/{fold}", response_model=FoldRows, summary="Get the rows of one fold")
-def get_fold(id: str, fold: int, service: ServiceDep) -> Response:
+def get_fold(id: str, fold: Annotated[int, Path(examples=[0])], service: ServiceDep) -> Response:
     """Folds count from 0."""
     return FastJSON(splits.get_fold(service, id, fold)._asdict())
 
