@@ -69,16 +69,16 @@ def test_one_se_takes_the_smallest_tree_that_is_close_enough(searches):
     assert np.mean(right) == approx(job["result"]["best"]["metrics"]["accuracy"]["pooled"])
 
 
-@pytest.mark.parametrize(
-    ("requirement", "passed"),
-    [
-        ({"metric": "accuracy", "min": 0.9}, True),
-        ({"metric": "accuracy", "min": 0.9, "on": "ci"}, False),
-        ({"metric": "error_rate", "max": 0.001}, False),
-    ],
-)
-def test_requirements(searches, requirement, passed):
-    assert searches.result("iris", split={"k": 3}, require=[requirement])["passed"] is passed
+def test_requirements(searches):
+    def passes(**requirement):
+        return searches.result("wine", require=[requirement])["passed"]
+
+    estimate = searches.result("wine")["estimate"]
+    within = (estimate["ci"][0] + estimate["value"]) / 2
+    assert passes(metric="accuracy", min=within) is True
+    assert passes(metric="accuracy", min=within, on="ci") is False
+    assert passes(metric="error_rate", max=1 - within) is True
+    assert passes(metric="error_rate", max=0.001) is False
 
 
 def test_the_baseline_is_the_best_constant_for_each_metric(searches):

@@ -7,12 +7,14 @@ from sklearn import datasets
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold, cross_validate, train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 
 def scaled(estimator):
@@ -61,6 +63,8 @@ def test_titanic_with_defaults(searches):
     assert 0.79 < searched["estimate"]["value"] <= searched["best"]["metrics"]["accuracy"]["mean"]
 
 
+# On busy cores, BLAS threads slow scikit-learn down by many seconds.
+@threadpool_limits.wrap(1)
 def test_digits_fold_by_fold(searches):
     result = searches.result("digits", algorithm="logistic_regression", split={"stratify": False, "seed": 1})
     x, y = datasets.load_digits(return_X_y=True)
@@ -91,7 +95,11 @@ def test_classifiers_score_as_in_scikit_learn(searches, algorithm, params, peer)
     ]
     x, y = datasets.load_breast_cancer(return_X_y=True)
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    expected = cross_validate(peer, x, y, cv=folds, scoring=list(metrics), return_train_score=True)
+    scoring = {name: name for name in metrics}
+    if hasattr(peer, "predict_proba"):
+        # The margins, which the scorer would prefer, order tied rows by their rounding errors.
+        scoring["roc_auc"] = make_scorer(roc_auc_score, response_method="predict_proba")
+    expected = cross_validate(peer, x, y, cv=folds, scoring=scoring, return_train_score=True)
     for name, summary in metrics.items():
         assert summary["folds"] == approx(expected[f"test_{name}"])
         assert summary["std"] == approx(expected[f"test_{name}"].std())

@@ -1,0 +1,31 @@
+"""Foldwise over HTTP beside each peer in process: `python -m benchmarks [name ...]`."""
+
+import os
+import platform
+import sys
+
+from benchmarks import evaluation, resources, searches, serving, trees
+from benchmarks.session import warm_session
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for module in (searches, trees, evaluation, serving, resources)
+    for benchmark in module.BENCHMARKS
+}
+
+
+def main(names):
+    if unknown := set(names) - BENCHMARKS.keys():
+        sys.exit(f"No benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| work | Foldwise | peer | its time | ratio | target |\n" + "| --- " * 6 + "|")
+    with warm_session() as session:
+        for name in names or BENCHMARKS:
+            try:
+                BENCHMARKS[name](session)
+            except FileNotFoundError as missing:
+                print(f"{name} was skipped: it needs {missing.filename}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,165 @@
+"""Grid searches and cross-validation."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
+
+from benchmarks.race import Timed, race, within
+from benchmarks.session import DATA
+
+HOUSE_PRICES = {
+    "target": "SalePrice",
+    "preprocess": {"impute": "mean", "encode": "one_hot"},
+    "split": {"method": "kfold", "k": 5, "shuffle": False},
+    "grid": {
+        "max_depth": [2, 5, 10, 15, 20, 30],
+        "min_samples_split": [3, 5, 7, 10, 15, 20],
+        "min_samples_leaf": [1, 3, 5, 7, 10, 15, 20, 30],
+    },
+    "metrics": ["mse", "rmse", "r2"],
+}
+
+
+def one_hot(frame):
+    return pd.get_dummies(frame.fillna(frame.mean(numeric_only=True)), dummy_na=True).to_numpy(np.float32)
+
+
+def folds(k, seed):
+    return StratifiedKFold(k, shuffle=True, random_state=seed)
+
+
+def accuracy(result):
+    return result["best"]["metrics"]["accuracy"]["mean"]
+
+
+def house_prices(session):
+    dataset_id, frame = session.public("house_prices", "NA")
+    x, y = one_hot(frame.drop(columns=["Id", "SalePrice"])), frame["SalePrice"].to_numpy()
+
+    def ours(seed):
+        result = session.search(dataset_id=dataset_id, test={"test_size": 0.2, "seed": seed}, **HOUSE_PRICES)
+        return result["best"]["metrics"]["mse"]["mean"] ** 0.5
+
+    def peer(seed):
+        x_train, _, y_train, _ = train_test_split(x, y, test_size=0.2, random_state=seed)
+        tree, grid = DecisionTreeRegressor(random_state=0), HOUSE_PRICES["grid"]
+        search = GridSearchCV(tree, grid, cv=5, scoring="neg_mean_squared_error", n_jobs=-1)
+        return (-search.fit(x_train, y_train).best_score_) ** 0.5
+
+    # Small nodes have equally good splits, among which scikit-learn draws lots.
+    peers = {"`GridSearchCV(n_jobs=-1)`": (peer, "100x")}
+    race("house-prices search, 288 candidates x 5 folds", ours, peers, within(0.05))
+
+
+def adult_search(session):
+    dataset_id, frame = session.public("adult", "?")
+    x, y = one_hot(frame.drop(columns="income")), frame["income"].eq(">50K").to_numpy()
+    grid = {
+        "max_depth": [3, 5, 7, 9, 12, 15, 20, 30],
+        "min_samples_leaf": [1, 3, 5, 10, 20, 50],
+        "criterion": ["gini", "entropy"],
+    }
+
+    def ours(seed):
+        return accuracy(
+            session.search(dataset_id=dataset_id, target="income", grid=grid, split={"k": 5}, seed=seed)
+        )
+
+    def peer(seed):
+        scoring, tree = ["accuracy", "f1", "roc_auc"], DecisionTreeClassifier(random_state=0)
+        search = GridSearchCV(tree, grid, cv=folds(5, seed), scoring=scoring, refit="accuracy", n_jobs=-1)
+        return search.fit(x, y).best_score_
+
+    peers = {"`GridSearchCV(n_jobs=-1)`": (peer, "50x")}
+    race("adult search, 96 candidates x 5 folds", ours, peers, within(0.01), rounds=3, warm_up=False)
+
+
+def adult_folds(session):
+    dataset_id, frame = session.public("adult", "?")
+    x, y = frame.drop(columns="income"), frame["income"]
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    coding = make_column_transformer(
+        (encoder, make_column_selector(dtype_exclude="number")), remainder="passthrough"
+    )
+    pipeline = make_pipeline(coding, DecisionTreeClassifier(random_state=0))
+
+    def ours(seed):
+        return accuracy(session.search(dataset_id=dataset_id, target="income", seed=seed))
+
+    def scikit_learn(seed):
+        return cross_validate(pipeline, x, y, cv=folds(10, seed), n_jobs=-1)["test_score"].mean()
+
+    def rpart(seed):
+        command = ["Rscript", Path(__file__).parent / "peers/rpart_folds.R", DATA / "adult.csv", str(seed)]
+        return Timed(*map(float, subprocess.run(command, capture_output=True, check=True).stdout.split()))
+
+    peers = {"one-hot pipeline, `n_jobs=-1`": (scikit_learn, "10x"), "ten rpart fits": (rpart, "3x")}
+    race("10-fold CART on adult", ours, peers, within(0.02), rounds=3)
+
+
+def at_each_thread_setting(name, run):
+    def with_threads(n_jobs, blas):
+        def peer(seed):
+            with threadpool_limits(blas):
+                return run(seed, n_jobs)
+
+        return peer, "level"
+
+    return {f"`{name}`, one thread": with_threads(1, 1), f"`{name}`, all cores": with_threads(-1, None)}
+
+
+def logistic_regression(session):
+    x, y = load_digits(return_X_y=True)
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+
+    def ours(seed):
+        return accuracy(
+            session.search(dataset_id="digits", target="target", algorithm="logistic_regression", seed=seed)
+        )
+
+    def peer(seed, n_jobs):
+        return cross_validate(model, x, y, cv=folds(10, seed), n_jobs=n_jobs)["test_score"].mean()
+
+    race(
+        "10-fold logistic regression on digits",
+        ours,
+        at_each_thread_setting("cross_validate", peer),
+        within(1e-9),
+    )
+
+
+def random_forest(session):
+    x, y = load_digits(return_X_y=True)
+    grid = {"max_depth": [6, 12], "min_samples_leaf": [1, 5], "max_features": ["sqrt", 0.25]}
+
+    def ours(seed):
+        request = {"algorithm": "random_forest", "grid": grid, "split": {"k": 5}, "seed": seed}
+        return accuracy(session.search(dataset_id="digits", target="target", **request))
+
+    def peer(seed, n_jobs):
+        forest = RandomForestClassifier(random_state=seed)
+        return GridSearchCV(forest, grid, cv=folds(5, seed), n_jobs=n_jobs).fit(x, y).best_score_
+
+    peers = at_each_thread_setting("GridSearchCV", peer)
+    race(
+        "random-forest grid on digits, 8 candidates x 5 folds",
+        ours,
+        peers,
+        within(1e-3),
+        rounds=3,
+        warm_up=False,
+    )
+
+
+BENCHMARKS = [house_prices, adult_search, adult_folds, logistic_regression, random_forest]

@@ -1,0 +1,128 @@
+"""Do intervals, comparisons and the bias correction keep their word? `python -m benchmarks.simulation`
+
+Each run draws a new table from a known process, so the truth can be measured on 20,000 further rows. The runs
+call the functions behind /cv-jobs and /metrics/compare in process, with seeds 0, 1, 2 and so on.
+"""
+
+import sys
+from functools import cache, partial
+from multiprocessing import Pool
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from foldwise.domain.evaluation.request import SearchRequest
+from foldwise.domain.evaluation.search import run_search
+from foldwise.domain.evaluation.study import plan_study, pose_problem
+from foldwise.domain.limits import Limits
+from foldwise.domain.metrics.compare.folds import compare_on_folds
+from foldwise.domain.metrics.registry import find_metric
+from foldwise.domain.metrics.requests import CompareRequest
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.table import Column, Table
+from foldwise.domain.trees.predict import predict
+
+N_ROWS = 300
+GRID = {"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 5, 15]}
+ONE_TREE = {"params": {"max_depth": 3}}
+TEN_FOLD, REPEATED = {"split": {"k": 10}}, {"split": {"k": 10, "repeats": 5}}
+
+
+class InProcess:
+    threads = 1
+
+    def __init__(self, problem):
+        self.problem = problem
+
+    def map(self, work, units):
+        return (work(self.problem, unit) for unit in units)
+
+    def report(self, done, total):
+        pass
+
+
+def draw(seed, n_rows=N_ROWS, kind="classes"):
+    """Columns a, b, c and d, e, f say exactly as much about y."""
+    random = np.random.default_rng(seed)
+    x = random.standard_normal((6, n_rows))
+    y = np.array([1, 0.5, 0, 1, 0.5, 0]) @ x * (kind != "noise") + random.standard_normal(n_rows)
+    cells = zip("abcdefy", [*x, y if kind == "numbers" else (y > 0).astype(float)], strict=True)
+    return Table(tuple(Column(name, "numeric", values) for name, values in cells), n_rows)
+
+
+@cache
+def population(kind):
+    return draw(2**31, 20_000, kind)
+
+
+def search(table, seed, metric="accuracy", **fields):
+    request = SearchRequest(dataset_id="simulated", target="y", seed=seed, metrics=[metric], **fields)
+    problem = pose_problem(table, request, None, Limits())
+    return run_search(plan_study(table, problem, None, Limits()), InProcess(problem))
+
+
+def covers(fields, metric, seed):
+    """The truth is how the tree that the job delivers does on new rows."""
+    kind = "numbers" if metric == "rmse" else "classes"
+    searched, rows = search(draw(seed, kind=kind), seed, metric, **fields), population(kind)
+    tree = searched.tree
+    truth = score(
+        [find_metric(metric)], tree.target, rows.column("y").values, predict(tree, rows), None
+    ).item()
+    low, high = searched.result.estimate.ci
+    return low <= truth <= high
+
+
+def calls_equals_different(fields, seed):
+    table, metric = draw(seed), find_metric("accuracy")
+    records = {
+        side: search(table, seed, features=list(side), **ONE_TREE, **fields).out_of_fold
+        for side in ("abc", "def")
+    }
+    by_fold = {side: record.fold_scores(metric) for side, record in records.items()}
+    compared = compare_on_folds(
+        by_fold, metric, records["abc"].layout.design, CompareRequest(job_ids=list(records))
+    )
+    return compared.pairs[0].winner is not None
+
+
+def on_noise(fields, seed):
+    result = search(draw(seed, kind="noise"), seed, grid=GRID, **fields).result
+    return result.best.metrics["accuracy"].mean, result.estimate.value
+
+
+def main(n_runs=2000):
+    plans = {
+        "10-fold": TEN_FOLD,
+        "10-fold, 5 repeats": REPEATED,
+        "hold-out": {"split": {"method": "holdout"}},
+        "bootstrap, 20 samples": {"split": {"method": "bootstrap", "repeats": 20}},
+    }
+    nested = {"split": {"k": 3}, "nested": {"k": 5}}
+    with Pool(initializer=threadpool_limits, initargs=[1]) as pool:
+
+        def runs(experiment, *arguments):
+            return np.array(pool.map(partial(experiment, *arguments), range(n_runs)))
+
+        print("| plan | one tree, accuracy | a search, accuracy | one tree, RMSE | false alarms |")
+        for name, plan in plans.items():
+            cases = (
+                (plan | ONE_TREE, "accuracy"),
+                (plan | {"grid": GRID}, "accuracy"),
+                (plan | ONE_TREE, "rmse"),
+            )
+            shares = [f"{runs(covers, *case).mean():.1%}" for case in cases]
+            false_alarms = "" if name == "hold-out" else f"{runs(calls_equals_different, plan).mean():.1%}"
+            print(f"| {name} | {' | '.join(shares)} | {false_alarms} |", flush=True)
+        print("\n| plan | `best` | `estimate` | its standard error | optimism removed |")
+        for name, plan in (plans | {"nested, 5 x 3 folds": nested}).items():
+            best, estimate = runs(on_noise, plan).T
+            error, removed = estimate.std() / n_runs**0.5, (best - estimate).mean() / (best.mean() - 0.5)
+            print(
+                f"| {name} | {best.mean():.4f} | {estimate.mean():.4f} | {error:.4f} | {removed:.0%} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
