@@ -4,7 +4,7 @@ import json
 import re
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fastapi import Query, Request, Response
+from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
@@ -35,7 +35,20 @@ class PredictQuery(ReadOptions):
     """Of the answer. Default: CSV for a file, else JSON."""
 
 
-PredictQueryDep: TypeAlias = Annotated[PredictQuery, Query()]
+_NO_QUERY = PredictQuery()
+_QUERY_SCHEMAS = PredictQuery.model_json_schema()["properties"]
+
+
+async def _read_query(request: Request) -> PredictQuery:
+    """FastAPI's own reading of a query model takes as long as all the rest of a one-row prediction."""
+    if not request.scope["query_string"]:
+        return _NO_QUERY
+    given = request.query_params
+    repeated = {name: given.getlist(name) for name in ("keep", "missing") if name in given}
+    return validated(PredictQuery, dict(given) | repeated)
+
+
+PredictQueryDep: TypeAlias = Annotated[PredictQuery, Depends(_read_query)]
 
 
 async def read_ask(request: Request, query: PredictQuery) -> Ask:
@@ -88,6 +101,10 @@ ROUTE: dict[str, Any] = {
         }
     },
     "openapi_extra": {
+        "parameters": [
+            {"name": name, "in": "query", "schema": schema, "description": schema.get("description", "")}
+            for name, schema in _QUERY_SCHEMAS.items()
+        ],
         "requestBody": {
             "required": True,
             "content": {
@@ -101,6 +118,6 @@ ROUTE: dict[str, Any] = {
                 "text/csv": {"schema": {"type": "string"}, "example": _IRIS_CSV},
                 **FILE_PICKER,
             },
-        }
+        },
     },
 }

@@ -46,7 +46,8 @@ class _JsonRequest(_Upload):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        known = list(_query_names(self.dependant))
+        read_by_hand = (self.openapi_extra or {}).get("parameters", ())
+        known = [*_query_names(self.dependant), *(parameter["name"] for parameter in read_by_hand)]
         body = self.body_field.field_info if self.body_field else None
         takes_json = body is not None and not isinstance(body, params.Form)
 
