@@ -20,7 +20,6 @@ class Request(Learning):
             '"split": {"method": "holdout", "testsize": 1}',
             'No split field "testsize". Did you mean "test_size"?',
         ),
-        ('"split": {"method": "k-fold"}', 'No method "k-fold". Did you mean "kfold"?'),
         ('"split": {"k": 1}', "split.k should be greater than or equal to 2, not 1."),
         ('"task": "regresion"', 'No task "regresion". Did you mean "regression"?'),
         (

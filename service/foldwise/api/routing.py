@@ -1,5 +1,6 @@
 """What every route does before its own work: refuse unknown parameters, and read the body within limits."""
 
+import errno
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from foldwise.api.json_body import check_size, parse_json
 from foldwise.api.params import service_of
 from foldwise.api.validation import explain
 from foldwise.domain.errors import InvalidInput, quoted, unknown
+from foldwise.storage.database import DiskFull
 
 
 def new_router(prefix: str, tag: str) -> APIRouter:
@@ -61,6 +63,11 @@ class _Route(APIRoute):
                 return await handle(request)
             except RequestValidationError as invalid:
                 raise _explained(invalid, body.annotation if body else None) from None
+            except OSError as error:
+                # A large multipart upload passes through a temporary file.
+                if error.errno == errno.ENOSPC:
+                    raise DiskFull("The server's disk is full, so nothing was stored.") from error
+                raise
 
         return checked
 

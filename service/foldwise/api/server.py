@@ -4,6 +4,8 @@ import asyncio
 import gc
 import logging
 import socket
+import threading
+import time
 
 import uvicorn
 from fastapi import FastAPI
@@ -11,6 +13,7 @@ from fastapi import FastAPI
 from foldwise.api.access import is_loopback
 from foldwise.api.app import create_app
 from foldwise.domain.errors import InvalidInput
+from foldwise.jobs.child import compile_kernels
 from foldwise.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         # The libraries' lasting objects would make every full collection a visible pause.
         gc.freeze()
+        threading.Thread(target=self._load_kernels, daemon=True).start()
         host, port = self.servers[0].sockets[0].getsockname()[:2]
         log.info("Serving on http://%s:%d (see /docs)", f"[{host}]" if ":" in host else host, port)
 
@@ -42,6 +46,12 @@ class _Server(uvicorn.Server):
         # uvicorn waits for open requests first, and those may be waiting for a job.
         await asyncio.to_thread(self._runner.stop)
         await super().shutdown(sockets)
+
+    def _load_kernels(self) -> None:
+        """Predictions and metrics run in this process. A worker goes first, so that it does the compiling."""
+        while not self._runner.ready:
+            time.sleep(0.1)
+        compile_kernels()
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:

@@ -38,11 +38,6 @@ def explain(errors: Sequence[Error], data: object, annotation: object) -> Invali
     match error["type"]:
         case "missing":
             return InvalidInput(f"{name} is required.")
-        case "union_tag_invalid":
-            tag, context = error["ctx"]["discriminator"].strip("'"), error["ctx"]
-            return unknown(
-                tag if tag.isidentifier() else "method", context["tag"], _options(context["expected_tags"])
-            )
         case "literal_error" if isinstance(error["input"], str):
             return unknown(name, error["input"], _options(error["ctx"]["expected"]))
         case "value_error":

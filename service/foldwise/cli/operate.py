@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from foldwise.domain.errors import FoldwiseError
+from foldwise.domain.errors import FoldwiseError, InvalidInput
+from foldwise.jobs.forking import start_fork_server
 from foldwise.logs import configure_logging
 from foldwise.settings import Settings
 
@@ -25,6 +26,8 @@ def serve(
 ) -> None:
     """Serve the HTTP API and run jobs."""
     with _configured() as settings:
+        if settings.workers:
+            start_fork_server()
         from foldwise.api.server import run_server
 
         run_server(settings, host, port)
@@ -36,7 +39,7 @@ def worker() -> None:
         from foldwise.usecases.service import Service
 
         if not settings.workers:
-            raise FoldwiseError("A worker needs FOLDWISE_WORKERS to be at least 1.")
+            raise InvalidInput("A worker needs FOLDWISE_WORKERS to be at least 1.")
         stopped = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopped.set())
@@ -63,15 +66,19 @@ def compile_kernels() -> None:
     child.compile_kernels()
 
 
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise InvalidInput(f"FOLDWISE_{str(error['loc'][0]).upper()}: {error['msg']}.") from None
+
+
 @contextmanager
 def _configured() -> Iterator[Settings]:
     try:
-        settings = Settings()
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise SystemExit(f"FOLDWISE_{str(error['loc'][0]).upper()}: {error['msg']}.") from None
-    configure_logging(settings)
-    try:
+        settings = read_settings()
+        configure_logging(settings)
         yield settings
     except FoldwiseError as error:
         cause = getattr(error.__cause__, "orig", None)

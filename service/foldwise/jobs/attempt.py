@@ -1,6 +1,7 @@
 """One attempt at a claimed job: hold its lease while a worker runs it, and record how it ended."""
 
 import logging
+import threading
 import time
 from contextlib import suppress
 
@@ -21,6 +22,7 @@ MAX_CRASHES = 3
 MAX_LAPSES = 10
 # Also how soon a cancel that came through another replica is noticed.
 _RENEW_SECONDS = 0.5
+_SAME_SIGNAL_SECONDS = 0.3
 
 
 class _Interrupted(Exception):
@@ -33,11 +35,11 @@ class Attempt:
         self.started = time.monotonic()
         self._db, self._lease = workspace.db, workspace.settings.lease_seconds
         self._renewed = 0.0
-        self._interrupted = False
+        self._interrupted = threading.Event()
 
     def interrupt(self) -> None:
         """Stop the worker and, unless the job has been cancelled or deleted, queue it again."""
-        self._interrupted = True
+        self._interrupted.set()
 
     def run(self, pool: Pool) -> None:
         logs.job_id.set(self.job.id)
@@ -59,8 +61,11 @@ class Attempt:
         except _Interrupted:
             return self._hand_back("interrupted")
         except WorkerDied as death:
-            if self._interrupted or self.job.crashes + 1 < MAX_CRASHES:
-                return self._hand_back(str(death), crashed=not self._interrupted)
+            # systemd signals all of a service's processes, and the worker may go a moment before the runner.
+            if self._interrupted.wait(_SAME_SIGNAL_SECONDS):
+                return self._hand_back("interrupted")
+            if self.job.crashes + 1 < MAX_CRASHES:
+                return self._hand_back(str(death), crashed=True)
             return self._fail(f"{str(death).removesuffix('.')}; the job has lost {MAX_CRASHES} workers.")
         except Unavailable:
             raise
@@ -81,7 +86,7 @@ class Attempt:
             with suppress(Unavailable), self._db.write() as connection:
                 if not jobs.renew(connection, self.job, self._lease, *progress):
                     self.interrupt()
-        if self._interrupted:
+        if self._interrupted.is_set():
             raise _Interrupted
 
     def _hand_back(self, reason: str, *, crashed: bool = False) -> str:

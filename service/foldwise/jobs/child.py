@@ -15,10 +15,11 @@ from threadpoolctl import ThreadpoolController
 from foldwise import logs
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
+from foldwise.domain.trees.warm_up import warm_up as warm_up_trees
 from foldwise.file_lock import file_lock
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
 from foldwise.jobs.gauges import Gauges
-from foldwise.jobs.kinds import work_of
+from foldwise.jobs.kinds import WORK
 from foldwise.jobs.workspace import Workspace
 from foldwise.settings import Settings
 from foldwise.storage import jobs
@@ -35,8 +36,6 @@ def start(settings: Settings, gauges: Gauges) -> None:
     global _workspace, _gauges, _libraries
     # Ctrl-C reaches the whole process group, and it is the runner that must hand the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # The API answers first when the cores are full.
-    os.nice(5)
     logs.configure_logging(settings)
     _workspace, _gauges, _libraries = Workspace(settings), gauges, ThreadpoolController()
     _libraries.limit(limits=1)
@@ -47,7 +46,7 @@ def start(settings: Settings, gauges: Gauges) -> None:
 def run_job(job: Job) -> None:
     """The outcome is stored from here, so that large blobs never pass through the API's process."""
     logs.job_id.set(job.id)
-    work = work_of(job)
+    work = WORK[job.kind]
     problem = work.load_problem(_workspace, job)
     with closing(_cores(job, problem)) as cores:
         executor = JobExecutor(cores, _workspace.settings.threads, Checkpoints(_workspace, job), _gauges)
@@ -65,6 +64,7 @@ def compile_kernels() -> None:
     """One process compiles; the others wait, and then load what it cached."""
     with file_lock(Path(os.environ["NUMBA_CACHE_DIR"]) / "lock"):
         warm_up_metrics()
+        warm_up_trees()
 
 
 def _cores(job: Job, problem: Problem) -> Cores:

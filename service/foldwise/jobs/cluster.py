@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from foldwise.domain.errors import FoldwiseError
 from foldwise.domain.evaluation.executor import Arrays, Unit
 from foldwise.domain.learning.problem import Problem
-from foldwise.jobs.kinds import work_of
+from foldwise.jobs.kinds import WORK
 from foldwise.jobs.workspace import Workspace
 from foldwise.settings import Settings
 from foldwise.storage import resources
@@ -75,4 +75,4 @@ def _problem(settings: str, kind: JobKind, job_id: str) -> Problem:
     workspace = _workspace(settings)
     with workspace.db.read() as connection:
         job = Job(**resources.get(connection, kind, job_id))
-    return work_of(job).load_problem(workspace, job)
+    return WORK[job.kind].load_problem(workspace, job)

@@ -1,17 +1,20 @@
 """Map a job's work over threads or a cluster, going on from its checkpoints."""
 
-import io
+import hashlib
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Protocol
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from foldwise import domain
+from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.errors import Conflict
 from foldwise.domain.evaluation.executor import Arrays, Unit
 from foldwise.domain.learning.problem import Problem
@@ -21,8 +24,14 @@ from foldwise.settings import MB
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
 
+log = logging.getLogger(__name__)
+
 # Results are held until the next checkpoint; past this size it comes early.
 _MAX_UNSAVED_BYTES = 256 * MB
+# Another release may number its units otherwise, so a job that spans an upgrade starts afresh.
+_CODE = hashlib.sha256(
+    b"".join(map(Path.read_bytes, sorted(Path(domain.__file__).parent.rglob("*.py"))))
+).hexdigest()[:12]
 
 
 class Cores(Protocol):
@@ -61,13 +70,14 @@ class Checkpoints:
         if job.attempt > 1:
             with self._db.read() as connection:
                 self.saved = jobs.checkpoint_names(connection, job)
+            log.info("Going on from %d saved results", len(self.saved))
 
     def load(self, name: str) -> Arrays:
         with self._db.read() as connection:
             packed = jobs.checkpoint(connection, self._job, name)
         if not packed:
             raise Conflict("The job has ended elsewhere.")
-        return dict(np.load(io.BytesIO(packed), allow_pickle=False))
+        return from_archive(packed)[1]
 
     def add(self, name: str, arrays: Arrays) -> None:
         self._unsaved[name] = arrays
@@ -76,16 +86,10 @@ class Checkpoints:
             self._save()
 
     def _save(self) -> None:
-        packed = {name: _pack(arrays) for name, arrays in self._unsaved.items()}
+        packed = {name: to_archive({}, arrays) for name, arrays in self._unsaved.items()}
         with self._db.write() as connection:
             jobs.add_checkpoints(connection, self._job, packed)
         self._unsaved, self._unsaved_bytes, self._saved_at = {}, 0, time.monotonic()
-
-
-def _pack(arrays: Arrays) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
 
 
 class JobExecutor:
@@ -110,7 +114,7 @@ class JobExecutor:
     ) -> Iterator[Arrays]:
         started: deque[tuple[str, Callable[[], Arrays] | None]] = deque()
         for number, unit in enumerate(units):
-            name = f"{call}/{number}"
+            name = f"{_CODE}/{call}/{number}"
             started.append((name, None if name in self._checkpoints.saved else self._cores.start(work, unit)))
             # Enough ahead that one slow unit leaves no core idle.
             if len(started) > 4 * self._cores.count:

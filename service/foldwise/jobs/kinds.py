@@ -1,12 +1,13 @@
 """What each kind of job does."""
 
-from importlib import import_module
-from typing import Protocol, cast
+from typing import Protocol
 
 from foldwise.domain.evaluation.executor import Executor
 from foldwise.domain.learning.problem import Problem
+from foldwise.jobs import cv_job, tree_job
 from foldwise.jobs.workspace import Workspace
 from foldwise.storage.jobs import Job, Outcome
+from foldwise.storage.resources import JobKind
 
 
 class Work(Protocol):
@@ -16,7 +17,4 @@ class Work(Protocol):
     def run(self, workspace: Workspace, job: Job, problem: Problem, executor: Executor) -> Outcome: ...
 
 
-def work_of(job: Job) -> Work:
-    return cast(
-        Work, import_module({"tree": "foldwise.jobs.tree_job", "cv_job": "foldwise.jobs.cv_job"}[job.kind])
-    )
+WORK: dict[JobKind, Work] = {"tree": tree_job, "cv_job": cv_job}

@@ -1,6 +1,5 @@
 """Warm worker processes, seen from outside. A crash, a cancel or a busy loop in one never touches the API."""
 
-import multiprocessing
 import signal
 import threading
 import time
@@ -15,16 +14,13 @@ import psutil
 
 from foldwise.domain.errors import FoldwiseError
 from foldwise.jobs import child
+from foldwise.jobs.forking import context
 from foldwise.jobs.gauges import Gauges
 from foldwise.settings import MB, Settings
 
 Result = TypeVar("Result")
 
 _TICK_SECONDS = 0.1
-
-# Workers are forked from a clean process that has done the imports, so a new one is there at once.
-_context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([child.__name__])
 
 
 class WorkerDied(FoldwiseError):
@@ -36,9 +32,9 @@ class Worker:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.gauges: Gauges = _context.RawValue(Gauges)
+        self.gauges: Gauges = context.RawValue(Gauges)
         self.dataset_id: str | None = None
-        self._pool = ProcessPoolExecutor(1, _context, child.start, (settings, self.gauges))
+        self._pool = ProcessPoolExecutor(1, context, child.start, (settings, self.gauges))
         self._pool.submit(int)
         # The executor has no public way to reach its process before Python 3.14.
         (self._process,) = self._pool._processes.values()

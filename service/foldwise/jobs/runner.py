@@ -34,20 +34,21 @@ _EXPRESS_TURN_SECONDS = 2
 
 class Runner:
     def __init__(self, workspace: Workspace) -> None:
-        self.stopping = False
+        self.stopped = self._stopping = False
         self._workspace, self._settings = workspace, workspace.settings
         self._pool = Pool(self._settings)
         self._attempts: set[Attempt] = set()
         self._listeners: set[tuple[str, Callable[[], object]]] = set()
         self._calls: set[object] = set()
         self._woken = threading.Event()
+        self._claiming = threading.Lock()
         self._dispatcher = threading.Thread(target=self._dispatch, daemon=True)
         self._attempt_threads = ThreadPoolExecutor(self._settings.workers + 1)
         self._call_threads = ThreadPoolExecutor(self._settings.threads)
 
     @property
     def ready(self) -> bool:
-        return not self.stopping and (self._pool.warm or not self._settings.workers)
+        return not self._stopping and (self._pool.warm or not self._settings.workers)
 
     def start(self) -> None:
         if self._settings.workers:
@@ -55,15 +56,17 @@ class Runner:
 
     def stop(self) -> None:
         """Hand every running job back, and let go of those who wait for one."""
-        self.stopping = True
+        self._stopping = True
         self.wake()
+        with self._claiming:
+            for attempt in self._attempts.copy():
+                attempt.interrupt()
         if self._dispatcher.is_alive():
             self._dispatcher.join()
-        for attempt in self._attempts.copy():
-            attempt.interrupt()
         self._attempt_threads.shutdown()
         self._call_threads.shutdown()
         self._pool.close()
+        self.stopped = True
         for _, listener in self._listeners.copy():
             listener()
 
@@ -102,18 +105,18 @@ class Runner:
             return worker.run(lambda _: self._refuse_if_stopping(), partial(child.call, function), *arguments)
 
     def _refuse_if_stopping(self) -> None:
-        if self.stopping:
+        if self._stopping:
             raise Unavailable("The server is stopping; try again shortly.")
 
     def _dispatch(self) -> None:
         quiet = True
-        while not self.stopping:
+        while not self._stopping:
             try:
                 # Only after a quiet moment, so that a stream of quick jobs never pays for a new process.
                 if quiet:
                     self._pool.keep_spare()
-                with suppress(Unavailable):
-                    while not self.stopping and self._start_next():
+                with suppress(Unavailable), self._claiming:
+                    while not self._stopping and self._start_next():
                         pass
             except Exception:
                 log.exception("Could not start a job")

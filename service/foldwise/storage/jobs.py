@@ -20,7 +20,7 @@ from sqlalchemy import (
 from foldwise.storage import blobs, resources
 from foldwise.storage.database import Now
 from foldwise.storage.resources import JobKind, Record
-from foldwise.storage.schema import checkpoints, jobs
+from foldwise.storage.schema import checkpoints, datasets, jobs
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _UNFINISHED = ("queued", "running")
@@ -139,6 +139,9 @@ def succeed(connection: Connection, job: Job, outcome: Outcome, total: int) -> N
     tree_id = resources.new_id("tree")
     if winner:
         result = result | {"tree_id": tree_id}
+        # The tree will refer to the dataset. Locking in the order that a delete does rules out a deadlock.
+        dataset = select(datasets.c.id).where(datasets.c.id == job.dataset_id)
+        connection.execute(dataset.with_for_update(read=True, key_share=True))
     if not _end(connection, job, status="succeeded", result=result, done=total, total=total):
         return
     resources.add_blobs(connection, job.kind, job.id, outcome.blobs)

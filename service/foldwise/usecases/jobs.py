@@ -143,7 +143,7 @@ async def wait(service: Service, kind: JobKind, id: str, seconds: float) -> Job:
             changed.clear()
             job = await _quick_read(service, lambda: get(service, kind, id))
             left = deadline - time.monotonic()
-            if job.ended or left <= 0 or service.runner.stopping:
+            if job.ended or left <= 0 or service.runner.stopped:
                 return job
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, _POLL_SECONDS)):

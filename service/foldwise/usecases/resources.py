@@ -77,9 +77,6 @@ def delete(service: Service, kind: Kind, id: str, cascade: bool = False) -> None
         users = resources.users(connection, kind, id)
         if users and not cascade:
             raise _in_use(kind, id, users)
-        if kind == "dataset":
-            # A search that ended while its row was awaited has added a tree.
-            users = resources.users(connection, kind, id)
         for doomed in (*users, (kind, id)):
             resources.remove(connection, *doomed)
     ids = {id, *(user_id for _, user_id in users)}
