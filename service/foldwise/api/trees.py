@@ -4,6 +4,7 @@ from fastapi import Body, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from foldwise.api import prediction
+from foldwise.api.json_body import parse_json, validated
 from foldwise.api.params import (
     Cascade,
     DatasetFilter,
@@ -16,9 +17,11 @@ from foldwise.api.params import (
 )
 from foldwise.api.responses import accepted, created
 from foldwise.api.routing import new_router
+from foldwise.api.uploads import FILE_PICKER, read_file
 from foldwise.domain.metrics.report import MetricsReport
 from foldwise.jobs.tree_record import TreeRequest
 from foldwise.render.exports.document import TreeDocument
+from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs, resources, tree_evaluation, tree_reading, trees
 from foldwise.usecases.paging import Page
 from foldwise.usecases.tree_evaluation import EvaluateRequest, ImportanceQuery, Importances
@@ -48,6 +51,13 @@ _STUMP = {
         {"value": [0, 1], "n_samples": 2, "weight": 2, "impurity": 0},
         {"value": [1, 0], "n_samples": 2, "weight": 2, "impurity": 0},
     ],
+}
+_IMPORT_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"$ref": "#/components/schemas/TreeDocument"}, "example": _STUMP},
+        **FILE_PICKER,
+    },
 }
 
 
@@ -82,15 +92,20 @@ async def predict_with_tree(id: str, request: Request, query: prediction.Predict
     return answer() if ask.is_small else await run_in_threadpool(answer)
 
 
-@router.post("/import", status_code=201, summary="Import a tree")
-def import_tree(
-    document: Annotated[TreeDocument, Body(openapi_examples={"One split": {"value": _STUMP}})],
-    response: Response,
-    service: ServiceDep,
-    key: Key = None,
+@router.post("/import", status_code=201, summary="Import a tree", openapi_extra={"requestBody": _IMPORT_BODY})
+async def import_tree(
+    request: Request, response: Response, service: ServiceDep, key: Key = None
 ) -> StoredTree:
-    """Takes what `export?format=json` gives."""
-    job = trees.import_tree(service, document, key)
+    """Takes what `export?format=json` gives, as the body or as the form field `file`."""
+    file = await read_file(request)
+
+    # FastAPI would check a large document in the event loop, and other requests would wait.
+    def store() -> Job:
+        return trees.import_tree(
+            service, validated(TreeDocument, parse_json(file.data, service.settings)), key
+        )
+
+    job = await run_in_threadpool(store)
     created(response, f"/trees/{job.id}")
     return trees.describe(job)
 

@@ -1,12 +1,11 @@
 """What is stored of a tree, whether it was trained by itself, won a search or was imported."""
 
 from collections.abc import Sequence
-from io import BytesIO
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
+from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Rows
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.learning.spec import Learning, ParamValue
@@ -108,10 +107,14 @@ def result_of(tree: Tree, scores: TreeScores | None = None, findings: Sequence[F
     )
 
 
-def outcome_of(tree: Tree, problem: Problem, fold: Fold, metrics: Sequence[Metric]) -> Outcome:
+def outcome_of(
+    tree: Tree, problem: Problem, fold: Fold, metrics: Sequence[Metric], threads: int = 1
+) -> Outcome:
     """`fold.test` may be empty."""
     parts = {
-        name: _scores(tree, problem, rows, metrics) for name, rows in fold._asdict().items() if len(rows)
+        name: _scores(tree, problem, rows, metrics, threads)
+        for name, rows in fold._asdict().items()
+        if len(rows)
     }
     findings = [
         metric.undefined(f" on the {name} rows")
@@ -119,10 +122,8 @@ def outcome_of(tree: Tree, problem: Problem, fold: Fold, metrics: Sequence[Metri
         for metric in metrics
         if values[metric.name] is None
     ]
-    rows = BytesIO()
-    np.savez(rows, **fold._asdict())
     result = result_of(tree, TreeScores(**parts), findings).model_dump(mode="json")
-    return Outcome(result, {TREE_BLOB: tree.to_bytes(), ROWS_BLOB: rows.getvalue()})
+    return Outcome(result, {TREE_BLOB: tree.to_bytes(), ROWS_BLOB: to_archive({}, fold._asdict())})
 
 
 def winner(tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric]) -> Winner:
@@ -131,10 +132,12 @@ def winner(tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics
 
 
 def read_rows(blob: bytes) -> Fold:
-    return Fold(**np.load(BytesIO(blob)))
+    return Fold(**from_archive(blob)[1])
 
 
-def _scores(tree: Tree, problem: Problem, rows: Rows, metrics: Sequence[Metric]) -> dict[str, float | None]:
-    predictions = predict(tree, Table(problem.features, len(problem.y)), rows)
+def _scores(
+    tree: Tree, problem: Problem, rows: Rows, metrics: Sequence[Metric], threads: int
+) -> dict[str, float | None]:
+    predictions = predict(tree, Table(problem.features, len(problem.y)), rows, threads)
     values = score(metrics, tree.target, problem.y[rows], predictions, problem.weights_at(rows))[:, 0]
     return {metric.name: defined(value) for metric, value in zip(metrics, values, strict=True)}

@@ -27,7 +27,8 @@ class Predictor:
     def answer(self, service: Service, ask: Ask) -> Answer:
         inputs = read_inputs(service, self.reader, ask)
         paths = explain(self.tree, inputs.table) if ask.explain else None
-        return Answer(self.tree.target, predict(self.tree, inputs.table), inputs, paths)
+        predictions = predict(self.tree, inputs.table, threads=service.settings.workers or 1)
+        return Answer(self.tree.target, predictions, inputs, paths)
 
 
 async def load_predictor(service: Service, id: str) -> Predictor:

@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from io import BytesIO
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Codes, Rows
 from foldwise.domain.errors import InvalidInput
 
@@ -38,17 +38,14 @@ class Folds(Sequence[Fold]):
 
     def to_bytes(self) -> bytes:
         """The rows themselves are stored, so that no later scikit-learn can change a stored split."""
-        buffer = BytesIO()
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        np.savez(buffer, layout=next(name for name, kind in _LAYOUTS.items() if kind is type(self)), **arrays)
-        return buffer.getvalue()
+        layout = next(name for name, kind in _LAYOUTS.items() if kind is type(self))
+        return to_archive({"layout": layout}, {name: np.asarray(value) for name, value in vars(self).items()})
 
     @staticmethod
-    def from_bytes(data: bytes) -> "Folds":
-        stored = {
-            name: array if array.ndim else array.item() for name, array in np.load(BytesIO(data)).items()
-        }
-        return _LAYOUTS[stored.pop("layout")](**stored)
+    def from_bytes(stored: bytes) -> "Folds":
+        header, arrays = from_archive(stored)
+        fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+        return _LAYOUTS[header["layout"]](**fields)
 
 
 @dataclass(frozen=True, eq=False)

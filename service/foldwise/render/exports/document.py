@@ -3,6 +3,7 @@
 from math import inf
 from typing import Annotated, Literal, TypeAlias
 
+import orjson
 from pydantic import Field, StrictBool
 
 from foldwise.domain.model import Count, Label, Model, Task, Text
@@ -12,9 +13,7 @@ from foldwise.domain.trees.params import Criterion
 from foldwise.domain.trees.tree import Feature, Rule, Tree
 from foldwise.render.conditions import listed_codes
 
-# A weight times an impurity stays finite within these bounds.
-Amount: TypeAlias = Annotated[float, Field(ge=0, le=1e100)]
-Impurity: TypeAlias = Annotated[float, Field(ge=0, le=1e200)]
+Amount: TypeAlias = Annotated[float, Field(ge=0, le=1e200)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -23,7 +22,7 @@ class TargetEntry(Model):
     task: Task
     classes: tuple[Label, ...] = ()
     positive_label: Label | None = None
-    costs: list[list[Amount]] | None = None
+    costs: list[list[Annotated[float, Field(ge=0, le=1e100)]]] | None = None
     """One row for each true class, one column for each predicted class."""
     threshold: Share | None = None
 
@@ -58,7 +57,7 @@ class NodeEntry(Model):
     """Each class's probability, or the mean."""
     n_samples: Amount
     weight: Amount
-    impurity: Impurity
+    impurity: Amount
     children: tuple[Count, ...] = ()
     """Positions in `nodes`, one for each branch."""
     rules: tuple[RuleEntry, ...] = ()
@@ -80,16 +79,21 @@ class TreeDocument(Model):
 
 
 def as_json(tree: Tree) -> str:
-    document = TreeDocument(
-        format="foldwise-tree",
-        version=1,
-        criterion=tree.criterion,
-        target=_target_entry(tree.target),
-        features=[_feature_entry(feature) for feature in tree.features],
-        nodes=[_node_entry(tree, number) for number in range(tree.n_nodes)],
-        leaves_before_pruning=tree.leaves_before_pruning,
-    )
-    return document.model_dump_json(exclude_defaults=True)
+    document = {
+        "format": "foldwise-tree",
+        "version": 1,
+        "criterion": tree.criterion,
+        "target": _written(_target_entry(tree.target)),
+        "features": [_written(_feature_entry(feature)) for feature in tree.features],
+        "nodes": [_written(_node_entry(tree, number)) for number in range(tree.n_nodes)],
+        "leaves_before_pruning": tree.leaves_before_pruning,
+    }
+    return orjson.dumps(document).decode()
+
+
+def _written(entry: Model) -> orjson.Fragment:
+    """Each entry becomes text at once: holding them all would double the time in garbage collection."""
+    return orjson.Fragment(entry.model_dump_json(exclude_defaults=True))
 
 
 def _target_entry(target: Target) -> TargetEntry:

@@ -15,6 +15,8 @@ from foldwise.domain.target import Target, class_position
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 from foldwise.render.exports.document import FeatureEntry, NodeEntry, RuleEntry, TargetEntry, TreeDocument
 
+# Importances and the pruning path add these up, and the sums must stay finite.
+_LARGEST_RISK = 1e290
 _FIRST_DATE = (datetime.min - EPOCH).total_seconds()
 _LAST_DATE = (datetime.max.replace(microsecond=0) - EPOCH).total_seconds()
 
@@ -70,8 +72,10 @@ class _NodeReader:
             raise InvalidInput("a split has both rules and children, and a leaf has neither.")
         if entry.missing is not None and entry.missing >= n_branches:
             raise InvalidInput(f"missing names branch {entry.missing}, but it has {n_branches} branches.")
-        if n_branches and not any(self.entries[child].weight for child in entry.children):
-            raise InvalidInput("none of its children has any weight.")
+        if n_branches and entry.missing is None and not any(self.entries[i].weight for i in entry.children):
+            raise InvalidInput("it divides a row by its children's weights, and they have none.")
+        if entry.weight * entry.impurity > _LARGEST_RISK:
+            raise InvalidInput(f"its weight times its impurity is past {_LARGEST_RISK:g}.")
         fields = vars(entry).copy()
         fields["rules"] = [self._rule(rule, n_branches) for rule in entry.rules]
         return Node(**fields)
