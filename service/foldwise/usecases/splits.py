@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.arrays import Rows
+from foldwise.domain.classes import read_classes
 from foldwise.domain.errors import InvalidInput, NotFound, quoted
 from foldwise.domain.learning.problem import infer_task
-from foldwise.domain.limits import Limits
 from foldwise.domain.model import Finding, Model, Task, Text
 from foldwise.domain.resampling.fold import Fold, Folds
 from foldwise.domain.resampling.plans import Plan
@@ -37,10 +37,13 @@ def create_split(service: Service, request: SplitSource, key: str | None) -> dic
     source_fields = set(SplitSource.model_fields)
     plan: Plan = PLANS.validate_python(request.model_dump(exclude=source_fields))
     table = service.table(request.dataset_id)
-    target, task, rows, findings = _stratifier(table, request, service.settings)
+    target, task, rows, findings = _stratifier(table, request)
+    classes, codes = None, np.zeros(table.n_rows, dtype=np.int32)
+    if target is not None and task == "classification":
+        classes, codes[rows] = read_classes(target, rows, service.settings)
     plan = resolve_plan(plan, table, rows, target, task, 0, service.settings)
     folds = make_folds(plan, table, rows, target, task)
-    summary = summarise(folds, rows, target if task == "classification" else None, findings)
+    summary = summarise(folds, classes, codes, findings)
     record = request.model_dump(include=source_fields) | {
         "task": task,
         "plan": plan.model_dump(mode="json"),
@@ -49,9 +52,7 @@ def create_split(service: Service, request: SplitSource, key: str | None) -> dic
     return describe(resources.add_split(service, request.dataset_id, record, folds.to_bytes(), key))
 
 
-def _stratifier(
-    table: Table, source: SplitSource, limits: Limits
-) -> tuple[Column | None, Task | None, Rows, list[Finding]]:
+def _stratifier(table: Table, source: SplitSource) -> tuple[Column | None, Task | None, Rows, list[Finding]]:
     if source.target is None:
         if source.task is not None:
             raise InvalidInput("task describes the target, and no target is given.")
@@ -61,9 +62,6 @@ def _stratifier(
     if task == "regression" and target.type == "categorical":
         raise InvalidInput(f"Regression needs a numeric target, and {name} is categorical.")
     rows = np.flatnonzero(~target.missing).astype(np.int32)
-    if task == "classification":
-        n_classes = len(np.unique(target.values[rows]))
-        limits.check("max_classes", n_classes, f"The target {name} has {n_classes:,} classes")
     message = f"Rows in no fold because they have no {name}: {target.n_missing:,}."
     return target, task, rows, [Finding(code="missing_target", message=message)] if target.n_missing else []
 

@@ -1,5 +1,6 @@
 """Score a stored tree, and learn which features its score rests on."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -134,10 +135,8 @@ def _trial(
             findings.append(Finding(code="missing_target", message=message))
     if not len(rows):
         raise InvalidInput(f"The target {quoted(truth.name)} is missing in every row.")
-    if tree.target.task == "classification":
-        n_classes = len(np.unique(truth.values[rows]))
-        service.settings.check("max_classes", n_classes, f"{quoted(truth.name)} has {n_classes:,} classes")
     if weight is None and job.request["weight"] in table.by_name:
         weight = job.request["weight"]
     weights = None if weight is None else checked_weights(table.column(weight), rows)
-    return trial_on(tree, inputs.table, truth, rows, weights, findings)
+    trial = trial_on(tree, inputs.table, truth, rows, weights, service.settings)
+    return replace(trial, findings=[*findings, *trial.findings])

@@ -27,7 +27,7 @@ class Predictor:
     def answer(self, service: Service, ask: Ask) -> Answer:
         inputs = read_inputs(service, self.reader, ask)
         paths = explain(self.tree, inputs.table) if ask.explain else None
-        predictions = predict(self.tree, inputs.table, threads=service.settings.workers or 1)
+        predictions = predict(self.tree, inputs.table, threads=service.settings.threads)
         return Answer(self.tree.target, predictions, inputs, paths)
 
 

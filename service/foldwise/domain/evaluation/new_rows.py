@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.classes import read_classes
 from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.limits import Limits
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.model import Finding, Label
@@ -42,19 +44,18 @@ class Trial:
 
 
 def trial_on(
-    tree: Tree, table: Table, truth: Column, rows: Rows, weights: Floats | None, findings: Sequence[Finding]
+    tree: Tree, table: Table, truth: Column, rows: Rows, weights: Floats | None, limits: Limits
 ) -> Trial:
     """`truth` is known at `rows`. `table` and `weights` span the same rows as it does."""
-    target, y = tree.target, truth.values[rows]
+    target, y, findings = tree.target, truth.values[rows], []
     if target.task == "classification":
-        values, codes = np.unique(y, return_inverse=True)
-        labels = [label for value in values if (label := truth.label(value)) is not None]
+        labels, codes = read_classes(truth, rows, limits)
         target = _widened(target, labels)
         places = {label: place for place, label in enumerate(target.classes)}
         y = np.array([places[label] for label in labels], dtype=np.float64)[codes]
         if unseen := [label for label in target.classes if label not in tree.target.classes]:
             message = f"The tree never saw {len(unseen):,} of these classes, such as {quoted(unseen[0])}."
-            findings = [*findings, Finding(code="unseen_class", message=message)]
+            findings.append(Finding(code="unseen_class", message=message))
     elif truth.type != "numeric":
         raise InvalidInput(f"The tree predicts numbers, and this {quoted(truth.name)} is {truth.type}.")
     columns = tuple(replace(column, values=column.values[rows]) for column in table.columns)

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from foldwise.domain.arrays import Rows
+from foldwise.domain.arrays import Codes
 from foldwise.domain.errors import quoted
 from foldwise.domain.model import Finding, Label, Model
 from foldwise.domain.resampling.fold import Counts, Folds
-from foldwise.domain.table import Column
 
 MAX_SHARES = 1_000_000
 
@@ -34,26 +31,25 @@ class SplitSummary(Model):
     warnings: list[Finding]
 
 
-def summarise(folds: Folds, rows: Rows, target: Column | None, findings: Sequence[Finding]) -> SplitSummary:
-    """`target` holds classes."""
-    classes, counts = None, None
-    if target is not None:
-        values = np.unique(target.values[rows])
-        classes = [label for value in values if (label := target.label(value)) is not None]
-        if len(folds) * len(classes) <= MAX_SHARES:
-            counts = folds.class_counts(np.searchsorted(values, target.values).astype(np.int32), len(classes))
-            findings = [*findings, *_rare_classes(counts, classes)]
-    if counts is None:
+def summarise(
+    folds: Folds, classes: Sequence[Label] | None, codes: Codes, findings: Sequence[Finding]
+) -> SplitSummary:
+    """`codes` gives the class of each row of the table."""
+    if classes is None or len(folds) * len(classes) > MAX_SHARES:
         summaries = [FoldSummary(n_train=train, n_test=test) for train, test in folds.sizes().tolist()]
     else:
-        sizes = counts.sum(axis=2)
-        summaries = [
-            FoldSummary(n_train=n_train, n_test=n_test, class_shares=ClassShares(train=train, test=test))
-            for (n_train, n_test), (train, test) in zip(
-                sizes.tolist(), (counts / sizes[:, :, None]).tolist(), strict=True
-            )
-        ]
-    return SplitSummary(n_folds=len(folds), classes=classes, folds=summaries, warnings=list(findings))
+        counts = folds.class_counts(codes, len(classes))
+        summaries = [_with_shares(train, test) for train, test in counts]
+        findings = [*findings, *_rare_classes(counts, classes)]
+    return SplitSummary(
+        n_folds=len(folds), classes=list(classes or ()) or None, folds=summaries, warnings=list(findings)
+    )
+
+
+def _with_shares(train: Counts, test: Counts) -> FoldSummary:
+    n_train, n_test = int(train.sum()), int(test.sum())
+    shares = ClassShares(train=(train / n_train).tolist(), test=(test / n_test).tolist())
+    return FoldSummary(n_train=n_train, n_test=n_test, class_shares=shares)
 
 
 def _rare_classes(counts: Counts, classes: Sequence[Label]) -> list[Finding]:
