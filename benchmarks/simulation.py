@@ -25,7 +25,7 @@ from foldwise.domain.trees.predict import predict
 N_ROWS = 300
 GRID = {"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 5, 15]}
 ONE_TREE = {"params": {"max_depth": 3}}
-TEN_FOLD, REPEATED = {"split": {"k": 10}}, {"split": {"k": 10, "repeats": 5}}
+TEN_FOLD, REPEATED = {"split": {"k": 10}}, {"split": {"k": 5, "repeats": 3}}
 
 
 class InProcess:
@@ -45,7 +45,10 @@ def draw(seed, n_rows=N_ROWS, kind="classes"):
     """Columns a, b, c and d, e, f say exactly as much about y."""
     random = np.random.default_rng(seed)
     x = random.standard_normal((6, n_rows))
-    y = np.array([1, 0.5, 0, 1, 0.5, 0]) @ x * (kind != "noise") + random.standard_normal(n_rows)
+    y = np.array([1, 0.5, 0, 1, 0.5, 0]) @ x + random.standard_normal(n_rows)
+    if kind == "noise":
+        # Half and half, or guessing this table's larger class would already beat chance.
+        y = random.permutation(n_rows) % 2
     cells = zip("abcdefy", [*x, y if kind == "numbers" else (y > 0).astype(float)], strict=True)
     return Table(tuple(Column(name, "numeric", values) for name, values in cells), n_rows)
 
@@ -94,11 +97,11 @@ def on_noise(fields, seed):
 def main(n_runs=2000):
     plans = {
         "10-fold": TEN_FOLD,
-        "10-fold, 5 repeats": REPEATED,
+        "5-fold, 3 repeats": REPEATED,
         "hold-out": {"split": {"method": "holdout"}},
-        "bootstrap, 20 samples": {"split": {"method": "bootstrap", "repeats": 20}},
+        "bootstrap, 15 samples": {"split": {"method": "bootstrap", "repeats": 15}},
     }
-    nested = {"split": {"k": 3}, "nested": {"k": 5}}
+    nested = {"split": {"k": 3}, "nested": {"k": 3}}
     with Pool(initializer=threadpool_limits, initargs=[1]) as pool:
 
         def runs(experiment, *arguments):
@@ -115,7 +118,7 @@ def main(n_runs=2000):
             false_alarms = "" if name == "hold-out" else f"{runs(calls_equals_different, plan).mean():.1%}"
             print(f"| {name} | {' | '.join(shares)} | {false_alarms} |", flush=True)
         print("\n| plan | `best` | `estimate` | its standard error | optimism removed |")
-        for name, plan in (plans | {"nested, 5 x 3 folds": nested}).items():
+        for name, plan in (plans | {"nested, 3 x 3 folds": nested}).items():
             best, estimate = runs(on_noise, plan).T
             error, removed = estimate.std() / n_runs**0.5, (best - estimate).mean() / (best.mean() - 0.5)
             print(

@@ -111,3 +111,18 @@ def test_depth_trades_bias_for_variance(searches):
     )
     assert deep["bias"] + deep["variance"] == approx(deep["expected_loss"])
     assert stump["variance"] < deep["variance"]
+
+
+@pytest.mark.parametrize(("plan", "n_tested"), [({"test": {}}, 8), ({"split": {"k": 4}}, 40)])
+def test_a_perfect_score_is_no_certainty(searches, plan, n_tested):
+    estimate = searches.result({"x": [0, 1] * 20, "target": ["a", "b"] * 20}, **plan)["estimate"]
+    assert estimate["ci"] == approx(stats.binomtest(n_tested, n_tested).proportion_ci(method="wilson"))
+
+
+def test_copies_within_a_group_do_not_narrow_the_interval(searches):
+    random = np.random.default_rng(0)
+    once = {"x": random.random(200), "patient": np.arange(200), "target": random.normal(size=200)}
+    tables = once, {name: np.repeat(cells, 25) for name, cells in once.items()}
+    plans = {"split": {"k": 2, "group_by": "patient"}, "test": {"test_size": 0.5}}
+    single, copied = (searches.result(table, **plans)["estimate"]["ci"] for table in tables)
+    assert np.diff(copied) == approx(np.diff(single), rel=0.2)

@@ -19,7 +19,6 @@ from foldwise.domain.evaluation.trials import Trials
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Folds
-from foldwise.domain.resampling.keys import groups_of
 from foldwise.domain.trees.candidates import sharing_groups
 from foldwise.domain.trees.params import TreeParams
 
@@ -106,12 +105,7 @@ class _ScoreSheet:
         self.scores.errors[:] = "It was not tried."
         self.samples, self.blocks = self.scores.folds, []
         if n_candidates > 1 and not layout.folds_are_samples:
-            units = (
-                groups_of(study.table, layout.rows, group_by)
-                if (group_by := getattr(layout.plan, "group_by", None))
-                else layout.rows
-            )
-            self.blocks = layout.blocks(units, study.request.seed)
+            self.blocks = layout.blocks(study.table, study.request.seed)
             self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
 
     def score(self, predictions: Predictions, part: slice | Rows) -> Floats:

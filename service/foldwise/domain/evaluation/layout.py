@@ -7,10 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from foldwise.domain.arrays import Rows
+from foldwise.domain.arrays import Codes, Rows
 from foldwise.domain.metrics.corrected_t import FoldDesign
 from foldwise.domain.resampling.fold import Counts, Folds
+from foldwise.domain.resampling.keys import groups_of
 from foldwise.domain.resampling.plans import Plan
+from foldwise.domain.table import Table
 
 _BLOCKS = 10
 
@@ -48,9 +50,14 @@ class Layout:
         """Whether there are several folds of several rows, and no two test the same row."""
         return len(self.n_test) > 1 and not self.one_row_folds and np.bincount(self.rows).max() == 1
 
-    def blocks(self, units: Rows, seed: int) -> list[Rows]:
-        """Positions in `rows`, dealt into blocks that share no row or group. `units` names each one's."""
-        distinct, unit = np.unique(units, return_inverse=True)
+    def groups(self, table: Table) -> Codes | None:
+        group_by = getattr(self.plan, "group_by", None)
+        return None if group_by is None else groups_of(table, self.rows, group_by)
+
+    def blocks(self, table: Table, seed: int) -> list[Rows]:
+        """Positions in `rows`, dealt into blocks that share no row or group."""
+        groups = self.groups(table)
+        distinct, unit = np.unique(self.rows if groups is None else groups, return_inverse=True)
         n_blocks = min(_BLOCKS, len(distinct))
         block = (np.random.default_rng(seed).permutation(len(distinct)) % n_blocks)[unit]
         return [np.flatnonzero(block == number).astype(np.int32) for number in range(n_blocks)]

@@ -36,7 +36,7 @@ from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.resampling.plans import Bootstrap, Holdout
+from foldwise.domain.resampling.plans import Bootstrap
 from foldwise.domain.table import Table
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import TreeParams
@@ -117,14 +117,14 @@ def run_search(study: Study, executor: Executor) -> Searched:
 
 def _on_test_rows(trials: Trials, winner: Candidate, tree: Tree | None) -> OutOfFold | None:
     study, rows = trials.study, trials.study.test_rows
-    if rows is None:
+    if rows is None or study.request.test is None:
         return None
     if tree is None:
         (outcome,) = trials.of_winner(winner, [Fold(study.rows, rows)])
         predictions = Predictions.from_arrays(outcome)
     else:
         predictions = predict(tree, Table(study.problem.features, study.table.n_rows), rows)
-    layout = Layout(Holdout(), rows, np.array([len(study.rows)]), np.array([len(rows)]))
+    layout = Layout(study.request.test, rows, np.array([len(study.rows)]), np.array([len(rows)]))
     return OutOfFold.of(winner.deciding(study.problem), layout, predictions)
 
 
@@ -143,7 +143,7 @@ def _estimates(
         method, excess = "bias_corrected", optimism(contest, study.metrics[0], seed)
     wanted = {study.metrics[0].name, *(find_metric(r.metric).name for r in study.request.require)}
     return {
-        metric.name: estimate(evidence, metric, method, float(flattered), seed, trials.executor.threads)
+        metric.name: estimate(study, evidence, metric, method, float(flattered), trials.executor.threads)
         for metric, flattered in zip(study.metrics, excess, strict=True)
         if metric.name in wanted
     }

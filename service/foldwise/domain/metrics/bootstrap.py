@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, StrictInt
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.arrays import Codes, Floats
 from foldwise.domain.limits import Limits
 from foldwise.domain.metrics import kernels
 from foldwise.domain.metrics.metric import Interval, Metric
@@ -41,14 +41,25 @@ def draw_counts(n_rows: int, n_draws: int, seed: int | Sequence[int]) -> Floats:
 
 
 def bootstrap_scores(
-    metrics: Sequence[Metric], outcomes: Outcomes, weights: Floats | None, ci: Confidence, threads: int = 1
+    metrics: Sequence[Metric],
+    outcomes: Outcomes,
+    weights: Floats | None,
+    ci: Confidence,
+    threads: int = 1,
+    groups: Codes | None = None,
 ) -> Floats:
-    """(metrics, draws) for one model. The same seed and number of rows give the same draws."""
+    """(metrics, draws) for one model. The same seed and number of rows give the same draws.
+
+    With `groups`, the rows of a group are drawn together.
+    """
     n_rows = len(outcomes.y)
+    n_units = n_rows if groups is None else int(groups.max()) + 1
     step = max(1, _WEIGHTS_AT_ONCE // max(n_rows, 16 * len(outcomes.target.classes)))
 
     def score_from(first: int) -> Floats:
-        counts = draw_counts(n_rows, min(step, ci.resamples - first), (ci.seed, first))
+        counts = draw_counts(n_units, min(step, ci.resamples - first), (ci.seed, first))
+        if groups is not None:
+            counts = counts.take(groups, axis=1)
         if weights is not None:
             counts *= weights
         return score_tallies(metrics, Tallies(outcomes, counts))
@@ -66,10 +77,3 @@ def percentile_interval(draws: Floats, level: float) -> Interval | None:
         return None
     low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
     return float(low), float(high)
-
-
-def bootstrap_intervals(
-    metrics: Sequence[Metric], outcomes: Outcomes, weights: Floats | None, ci: Confidence, threads: int = 1
-) -> list[Interval | None]:
-    draws = bootstrap_scores(metrics, outcomes, weights, ci, threads)
-    return [percentile_interval(of_metric, ci.level) for of_metric in draws]

@@ -44,6 +44,11 @@ class Metric:
     def needs_probabilities(self) -> bool:
         return self.needs == "probabilities"
 
+    @property
+    def counts_rows(self) -> bool:
+        """Without weights it is a share of the rows, and so binomial."""
+        return self.name in ("accuracy", "error_rate")
+
     def undefined(self, where: str = "") -> Finding:
         """`where` is such as " in 2 of 10 folds"."""
         message = f"{self.name} is undefined{where}, because {self.undefined_when}."

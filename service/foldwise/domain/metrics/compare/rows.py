@@ -24,8 +24,6 @@ from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies
 from foldwise.domain.model import Finding
 
-_SHARES_OF_ROWS = {"accuracy", "error_rate"}
-
 
 @dataclass(frozen=True, eq=False)
 class SameRows:
@@ -40,7 +38,7 @@ class SameRows:
         """The default comes first."""
         has_two_classes = next(iter(self.models.values())).target.positive is not None
         if self.variance_factor == 1:
-            if self.metric.name in _SHARES_OF_ROWS and self.weights is None:
+            if self.metric.counts_rows and self.weights is None:
                 return ["mcnemar", "bootstrap"]
             if "auc" in self.metric.name and has_two_classes:
                 return ["delong", "bootstrap"]
