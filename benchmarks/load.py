@@ -1,14 +1,13 @@
-"""The service under load, on SQLite: `python -m benchmarks.load`."""
+"""The service under load, on SQLite: `python -m benchmarks load`."""
 
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx
 import numpy as np
 
+from benchmarks.session import Session, warm_session
 from tests.servers import Server, eventually
 
 CLIENTS, ROUNDS = 32, 10
@@ -86,19 +85,14 @@ def memory_over_many_jobs(server: Server) -> str:
 
     before = megabytes_after(range(WARM_UP_JOBS))
     after = megabytes_after(range(WARM_UP_JOBS, WARM_UP_JOBS + JOBS))
-    return f"Memory of all processes: {before:.0f} MB, then {after:.0f} MB after {JOBS:,} jobs ({after / before:.2f}x)"
+    return f"Memory: {before:.0f} MB, then {after:.0f} MB after {JOBS:,} jobs ({after / before:.2f}x)"
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        server = Server(Path(folder), f"sqlite:///{folder}/load.db")
-        try:
-            eventually(lambda: server.client.get("/ready").is_success)
-            for measure in (many_clients, predictions_during_a_search, memory_over_many_jobs):
-                print(measure(server), flush=True)
-        finally:
-            server.stop()
+def load(_: Session) -> None:
+    """On a server of its own, so that no other benchmark's tables count as memory."""
+    with warm_session() as session:
+        for measure in (many_clients, predictions_during_a_search, memory_over_many_jobs):
+            print(measure(session.server), flush=True)
 
 
-if __name__ == "__main__":
-    main()
+BENCHMARKS = [load]

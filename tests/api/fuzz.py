@@ -1,9 +1,13 @@
 """Schemathesis on every operation. Too slow for `make test`, so .ci/run names this file."""
 
+from contextlib import suppress
+
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
+from schemathesis.core.control import SkipTest
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
     response_schema_conformance,
@@ -39,28 +43,30 @@ def real_ids(server):
     }
 
 
-@pytest.fixture(scope="module")
-def document(server):
-    return schemathesis.openapi.from_url(f"{server.url}/openapi.json")
+def fuzz(operation, mode, real_ids):
+    @given(operation.as_strategy(generation_mode=mode))
+    @settings(
+        max_examples=25,
+        derandomize=True,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    def call(case):
+        # Random ids and names would stop every request at a 404.
+        if case.method != "DELETE" and "id" in (case.path_parameters or ()):
+            case.path_parameters["id"] = real_ids[case.path.split("/")[1]]
+        if isinstance(case.body, dict):
+            case.body |= {name: value for name, value in IRIS.items() if isinstance(case.body.get(name), str)}
+        case.call_and_validate(checks=CHECKS, timeout=120)
+
+    # Some operations take nothing that could be made invalid.
+    with suppress(Unsatisfiable, SkipTest):
+        call()
 
 
-operations = schemathesis.pytest.from_fixture("document")
-
-
-@operations.parametrize()
-@settings(
-    max_examples=25,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    phases=[Phase.explicit, Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-def test_no_server_error_and_no_answer_outside_the_document(case, real_ids):
-    # Random ids and names would stop every request at a 404.
-    if case.method != "DELETE":
-        for name in {"id"} & set(case.path_parameters or ()):
-            case.path_parameters[name] = real_ids[case.path.split("/")[1]]
-    if isinstance(case.body, dict):
-        case.body |= {name: value for name, value in IRIS.items() if isinstance(case.body.get(name), str)}
-    case.call_and_validate(checks=CHECKS, timeout=120)
+@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
+def test_no_server_error_and_no_answer_outside_the_document(server, real_ids, subtests, mode):
+    for found in schemathesis.openapi.from_url(f"{server.url}/openapi.json").get_all_operations():
+        with subtests.test(found.ok().label):
+            fuzz(found.ok(), mode, real_ids)

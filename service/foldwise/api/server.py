@@ -12,6 +12,7 @@ from fastapi import FastAPI
 
 from foldwise.api.access import is_loopback
 from foldwise.api.app import create_app
+from foldwise.api.protocol import Protocol
 from foldwise.domain.errors import InvalidInput
 from foldwise.jobs.child import compile_kernels
 from foldwise.settings import Settings
@@ -25,6 +26,7 @@ class _Server(uvicorn.Server):
             app,
             host,
             port,
+            http=Protocol,
             ws="none",
             log_config=None,
             access_log=False,
