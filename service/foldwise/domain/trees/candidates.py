@@ -8,10 +8,10 @@ import numpy as np
 from foldwise.domain.arrays import Codes, Rows
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.predictions import Predictions
+from foldwise.domain.trees.descent import blend, reach
 from foldwise.domain.trees.fit import fit_group
 from foldwise.domain.trees.params import TreeParams
-from foldwise.domain.trees.routing import blend, reach
-from foldwise.domain.trees.shaping import extract, follow_cuts
+from foldwise.domain.trees.shaping import extract, follow_cuts, partings
 from foldwise.domain.trees.structure import all_splits
 
 
@@ -48,13 +48,15 @@ def predict_candidates(
     cells, rows = fits.training.source.cells, np.array(rows, np.int32)
     index, n_leaves = np.empty((len(candidates), len(rows)), np.int32), np.empty(len(candidates), np.int32)
     answers, n_answers = [], 0
+    earlier, reached = fits.pruned[0].structure, np.zeros(len(rows), np.int32)
     for structure, members, cuts in fits.pruned:
-        reached = reach(structure, cells, rows, threads)
+        starts = partings(earlier, structure).take(reached)
+        earlier, reached = structure, reach(structure, cells, rows, starts)
         stops, n_leaves[members] = follow_cuts(structure, cuts, reached)
         first_answer = n_answers
         answers.append(structure.values)
         n_answers += len(structure.values)
-        if all_splits(structure)[reached].any():
+        if all_splits(structure).take(reached).any():
             for splits, own_stops in zip(cuts, stops, strict=True):
                 divided = np.flatnonzero(splits[own_stops])
                 answers.append(blend(extract(structure, splits), cells, rows[divided]))

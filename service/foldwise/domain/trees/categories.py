@@ -18,6 +18,7 @@ from foldwise.domain.trees.impurity import (
     tally_run,
     x_log_x,
 )
+from foldwise.domain.trees.ranking import sort_by
 from foldwise.domain.trees.words import Words
 from foldwise.domain.trees.workspace import Bins
 
@@ -128,15 +129,6 @@ def ordered_subsets(
 
 @kernel_step
 def _argsort(merits: Floats, order: Codes) -> None:
-    """Shell's sort: it needs no memory, and is an insertion sort on the usual handful."""
     for i in range(len(order)):
         order[i] = i
-    gap = len(order)
-    while gap > 1:
-        gap = 1 if gap < 12 else gap * 5 // 11 | 1
-        for i in range(gap, len(order)):
-            moving, place = order[i], i
-            while place >= gap and merits[order[place - gap]] > merits[moving]:
-                order[place] = order[place - gap]
-                place -= gap
-            order[place] = moving
+    sort_by(merits, order)

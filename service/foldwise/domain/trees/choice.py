@@ -140,7 +140,7 @@ def _offer_threshold(
         if focus.n_classes > 2:
             cut = scan_classes(part, start, total, least, bar, focus, tallies.left, right_purities)
         else:
-            cut = scan_sum(part, start, total, least, bar, focus)
+            cut = scan_sum(part, start, total, least, bar, settings.algorithm == C45, focus)
         ties_lower = cut.gain >= offer.gain - focus.tolerance and cut.last_left < offer.last_left
         if cut.last_left < 0 or not (cut.gain > offer.gain + focus.tolerance or ties_lower):
             continue

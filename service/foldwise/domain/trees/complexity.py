@@ -49,14 +49,15 @@ def splits_at(critical: Floats, alpha: float) -> Flags:
 def path_alphas(critical: Floats) -> Floats:
     """Each alpha at which the tree changes, from 0."""
     alphas = np.unique(critical)
-    return alphas[np.append(True, alphas[1:] > alphas[:-1] * (1 + TIE))]
+    return np.compress(np.append(True, alphas[1:] > alphas[:-1] * (1 + TIE)), alphas)
 
 
 def sum_over_leaves(structure: Structure, critical: Floats, alphas: Floats, amounts: Floats) -> Floats:
     """For each of the rising alphas, the sum of the amounts of that pruned tree's leaves."""
     n_kept = (alphas * (1 + TIE)).searchsorted(critical)
     lost = np.bincount(n_kept, falls(structure, amounts), len(alphas) + 1)
-    return np.maximum(amounts[:1] - lost[:0:-1].cumsum()[::-1], 0.0)
+    sums: Floats = np.maximum(amounts[0] - lost[:0:-1].cumsum()[::-1], 0.0)
+    return sums
 
 
 def _risks(structure: Structure) -> Floats:

@@ -1,7 +1,6 @@
 """Grow once for many candidates. Size limits only cut a tree short, so each is a cut of a shared tree."""
 
 import heapq
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -41,41 +40,39 @@ def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int
     for leaf_size in settings.leaf_sizes:
         structure = extract(grown, grown_splits, forks, leaf_size)
         members = np.flatnonzero(limits[:, 0] == leaf_size).tolist()
-        _, max_depth, min_split, min_gain = limits[members].T[:, :, None]
+        _, min_split, max_depth, min_gain = limits[members].T[:, :, None]
         nodes = structure.nodes
         splits = np.where(all_splits(structure), nodes["depth"], np.inf) < max_depth
         splits &= nodes["weight" if is_c45 else "n_samples"] + SIZE_SLACK >= min_split
         if min_gain.any():
             splits &= nodes["gain"] >= min_gain
-        for member, cut in zip(members, splits, strict=True):
+        for position, member in enumerate(members):
             if max_leaves := candidates[member].max_leaf_nodes:
-                cut[:] = _best_first(structure, cut, max_leaves)
+                splits[position] = _best_first(structure, splits[position], max_leaves)
             if is_c45:
-                cut[:] = collapse(structure, cut)
+                splits[position] = collapse(structure, splits[position])
         yield Cuts(structure, members, splits)
 
 
 def loosest_settings(training: Training, candidates: Sequence[TreeParams]) -> tuple[Settings, Floats]:
-    """What grows every candidate's nodes; and each one's limits on leaf, depth, split and gain."""
+    """What grows every candidate's nodes; and each one's limits on leaf, split, depth and gain."""
     first = candidates[0]
-    weight, n_rows = float(training.samples["weight"].sum()), float(training.samples["count"].sum())
-
-    def size(given: float) -> float:
-        return (
-            given if given >= 1 else given * weight if first.algorithm == "c45" else math.ceil(given * n_rows)
-        )
-
+    weight, n_rows = training.samples["weight"].sum(), training.samples["count"].sum()
     limits = np.array(
         [
             (
-                size(params.min_samples_leaf),
+                params.min_samples_leaf,
+                params.min_samples_split,
                 min(params.max_depth or _UNLIMITED, (params.max_leaf_nodes or _UNLIMITED) - 1),
-                max(size(params.min_samples_split), 0 if first.algorithm == "c45" else 2),
-                params.min_impurity_decrease * weight * (1 - TIE),
+                params.min_impurity_decrease,
             )
             for params in candidates
         ]
     )
+    sizes = limits[:, :2]
+    np.copyto(sizes, sizes * weight if first.algorithm == "c45" else np.ceil(sizes * n_rows), where=sizes < 1)
+    limits[:, 3] *= weight * (1 - TIE)
+    leaf_sizes, min_splits, max_depths, min_gains = limits.T
     settings = Settings(
         algorithm={"cart": CART, "id3": ID3, "c45": C45}[first.algorithm],
         n_classes=len(training.problem.target.classes),
@@ -83,10 +80,10 @@ def loosest_settings(training: Training, candidates: Sequence[TreeParams]) -> tu
         by_ratio=first.criterion == "gain_ratio",
         best_side=first.missing == "best_side",
         max_surrogates=MAX_SURROGATES if first.missing == "surrogate" else 0,
-        max_depth=int(limits[:, 1].max()),
-        min_split=float(limits[:, 2].min()),
-        min_gain=float(limits[:, 3].min()),
-        leaf_sizes=np.unique(limits[:, 0]),
+        max_depth=int(max_depths.max()),
+        min_split=float(min_splits.min()),
+        min_gain=float(min_gains.min()),
+        leaf_sizes=np.unique(leaf_sizes),
         first_feature=0,
         end_feature=len(training.problem.features),
     )

@@ -49,6 +49,8 @@ def set_up(problem: Problem, train: Rows, params: TreeParams, threads: int) -> t
 def fit_group(problem: Problem, train: Rows, candidates: Sequence[TreeParams], threads: int) -> Fits:
     training, held = set_up(problem, train, candidates[0], threads)
     unpruned = list(grow_cuts(training, candidates, threads))
+    if all(params.pruning == "none" for params in candidates):
+        return Fits(training, unpruned, unpruned, {})
     alphas = _alphas(training, candidates, unpruned, threads)
     pruned = [one for cuts in unpruned for one in _prune(training, held, candidates, alphas, cuts)]
     return Fits(training, unpruned, pruned, alphas)

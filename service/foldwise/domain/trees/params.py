@@ -1,6 +1,5 @@
 """A tree's parameters: flat, so that a grid can search any of them."""
 
-import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
@@ -8,7 +7,7 @@ from pydantic import Field, StrictFloat, StrictInt, ValidationError
 
 from foldwise.domain.errors import InvalidInput, quoted, unknown
 from foldwise.domain.model import MAX_COUNT, Count, Model, Text
-from foldwise.domain.target import Target
+from foldwise.domain.target import Target, class_by_key
 
 Algorithm: TypeAlias = Literal["cart", "id3", "c45"]
 Criterion: TypeAlias = Literal["gini", "entropy", "gain_ratio", "squared_error"]
@@ -97,17 +96,16 @@ def resolve_params(algorithm: str, given: Mapping[str, Any], target: Target) -> 
 
 
 def named_class_weights(params: TreeParams, target: Target) -> list[float]:
-    """Each class's weight as `class_weight` lists it, else 1. JSON keys are text, so "1" names class 1."""
+    """Each class's weight as `class_weight` lists it, else 1."""
     if target.task == "regression":
         raise InvalidInput("class_weight needs classes, and this task is regression.")
-    weights = {label if isinstance(label, str) else json.dumps(label): 1.0 for label in target.classes}
+    weights = [1.0] * len(target.classes)
     if isinstance(params.class_weight, dict):
-        if strangers := params.class_weight.keys() - weights.keys():
-            raise unknown("class", min(strangers), weights)
-        weights |= params.class_weight
-    if not any(weights.values()):
+        for key, weight in params.class_weight.items():
+            weights[class_by_key(target.classes, key)] = weight
+    if not any(weights):
         raise InvalidInput("class_weight is 0 for every class.")
-    return list(weights.values())
+    return weights
 
 
 def _criteria(algorithm: str, target: Target) -> tuple[str, ...]:

@@ -10,7 +10,9 @@ from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.model import Finding
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.table import Column, Table
-from foldwise.domain.trees.routing import NO_ANSWER, Cells, answer, deciding_rules, reach
+from foldwise.domain.trees.blocks import for_each_block
+from foldwise.domain.trees.descent import blend, reach
+from foldwise.domain.trees.routing import NO_ANSWER, Cells, deciding_rules
 from foldwise.domain.trees.tree import Feature, Tree
 
 _HOLDS = {"numeric": "numbers", "date": "dates", "categorical": "categories"}
@@ -25,20 +27,31 @@ class Step(NamedTuple):
 
 
 def predict(tree: Tree, table: Table, rows: Rows | None = None, threads: int = 1) -> Predictions:
-    cells = _cells(tree, table, rows)
-    positions = np.arange(cells.values.shape[1], dtype=np.int32)
-    values, index = answer(tree.structure, cells, positions, threads)
+    structure, reader = tree.structure, _Reader(tree, table)
+    wanted = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
+    index = np.empty(len(wanted), np.int32)
+
+    def reach_block(first: int, end: int) -> None:
+        index[first:end] = reach(structure, *reader.read(wanted[first:end]))
+
+    # Blocks whose cells stay in the cache while their rows go down the tree.
+    for_each_block(reach_block, len(wanted), min(len(tree.tested), 8), threads)
+    values, divided = structure.values, np.flatnonzero(structure.nodes["n_children"][index])
     if len(index) < len(values):
-        return Predictions.of_one_model(values[index])
+        values, index = values[index], np.arange(len(index), dtype=np.int32)
+    if len(divided):
+        index[divided] = len(values) + np.arange(len(divided))
+        values = np.concatenate([values, blend(structure, *reader.read(wanted[divided]))])
     return Predictions(values, index[None, :])
 
 
 def paths(tree: Tree, table: Table, rows: Rows | None = None) -> Iterator[list[Step]]:
-    cells, nodes = _cells(tree, table, rows), tree.structure.nodes
+    cells, positions = _Reader(tree, table).read(
+        np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
+    )
+    nodes = tree.structure.nodes
     parents, first_children = nodes["parent"], nodes["first_child"]
-    for row, last in enumerate(
-        reach(tree.structure, cells, np.arange(cells.values.shape[1], dtype=np.int32))
-    ):
+    for row, last in enumerate(reach(tree.structure, cells, positions)):
         path = np.full(nodes["depth"][last] + 1, last, np.int32)
         for depth in range(len(path) - 1, 0, -1):
             path[depth - 1] = parents[path[depth]]
@@ -67,20 +80,29 @@ def unseen_categories(tree: Tree, table: Table) -> list[Finding]:
     return findings
 
 
-def _cells(tree: Tree, table: Table, rows: Rows | None) -> Cells:
-    """Only the features that the tree tests are filled in; the rest of the matrix is never touched."""
-    values = np.empty((len(tree.features), table.n_rows if rows is None else len(rows)))
-    offsets, fills = np.full(len(values), -1, np.int32), np.empty(len(values))
-    codes: list[float] = []
-    for position in tree.tested:
-        feature = tree.features[position]
-        column = _matching_column(feature, table)
-        values[position] = column.values if rows is None else column.values.take(rows)
-        fill = fills[position] = np.nan if feature.fill is None else feature.fill
-        if feature.type == "categorical":
-            offsets[position] = len(codes)
-            codes.extend(feature.codes.get(label, fill) for label in column.categories)
-    return Cells(values, offsets, np.array(codes, np.float64), fills)
+class _Reader:
+    """Reads the columns that a tree tests. The cells of its other features are never touched."""
+
+    def __init__(self, tree: Tree, table: Table) -> None:
+        self.columns = {
+            position: _matching_column(tree.features[position], table) for position in tree.tested
+        }
+        self.offsets, self.fills = np.full(len(tree.features), -1, np.int32), np.empty(len(tree.features))
+        codes: list[float] = []
+        for position, column in self.columns.items():
+            feature = tree.features[position]
+            fill = self.fills[position] = np.nan if feature.fill is None else feature.fill
+            if feature.type == "categorical":
+                self.offsets[position] = len(codes)
+                codes.extend(feature.codes.get(label, fill) for label in column.categories)
+        self.codes = np.array(codes, np.float64)
+
+    def read(self, rows: Rows) -> tuple[Cells, Rows]:
+        """The rows' cells, and the rows' positions among them."""
+        values, taken = np.empty((len(self.fills), len(rows))), np.asarray(rows, np.intp)
+        for position, column in self.columns.items():
+            values[position] = column.values[taken]
+        return Cells(values, self.offsets, self.codes, self.fills), np.arange(len(rows), dtype=np.int32)
 
 
 def _matching_column(feature: Feature, table: Table) -> Column:

@@ -1,25 +1,30 @@
 """Sort each column once for as long as its table lives. Every fold and tree reads that order."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from threading import Lock
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
+from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.arrays import Flags, Floats, Rows
 from foldwise.domain.table import Column
+from foldwise.domain.trees.blocks import for_each_block
+from foldwise.domain.trees.compiled import kernel, kernel_step
 
-# Small enough for a block's temporary arrays to stay in the cache, large enough to be worth a thread.
-BLOCK_CELLS = 1 << 17
+# Parts of a float's bits. Without the sign they order as integers do, and every NaN is past infinity.
+_ALL_BUT_SIGN = (1 << 63) - 1
+_INFINITY = 0x7FF << 52
 
 
 class Ranking(NamedTuple):
     values: Floats
     """(columns, rows)."""
     order: Rows
-    """(columns, rows): each column's rows by rising value, then by row, with the missing ones last."""
+    """(columns, rows): each column's rows by rising value, with the missing ones last."""
+    rises: Flags
+    """Whether each of those values is above the one before."""
 
 
 # One ranking for each first column, so that trying many sets of features does not hoard memory.
@@ -35,43 +40,67 @@ def rank_columns(columns: Sequence[Column], threads: int) -> Ranking:
         return _latest[columns[0]][1]
 
 
-def for_each_block(work: Callable[[int, int], None], n_items: int, cells_each: int, threads: int) -> None:
-    """Call `work(first, end)` on consecutive blocks of columns or rows."""
-    step = max(1, BLOCK_CELLS // max(1, cells_each))
-    firsts = range(0, n_items, step)
-    ends = [min(first + step, n_items) for first in firsts]
-    if threads == 1 or len(ends) <= 1:
-        list(map(work, firsts, ends))
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, firsts, ends))
-
-
 def _rank(columns: Sequence[Column], threads: int) -> Ranking:
+    """Plain integers sort several times faster than an argsort, so each row rides in its value's low bits."""
     shape = len(columns), len(columns[0].values)
-    ranking = Ranking(np.empty(shape), np.empty(shape, np.int32))
+    values, order, rises = np.empty(shape), np.empty(shape, np.int32), np.empty(shape, np.bool_)
+    row_mask = (1 << shape[1].bit_length()) - 1
 
     def rank_block(first: int, end: int) -> None:
-        np.stack([column.values for column in columns[first:end]], out=ranking.values[first:end])
-        _sort_rows(ranking.values[first:end], ranking.order[first:end])
+        block = np.stack([column.values for column in columns[first:end]], out=values[first:end])
+        words = np.empty(block.shape, np.int64)
+        _pack(block.view(np.int64), row_mask, words)
+        words.sort()
+        _unpack(words, row_mask, block, order[first:end], rises[first:end])
 
     for_each_block(rank_block, *shape, threads)
-    return ranking
+    return Ranking(values, order, rises)
 
 
-def _sort_rows(values: Floats, order: Rows) -> None:
-    """An argsort, several times faster: plain integers sort with SIMD, so the row rides in the value."""
-    n_rows = values.shape[1]
-    row_mask = (1 << n_rows.bit_length()) - 1
-    words = np.fmin(values, np.inf).view(np.int64)
-    # Negative floats order in reverse of their bits.
-    np.subtract(np.iinfo(np.int64).min, words, out=words, where=words < 0)
-    words &= ~row_mask
-    words |= np.arange(n_rows)
-    words.sort()
-    np.bitwise_and(words, row_mask, out=order, casting="unsafe")
-    # Values that differ only in the bits that the row took are still in row order.
-    for column, rows in zip(values, order, strict=True):
-        nearly_sorted = column.take(rows)
-        if (nearly_sorted[1:] < nearly_sorted[:-1]).any():
-            rows[:] = rows.take(nearly_sorted.argsort(kind="stable"))
+@kernel
+def _pack(bits: NDArray[np.int64], row_mask: int, words: NDArray[np.int64]) -> None:
+    for column in range(len(bits)):
+        for row in range(bits.shape[1]):
+            size = min(bits[column, row] & _ALL_BUT_SIGN, _INFINITY)
+            words[column, row] = (
+                -size if bits[column, row] < 0 and size < _INFINITY else size
+            ) & ~row_mask | row
+
+
+@kernel
+def _unpack(words: NDArray[np.int64], row_mask: int, values: Floats, order: Rows, rises: Flags) -> None:
+    for column in range(len(words)):
+        start, n_rows = 0, words.shape[1]
+        for i in range(n_rows):
+            order[column, i], rises[column, i] = words[column, i] & row_mask, True
+            if i + 1 == n_rows or words[column, i] & ~row_mask != words[column, i + 1] & ~row_mask:
+                if start < i:
+                    _settle(values[column], order[column][start : i + 1], rises[column][start : i + 1])
+                start = i + 1
+
+
+@kernel_step
+def _settle(values: Floats, rows: Rows, rises: Flags) -> None:
+    """These rows' values are equal, or differ only in the bits that the row took."""
+    differ = False
+    for i in range(1, len(rows)):
+        rises[i] = False
+        differ |= values[rows[i]] != values[rows[0]]
+    if differ and not np.isnan(values[rows[0]]):
+        sort_by(values, rows)
+        for i in range(1, len(rows)):
+            rises[i] = values[rows[i]] > values[rows[i - 1]]
+
+
+@kernel_step
+def sort_by(values: Floats, order: Rows) -> None:
+    """Shell's sort: it needs no memory, and is an insertion sort on the usual handful."""
+    gap = len(order)
+    while gap > 1:
+        gap = 1 if gap < 12 else gap * 5 // 11 | 1
+        for i in range(gap, len(order)):
+            moving, place = order[i], i
+            while place >= gap and values[order[place - gap]] > values[moving]:
+                order[place] = order[place - gap]
+                place -= gap
+            order[place] = moving

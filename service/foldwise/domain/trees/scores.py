@@ -10,10 +10,10 @@ from foldwise.domain.arrays import Floats, Rows
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.trees.cuts import loosest_settings
+from foldwise.domain.trees.descent import spread
 from foldwise.domain.trees.fit import set_up
 from foldwise.domain.trees.grower import grow
 from foldwise.domain.trees.params import TreeParams
-from foldwise.domain.trees.routing import spread
 from foldwise.domain.trees.structure import Records, Structure
 from foldwise.domain.trees.training import Training
 from foldwise.domain.trees.tree import Feature, Rule, Tree, read_rule

@@ -63,6 +63,24 @@ def _gather(items: Records, firsts: Codes, lengths: Codes) -> tuple[Records, Rec
     return starts, items.take(np.repeat(firsts - starts, lengths) + np.arange(lengths.sum()), axis=0)
 
 
+def partings(earlier: Structure, later: Structure) -> Codes:
+    """For each node of one tree, the deepest node of another from the same growth that its rows pass."""
+    same_until = np.zeros(len(earlier.nodes), np.int32)
+    _partings(earlier.nodes, later.nodes, same_until)
+    return same_until
+
+
+@kernel
+def _partings(earlier: Records, later: Records, same_until: Codes) -> None:
+    for at in range(len(earlier)):
+        node, twin = earlier[at], later[same_until[at]]
+        same_split = twin.n_children > 0 and twin.first_rule == node.first_rule
+        for branch in range(node.n_children):
+            same_until[node.first_child + branch] = (
+                twin.first_child + branch if same_split else same_until[at]
+            )
+
+
 def follow_cuts(structure: Structure, cuts: Flags, reached: Codes) -> tuple[Codes, Codes]:
     """For each cut: where the rows stop that reach these nodes of the whole tree, and its leaves."""
     stops, n_leaves = np.empty((len(cuts), len(reached)), np.int32), np.empty(len(cuts), np.int32)

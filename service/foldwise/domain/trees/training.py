@@ -30,6 +30,7 @@ class Source(NamedTuple):
 
     cells: Cells
     order: Rows
+    rises: Flags
     columns: Records
     repeats: Codes
     """How often each row of the table was drawn."""
@@ -86,7 +87,7 @@ def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
 
 
 def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int) -> Training:
-    values, order = rank_columns(problem.features, threads)
+    values, order, rises = rank_columns(problem.features, threads)
     rows = np.repeat(samples["row"], samples["repeats"])
     repeats = np.zeros(values.shape[1], np.int32)
     repeats[samples["row"]] = samples["repeats"]
@@ -103,7 +104,7 @@ def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int
     _number_categories(cells, rows, seen, columns)
     _choose_kinds(columns, slots > 0, len(rows), params, problem.spec.preprocess.encode)
     edges = _quantile_edges(cells, rows, params.quantiles) if params.quantiles else np.empty((len(slots), 0))
-    return Training(problem, Source(cells, order, columns, repeats, edges), samples, seen)
+    return Training(problem, Source(cells, order, rises, columns, repeats, edges), samples, seen)
 
 
 @kernel

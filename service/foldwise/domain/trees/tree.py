@@ -1,7 +1,5 @@
 """A fitted tree: all that is needed to predict with it, read it and store it."""
 
-import io
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -9,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Codes, Floats
 from foldwise.domain.model import Label
 from foldwise.domain.table import ColumnType
@@ -162,7 +161,6 @@ class Tree:
         return cls(tuple(features), target, criterion, structure, leaves_before_pruning)
 
     def to_bytes(self) -> bytes:
-        """An .npz archive of the arrays and a JSON header."""
         header = {
             "features": [(one.name, one.type, one.categories, one.fill) for one in self.features],
             "target": asdict(self.target),
@@ -170,26 +168,18 @@ class Tree:
             "leaves_before_pruning": self.leaves_before_pruning,
             "ccp_alpha": self.ccp_alpha,
         }
-        text = json.dumps(header, default=np.ndarray.tolist).encode()
-        archive = io.BytesIO()
-        np.savez(archive, header=np.frombuffer(text, np.uint8), **self.structure._asdict())
-        return archive.getvalue()
+        return to_archive(header, self.structure._asdict())
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
-        with np.load(io.BytesIO(stored), allow_pickle=False) as archive:
-            header = json.loads(archive["header"].tobytes())
-            structure = Structure(*(archive[name] for name in Structure._fields))
-        features = (
-            Feature(name, type_, tuple(labels), fill) for name, type_, labels, fill in header["features"]
-        )
-        target = header["target"]
-        costs = None if target["costs"] is None else np.array(target["costs"])
+        header, arrays = from_archive(stored)
         return cls(
-            tuple(features),
-            Target(**target | {"classes": tuple(target["classes"]), "costs": costs}),
+            tuple(
+                Feature(name, type_, tuple(labels), fill) for name, type_, labels, fill in header["features"]
+            ),
+            Target.from_json(header["target"]),
             header["criterion"],
-            structure,
+            Structure(**arrays),
             header["leaves_before_pruning"],
             header["ccp_alpha"],
         )

@@ -6,6 +6,7 @@ from foldwise.domain.learning.problem import Problem
 from foldwise.domain.learning.spec import Learning
 from foldwise.domain.table import Column, Table
 from foldwise.domain.target import Target
+from foldwise.domain.trees.candidates import predict_candidates
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import resolve_params
 from foldwise.domain.trees.predict import paths, predict
@@ -14,19 +15,12 @@ from foldwise.domain.trees.predict import paths, predict
 def warm_up() -> None:
     """What a CART search needs comes first."""
     table = Table((Column("x", "numeric", np.append(np.arange(19.0), np.nan)),), 20)
-    target = Target("y", "classification", (0, 1))
+    target, y = Target("y", "classification", (0, 1)), np.repeat([0.0, 1.0], 10)
     rows = np.arange(table.n_rows, dtype=np.int32)
-    problem = Problem(
-        Learning(dataset_id="", target="y"), table.columns, target, np.repeat([0.0, 1.0], 10), None, rows
-    )
-    for algorithm, pruning in (
-        ("cart", "none"),
-        ("cart", "error_based"),
-        ("cart", "cost_complexity"),
-        ("c45", "error_based"),
-    ):
-        tree = fit_tree(
-            problem, rows, resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, target)
-        )
+    problem = Problem(Learning(dataset_id="", target="y"), table.columns, target, y, None, rows)
+    predict_candidates(problem, rows, rows, [resolve_params("cart", {}, target)])
+    for algorithm, pruning in ("cart", "error_based"), ("cart", "cost_complexity"), ("c45", "error_based"):
+        params = resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, target)
+        tree = fit_tree(problem, rows, params)
         predict(tree, table)
         next(paths(tree, table))

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Codes
+from foldwise.domain.trees.blocks import for_each_block
 from foldwise.domain.trees.compiled import kernel, kernel_step
-from foldwise.domain.trees.ranking import for_each_block
 from foldwise.domain.trees.routing import read_cell
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.training import THRESHOLD, Source
@@ -47,15 +47,22 @@ def lay_out(source: Source, samples: Records, threads: int) -> Words:
 
 @kernel
 def _lay_out(source: Source, positions: Codes, words: Words, first: int, end: int) -> None:
+    cells = source.cells
     for feature in range(first, end):
-        n = 0
-        for row in source.order[feature]:
-            words[feature, n] = row
-            n += positions[row] >= 0
-        column = words[feature][:n]
-        if source.cells.fills[feature] == source.cells.fills[feature]:
-            _move_filled_rows(source, feature, column)
-        _rows_to_words(source, feature, positions, column)
+        order, rises, column = source.order[feature], source.rises[feature], words[feature]
+        has_missing = np.isnan(cells.values[feature, order[-1]])
+        # Reading the cells is a cache miss a row, which a plain numeric column can do without.
+        ranks_do = source.columns[feature].kind == THRESHOLD and not has_missing and not source.edges.shape[1]
+        n = rank = 0
+        for i in range(len(order)):
+            position = positions[order[i]]
+            rank += rises[i]
+            column[n] = rank << KEY_SHIFT | position if ranks_do else order[i]
+            n += position >= 0
+        if has_missing and not np.isnan(cells.fills[feature]):
+            _move_filled_rows(source, feature, column[:n])
+        if not ranks_do:
+            _rows_to_words(source, feature, positions, column[:n])
 
 
 @kernel_step
