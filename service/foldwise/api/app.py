@@ -14,6 +14,7 @@ from foldwise.api import (
     openapi,
     ops,
     pages,
+    plots,
     problems,
     splits,
     trees,
@@ -39,6 +40,11 @@ def create_app(settings: Settings) -> FastAPI:
     app = FastAPIOffline(
         title="Foldwise",
         summary="How good is this model, really?",
+        description=(
+            "Open a call and press **Try it out**: the examples run on built-in samples such as `iris`. "
+            "Start with `POST /cv-jobs`, then find its report among the [recent jobs](./)."
+        ),
+        swagger_ui_parameters={"defaultModelsExpandDepth": 0},
         lifespan=lifespan,
         redoc_url=None,
         static_url=DOCS_FILES,
@@ -46,7 +52,7 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers={FoldwiseError: problems.refuse, HTTPException: problems.refuse_http},
     )
     app.state.service = service
-    for module in (datasets, feature_scores, splits, cv_jobs, trees, metrics, pages, ops):
+    for module in (datasets, feature_scores, splits, cv_jobs, trees, metrics, plots, pages, ops):
         app.include_router(module.router)
     app.add_middleware(Access, settings)
     app.add_middleware(Observe)

@@ -8,10 +8,13 @@ UNDEFINED = "undefined"
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """`0.815`, `12.3`, `39,012` or `1.2e-07`."""
+    """`0.815`, `12.3`, `39,012`, `1.52 billion` or `1.20e-07`."""
     if value is None:
         return UNDEFINED
-    if 10 ** (digits - 1) - 0.5 <= abs(value) < 1e12:
+    if 1e7 <= abs(value) < 1e12:
+        unit, word = (1e9, "billion") if abs(value) >= 1e9 else (1e6, "million")
+        return f"{number(value / unit, digits)} {word}"
+    if 10 ** (digits - 1) - 0.5 <= abs(value) < 1e7:
         return f"{value:,.0f}"
     return f"{value:#.{digits}g}" if value else "0"
 

@@ -3,3 +3,6 @@
 from typing import Literal, TypeAlias
 
 ImageFormat: TypeAlias = Literal["svg", "png"]
+JobPlot: TypeAlias = Literal[
+    "grid", "roc", "pr", "cost", "calibration", "confusion", "residuals", "importance", "learning-curve"
+]

@@ -108,7 +108,8 @@ def _summary(curve: Curve, title: str, field: str) -> str:
     words = f"{title} {number(getattr(curve, field))}" + (f" ({span(interval)})" if interval else "")
     if curve.positive_label is None:
         return words[0].upper() + words[1:]
-    return f"{shortened(label_words(curve.positive_label), 135)}: {words}"
+    kind = "" if isinstance(curve.positive_label, str) else "Class "
+    return f"{kind}{shortened(label_words(curve.positive_label), 135)}: {words}"
 
 
 def _draw_lines(axes: Axes, lines: list[_Line], style: str) -> None:

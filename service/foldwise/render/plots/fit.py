@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
 
 from foldwise.domain.arrays import Floats
 from foldwise.domain.evaluation.result import LearningCurve
@@ -83,7 +84,7 @@ def _draw_panel(axes: Axes, by_value: dict[str, list[int]], test: Floats, train:
     axes.set_xticks(range(0, len(labels), step), labels[::step], **slant)
     axes.set_xlim(-0.5, len(labels) - 0.5)
     axes.margins(y=0.1)
-    axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=plain_numbers())
+    axes.yaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]), major_formatter=plain_numbers())
 
 
 def learning_curve_plot(curve: LearningCurve) -> Figure:
@@ -102,7 +103,7 @@ def learning_curve_plot(curve: LearningCurve) -> Figure:
     return figure
 
 
-def pruning_path_plot(alphas: Floats, impurities: Floats, n_leaves: Sequence[int]) -> Figure:
+def pruning_path_plot(alphas: Floats, impurities: Floats, n_leaves: ArrayLike) -> Figure:
     if alphas[-1] <= 0:
         return notice("Pruning path", "No split lowers the impurity.")
     # Zero has no place on a scale of ratios, so the whole tree is drawn up to the first cut.
@@ -112,7 +113,7 @@ def pruning_path_plot(alphas: Floats, impurities: Floats, n_leaves: Sequence[int
     figure = new_figure("Pruning path", 4.6)
     top, bottom = figure.subplots(2, sharex=True)
     for axes, values, label in ((top, n_leaves, "Leaves"), (bottom, impurities, "Impurity of the leaves")):
-        axes.plot(steps, np.append(values, values[-1]), color=BLUE, drawstyle="steps-post")
+        axes.plot(steps, np.pad(values, (0, 1), "edge"), color=BLUE, drawstyle="steps-post")
         axes.set(ylabel=label, ylim=(0, None))
         axes.yaxis.set(major_locator=MaxNLocator(5, integer=axes is top), major_formatter=plain_numbers())
     bottom.set(xlabel="ccp_alpha", xscale="log", xlim=(start, steps[-1]))

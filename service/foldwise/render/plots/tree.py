@@ -150,7 +150,7 @@ def _draw_box(axes: Axes, layout: _Layout, box: Box, fill: Floats) -> None:
         axes.text(x, baseline, line, ha="center", weight="normal" if row else "bold")
     if box.branch:
         x, y = layout.point((layout.starts[box.depth] + front) / 2, centre)
-        backing = {"facecolor": "white", "linewidth": 0, "pad": 1.5}
+        backing = {"facecolor": "white", "linewidth": 0, "pad": 2.5}
         axes.text(x, y, "\n".join(box.branch), ha="center", va="center", bbox=backing)
 
 

@@ -61,14 +61,9 @@ def _children(tree: Tree, node: Node, depth: int) -> list[Box]:
 
 def _box(tree: Tree, position: int, depth: int, condition: Condition | None) -> Box:
     node = tree.node(position)
-    if tree.target.task == "regression":
-        answer = number(node.value[0], 4)
-    else:
-        answer = shortened(label_words(prediction_of(tree, position)))
-        answer += f" ({node.value[tree.decisions[position]]:.0%})" if node.n_samples else ""
-    lines = [answer, counted(node.n_samples, "row")]
+    lines = [short_answer(tree, position), counted(node.n_samples, "row")]
     if node.n_samples:
-        lines.append(f"{_CRITERIA.get(tree.criterion, tree.criterion)} {_impurity(node.impurity)}")
+        lines.append(f"{_CRITERIA.get(tree.criterion, tree.criterion)} {number(node.impurity)}")
     if node.children:
         lines.insert(0, f"{shortened(one_line(tree.features[node.rules[0].feature].name))}?")
     if condition is None:
@@ -76,8 +71,13 @@ def _box(tree: Tree, position: int, depth: int, condition: Condition | None) -> 
     return Box(position, depth, _label(condition), lines, bool(node.children), condition.takes_missing)
 
 
-def _impurity(value: float) -> str:
-    return number(value) if value < 1e6 else f"{value:.3g}"
+def short_answer(tree: Tree, position: int) -> str:
+    """`57.50` or `yes (64%)`. An empty branch has no share of its own."""
+    node = tree.node(position)
+    if tree.target.task == "regression":
+        return number(node.value[0], 4)
+    share = f" ({node.value[tree.decisions[position]]:.0%})" if node.n_samples else ""
+    return shortened(label_words(prediction_of(tree, position))) + share
 
 
 def _label(condition: Condition) -> list[str]:

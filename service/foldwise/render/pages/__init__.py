@@ -1,0 +1,1 @@
+"""HTML pages. Each is self-contained: no script, and nothing to fetch."""

@@ -1,0 +1,138 @@
+"""The plots of a finished cross-validation job, from its winner's out-of-fold predictions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from foldwise.domain.arrays import Floats
+from foldwise.domain.errors import InvalidInput
+from foldwise.domain.evaluation.out_of_fold import OutOfFold
+from foldwise.domain.evaluation.result import SearchResult
+from foldwise.domain.evaluation.standings import Standings
+from foldwise.domain.metrics.curves.calibration import calibration_curve
+from foldwise.domain.metrics.curves.cost import cost_curve
+from foldwise.domain.metrics.curves.precision_recall import precision_recall_curve
+from foldwise.domain.metrics.curves.roc import roc_curve
+from foldwise.domain.metrics.curves.scored import Scored
+from foldwise.render.plots import JobPlot, curves, errors, fit
+from foldwise.render.plots.importance import importance_plot
+
+_POINTS_IN_ALL = 10_000
+_FEWEST_POINTS = 50
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: SearchResult
+    record: OutOfFold
+    standings: Standings
+
+
+def job_plot(job: Finished, name: JobPlot) -> Figure:
+    """A plot that does not apply to this job is refused with the reason."""
+    return _PLOTS[name](job)
+
+
+def _roc(job: Finished) -> Figure:
+    points = _points_a_curve(job)
+    return curves.roc_plot([roc_curve(scored, max_points=points) for scored in _each_class(job.record)])
+
+
+def _precision_recall(job: Finished) -> Figure:
+    points = _points_a_curve(job)
+    traced = [precision_recall_curve(scored, max_points=points) for scored in _each_class(job.record)]
+    return curves.precision_recall_plot(traced)
+
+
+def _points_a_curve(job: Finished) -> int:
+    share = _POINTS_IN_ALL // max(len(job.record.target.classes), 1)
+    return min(curves.MOST_POINTS, max(share, _FEWEST_POINTS))
+
+
+def _cost(job: Finished) -> Figure:
+    scored = next(_each_class(job.record))
+    if job.record.target.positive is None:
+        raise InvalidInput("A cost curve is for two classes; for this job, plot confusion or roc.")
+    return curves.cost_plot(cost_curve(scored))
+
+
+def _calibration(job: Finished) -> Figure:
+    """Of the positive class or, past two classes, of each row's likeliest one."""
+    record = job.record
+    scores, positive = _scores(record), record.target.positive
+    if scores.min() < 0 or scores.max() > 1 + 1e-9:
+        raise InvalidInput("A calibration curve needs probabilities, and this job's scores are not.")
+    chosen = scores.argmax(axis=1) if positive is None else np.full(len(scores), positive)
+    label = None if positive is None else record.target.classes[positive]
+    claimed = scores[np.arange(len(scores)), chosen].clip(max=1)
+    return curves.calibration_plot(
+        calibration_curve(Scored(record.y == chosen, claimed, record.weight, label))
+    )
+
+
+def _scores(record: OutOfFold) -> Floats:
+    if not record.target.classes:
+        raise InvalidInput("That plot is for classification; for this job, plot residuals.")
+    if not record.predictions.values.shape[1]:
+        raise InvalidInput("That plot needs scores, and this job was given no y_score.")
+    scores: Floats = record.predictions.values[record.predictions.index[0]]
+    return scores
+
+
+def _each_class(record: OutOfFold) -> Iterator[Scored]:
+    """The positive class, or else each class against the rest."""
+    scores, target = _scores(record), record.target
+    if record.layout.one_row_folds:
+        raise InvalidInput("Each fold has one row, and pooling them biases that curve; use kfold.")
+    costs = target.costs[::-1, ::-1] if target.costs is not None and target.positive == 0 else target.costs
+    for code in range(len(target.classes)) if target.positive is None else [target.positive]:
+        own_costs = None if target.positive is None else costs
+        yield Scored(record.y == code, scores[:, code], record.weight, target.classes[code], own_costs)
+
+
+def _confusion(job: Finished) -> Figure:
+    record = job.record
+    if not record.target.classes:
+        raise InvalidInput("A confusion matrix is for classification; for this job, plot residuals.")
+    truth, predicted = record.y.astype(np.int32), record.answers()[0].astype(np.int32)
+    return errors.confusion_plot(record.target.classes, truth, predicted, record.weight)
+
+
+def _residuals(job: Finished) -> Figure:
+    record = job.record
+    if record.target.classes:
+        raise InvalidInput("Residuals are for regression; for this job, plot confusion.")
+    return errors.residuals_plot(record.target.name, record.y, record.answers()[0])
+
+
+def _grid(job: Finished) -> Figure:
+    standings = job.standings
+    scores = standings.scores
+    return fit.grid_plot(standings.params, standings.metrics[0], scores.mean[:, 0], scores.train[:, 0])
+
+
+def _importance(job: Finished) -> Figure:
+    if job.result.feature_importances is None:
+        raise InvalidInput("This job's winner has no feature importances; a tree has them.")
+    return importance_plot({entry.feature: entry.importance for entry in job.result.feature_importances})
+
+
+def _learning_curve(job: Finished) -> Figure:
+    if job.result.learning_curve is None:
+        raise InvalidInput('This job has no learning curve; ask for one with "learning_curve": true.')
+    return fit.learning_curve_plot(job.result.learning_curve)
+
+
+_PLOTS: dict[JobPlot, Callable[[Finished], Figure]] = {
+    "roc": _roc,
+    "pr": _precision_recall,
+    "cost": _cost,
+    "calibration": _calibration,
+    "confusion": _confusion,
+    "residuals": _residuals,
+    "grid": _grid,
+    "importance": _importance,
+    "learning-curve": _learning_curve,
+}

@@ -1,0 +1,65 @@
+"""A job's result in sentences and a table, for the report and the terminal. It reads the result's JSON."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from foldwise.render.figures import bounds, counted, number, span
+
+Result: TypeAlias = Mapping[str, Any]
+
+_METHODS = {
+    "test_set": "The estimate is from rows that were set aside first; the constant's, from {folds}.",
+    "nested_cv": "The estimate is from nested cross-validation, so no row both picked and scored a winner.",
+    "bias_corrected": "The estimate is the best of {candidates} over {folds}, less the luck in that choice.",
+    "resampling": "The estimate is from the held-out rows of {folds}.",
+}
+
+
+def headline(result: Result) -> str:
+    estimate = result["estimate"]
+    metric, baseline = estimate["metric"], result["baseline"]["metrics"][estimate["metric"]]
+    if estimate["value"] is None:
+        return f"No estimate can be given, because {metric} is undefined on these rows."
+    interval = f" (95% interval {span(estimate['ci'])})" if estimate["ci"] else ""
+    rival = "" if baseline is None else f", against {number(baseline)} for the best constant guess"
+    return f"On new rows, expect {metric} of {number(estimate['value'])}{interval}{rival}."
+
+
+def method_note(result: Result) -> str:
+    return _METHODS[result["estimate"]["method"]].format(
+        folds=counted(result["n_folds"], "fold"), candidates=counted(result["n_candidates"], "candidate")
+    )
+
+
+def requirement_note(requirement: Result) -> str:
+    """`accuracy must be at least 0.8, and is 0.815.`"""
+    subject, found = requirement["metric"], number(requirement["value"], 4)
+    if requirement["on"] == "ci":
+        subject, found = f"The interval of {subject}", span(requirement["ci"])
+    link = "and" if requirement["passed"] else "but"
+    return f"{subject} must be {bounds(requirement['min'], requirement['max'])}, {link} is {found}."
+
+
+def score_table(result: Result) -> list[list[str]]:
+    """The winner's metrics; the first row is the header."""
+    best = result["best"]["metrics"]
+    columns = {
+        "test set": result["test"] and result["test"]["metrics"],
+        "nested": result["nested"] and result["nested"]["metrics"],
+        "folds": {name: summary["mean"] for name, summary in best.items()},
+        "training": {name: summary["train_mean"] for name, summary in best.items()},
+        "constant": result["baseline"]["metrics"],
+    }
+    shown = {
+        title: values
+        for title, values in columns.items()
+        if values and any(value is not None for value in values.values())
+    }
+    rows = ([name, *_cells([values[name] for values in shown.values()])] for name in best)
+    return [["metric", *shown], *rows]
+
+
+def _cells(values: list[float | None]) -> list[str]:
+    """What is only rounding beside the others, such as a constant's R² of 1e-16, shows as 0."""
+    noise = 1e-14 * max(abs(value or 0) for value in values) if values else 0
+    return [number(0 if value and abs(value) < noise else value) for value in values]

@@ -1,0 +1,78 @@
+import html
+import json
+import re
+
+from tests.jobs_to_view import SCRIPT, finished_job, uploaded
+from tests.servers import eventually
+
+IRIS = {"dataset_id": "iris", "target": "target"}
+
+
+def report_of(client, job):
+    response = client.get(f"/cv-jobs/{job['id']}/report")
+    assert response.status_code == 200, response.text
+    assert response.headers["content-security-policy"].startswith("default-src 'none'; style-src 'sha256-")
+    return response.text
+
+
+def test_the_report_leads_with_the_estimate_and_the_warnings(client):
+    rows = [{"id": n, "x": n // 10, "y": "ab"[n >= 30]} for n in range(40)]
+    require = [{"metric": "accuracy", "max": 0.9}]
+    job = finished_job(client, uploaded(client, rows), "y", split={"k": 5}, require=require)
+    page = report_of(client, job)
+    in_order = [
+        "expect accuracy of 1.00",
+        "against 0.750 for the best constant guess",
+        "accuracy must be at most 0.9, but is 1.000",
+        "Warning:",
+        "<img",
+        "<code>x &lt;= 2.5*</code>",
+        "The request",
+    ]
+    places = [page.index(part) for part in in_order]
+    assert places == sorted(places)
+    assert SCRIPT not in page
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+
+
+def test_the_request_in_the_report_gives_the_same_numbers(client):
+    job = finished_job(
+        client, "wine", grid={"max_depth": [1, None]}, test={"seed": 3}, split={"k": 3}, seed=7
+    )
+    shown = re.search(r'<pre id="request"[^>]*>(.*?)</pre>', report_of(client, job), re.DOTALL)[1]
+    again = finished_job(client, **json.loads(html.unescape(shown)))
+    assert again["result"] | {"tree_id": None} == job["result"] | {"tree_id": None}
+
+
+def test_a_report_needs_no_tree(client):
+    job = finished_job(client, "iris", algorithm="naive_bayes", split={"k": 2})
+    assert "The tree" not in report_of(client, job)
+    job = finished_job(client, "iris", split={"k": 2})
+    assert client.delete(f"/trees/{job['result']['tree_id']}").status_code == 204
+    assert "The tree" not in report_of(client, job)
+
+
+def test_a_running_job_shows_its_progress_until_it_is_cancelled(client):
+    endless = {"algorithm": "random_forest", "params": {"n_estimators": 20}, "split": {"repeats": 200}}
+    job = client.post("/cv-jobs", json=IRIS | endless).json()
+    try:
+        page = eventually(lambda: "<progress value=" in (page := report_of(client, job)) and page)
+        assert 'http-equiv="refresh"' in page
+        assert client.get(f"/cv-jobs/{job['id']}/plots/grid.svg").status_code == 409
+        assert f'href="cv-jobs/{job["id"]}/report"' in client.get("/").text
+    finally:
+        client.post(f"/cv-jobs/{job['id']}/cancel")
+    page = report_of(client, job)
+    assert "was cancelled" in page
+    assert "refresh" not in page
+
+
+def test_a_failed_job_shows_the_cause(client):
+    every_fit_fails = {"algorithm": "knn", "params": {"n_neighbors": 149}, "split": {"k": 2}}
+    job = client.post("/cv-jobs?wait=120", json=IRIS | every_fit_fails).json()
+    assert job["status"] == "failed"
+    assert job["error"] in html.unescape(report_of(client, job))
+
+
+def test_an_unknown_job_has_no_report(client):
+    assert client.get("/cv-jobs/nothing/report").status_code == 404

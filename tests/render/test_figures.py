@@ -1,0 +1,31 @@
+import pytest
+
+from foldwise.render.figures import counted, number
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (0.81549, "0.815"),
+        (0.8, "0.800"),
+        (0, "0"),
+        (-12.34, "-12.3"),
+        (99.96, "100"),
+        (39_012.4, "39,012"),
+        (1_523_210_489, "1.52 billion"),
+        (1.234e-7, "1.23e-07"),
+        (1e300, "1.00e+300"),
+        (None, "undefined"),
+    ],
+)
+def test_number(value, shown):
+    assert number(value) == shown
+
+
+def test_counted():
+    assert [counted(count, "row") for count in (0, 1, 2.54, 1460)] == [
+        "0 rows",
+        "1 row",
+        "2.5 rows",
+        "1,460 rows",
+    ]
