@@ -2,6 +2,7 @@
 
 import typer
 
+from foldwise.cli.evaluate import evaluate
 from foldwise.cli.operate import compile_kernels, migrate, serve, worker
 
 app = typer.Typer(
@@ -10,6 +11,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, worker, migrate):
+for command in (serve, evaluate, worker, migrate):
     app.command()(command)
 app.command("compile")(compile_kernels)

@@ -1,0 +1,137 @@
+"""`foldwise evaluate`: from a file to a result, through the HTTP API."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from foldwise.cli import options
+from foldwise.cli.client import Api, in_process, remote
+from foldwise.domain.errors import FoldwiseError
+from foldwise.render import summary
+from foldwise.render.figures import settings
+
+Json: TypeAlias = dict[str, Any]
+Many: TypeAlias = list[str] | None
+
+_REQUIREMENT_FAILED = 1
+_NO_RESULT = 2
+_POLL_SECONDS = 0.25
+
+
+def evaluate(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, xlsx, Parquet or JSON.")],
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    grid: Annotated[Many, typer.Option(metavar="NAME=A,B", help="Values to try: max_depth=2,4,8.")] = None,
+    algorithm: Annotated[str, typer.Option(metavar="NAME", help="Any that /cv-jobs takes.")] = "cart",
+    metric: Annotated[Many, typer.Option(metavar="NAME", help="The first decides the winner.")] = None,
+    require: Annotated[
+        Many, typer.Option(metavar="BOUND", help="'accuracy>=0.8', or 'ci:rmse<=9' for the whole interval.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the HTML report here.")] = None,
+    fields: Annotated[
+        Many, typer.Option("--set", metavar="FIELD=JSON", help="Any field of /cv-jobs: 'split={\"k\":5}'.")
+    ] = None,
+    read: Annotated[
+        Many, typer.Option(metavar="OPTION=VALUE", help="Any option of an upload: decimal=comma.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole job as JSON.")] = False,
+    url: Annotated[str | None, typer.Option(help="A server to use. Default: work in this process.")] = None,
+    api_key: Annotated[str | None, typer.Option(envvar="FOLDWISE_API_KEY", help="For --url.")] = None,
+) -> None:
+    """Score a model on a file. Exits 1 if a requirement fails, and 2 if there is no result."""
+    try:
+        request = {
+            "target": target,
+            "algorithm": algorithm,
+            "grid": options.grid_of(grid) if grid else None,
+            "metrics": metric or None,
+            "require": [options.requirement_of(text) for text in require or ()],
+        } | {name: options.value_of(text) for name, text in options.pairs("--set", fields or ())}
+        reading = options.pairs("--read", read or ())
+        _check_report_path(report, file)
+        with _progress_bar() as bar:
+            bar.add_task("Starting", total=None)
+            with in_process() if url is None else remote(url, api_key) as api:
+                job, warnings = _run(api, bar, file, reading, request)
+                if report:
+                    bar.update(bar.task_ids[0], description="Drawing")
+                    report.write_bytes(api.send("GET", f"/cv-jobs/{job['id']}/report").content)
+    except (FoldwiseError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(_NO_RESULT) from None
+    for warning in warnings:
+        typer.echo(f"Warning: {warning['message']}", err=True)
+    if as_json:
+        typer.echo(json.dumps(job, ensure_ascii=False, indent=2))
+    else:
+        _show(job["result"], report or (url and f"{url.rstrip('/')}/cv-jobs/{job['id']}/report"))
+    if job["result"]["passed"] is False:
+        raise typer.Exit(_REQUIREMENT_FAILED)
+
+
+def _check_report_path(report: Path | None, file: Path) -> None:
+    if report and not report.parent.is_dir():
+        raise FoldwiseError(f"--report names the folder {report.parent}, which does not exist.")
+    if report and report.exists() and report.samefile(file):
+        raise FoldwiseError("--report would overwrite the table itself.")
+
+
+def _progress_bar() -> Progress:
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _run(
+    api: Api, bar: Progress, file: Path, reading: list[tuple[str, str]], request: Json
+) -> tuple[Json, list[Json]]:
+    """The job that succeeded, and all warnings."""
+    (task,) = bar.task_ids
+    bar.update(task, description="Reading")
+    with file.open("rb") as table:
+        dataset = api.send("POST", "/datasets", params=reading, files={"file": (file.name, table)}).json()
+    try:
+        job = api.send("POST", "/cv-jobs", json=request | {"dataset_id": dataset["id"]}).json()
+        while job["status"] in ("queued", "running"):
+            progress = job["progress"]
+            bar.update(
+                task, description="Fitting", completed=progress["done"], total=progress["total"] or None
+            )
+            job = api.send("GET", f"/cv-jobs/{job['id']}", params={"wait": _POLL_SECONDS}).json()
+    except (FoldwiseError, KeyboardInterrupt):
+        # Nobody else knows the ids, so a server would be left with a table and a search that no one reads.
+        with suppress(FoldwiseError):
+            api.send("DELETE", f"/datasets/{dataset['id']}", params={"cascade": True})
+        raise
+    if job["status"] != "succeeded":
+        raise FoldwiseError(job["error"] or "The job was cancelled.")
+    return job, dataset["warnings"] + job["result"]["warnings"]
+
+
+def _show(result: Json, report: object) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.print(summary.headline(result), style="bold", soft_wrap=True)
+    typer.echo(summary.method_note(result) + "\n")
+    header, *rows = summary.score_table(result)
+    table = Table(*header, box=None, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for row in rows:
+        table.add_row(*row)
+    console.print(table, "")
+    if result["n_candidates"] > 1:
+        typer.echo(f"Winner: {settings(result['best']['params'])}")
+    if diagnosis := result["diagnosis"]:
+        typer.echo(f"Fit: {diagnosis['verdict']}; {diagnosis['message']}")
+    for requirement in result["requirements"]:
+        typer.echo(
+            f"{'Passed' if requirement['passed'] else 'FAILED'}: {summary.requirement_note(requirement)}"
+        )
+    if report:
+        typer.echo(f"Report: {report}")
