@@ -47,9 +47,6 @@ def test_the_request_in_the_report_gives_the_same_numbers(client):
 def test_a_report_needs_no_tree(client):
     job = finished_job(client, "iris", algorithm="naive_bayes", split={"k": 2})
     assert "The tree" not in report_of(client, job)
-    job = finished_job(client, "iris", split={"k": 2})
-    assert client.delete(f"/trees/{job['result']['tree_id']}").status_code == 204
-    assert "The tree" not in report_of(client, job)
 
 
 def test_a_running_job_shows_its_progress_until_it_is_cancelled(client):

@@ -37,11 +37,8 @@ def report_page(service: Service, id: str) -> str:
 def _finished_report(service: Service, job: Job, shared: dict[str, object]) -> str:
     from foldwise.render.pages.report import report_parts
 
-    finished, tree = load_finished(service, job), None
-    if finished.result.tree_id is not None:
-        # The tree is a resource of its own, which may have been deleted.
-        with suppress(NotFound):
-            tree = load_tree(service, finished.result.tree_id)
+    finished = load_finished(service, job)
+    tree = None if finished.result.tree_id is None else load_tree(service, finished.result.tree_id)
     return page("report", **shared, **report_parts(finished, tree))
 
 

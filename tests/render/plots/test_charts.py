@@ -51,14 +51,14 @@ def test_confusion_has_the_truth_in_its_rows():
     assert cells == {(0, 0): "2", (0, 1): "2", (1, 0): "0", (1, 1): "2"}
 
 
-def test_a_hundred_classes_keep_the_confused_ones_and_every_count():
+def test_a_hundred_classes_keep_the_confused_ones():
     truth = np.arange(100).repeat(1_000)
     predicted = np.where(truth == 97, 42, truth)
     figure = confusion_plot([f"{LONG} {number}" for number in range(100)], truth, predicted)
     texts = assert_legible(figure)
     assert "(77 others)" in texts
     assert sum(text.endswith((' 97"', ' 42"')) for text in texts) == 4
-    assert sum(int(text.get_text().replace(",", "")) for text in figure.axes[0].texts) == 100_000
+    assert [text.get_text() for text in figure.axes[0].texts] == ["1,000"] * 23 + ["…"]
 
 
 def test_sampled_residuals_keep_the_outlier():

@@ -100,7 +100,7 @@ def notice(title: str, message: str) -> Figure:
 
 def plain_numbers() -> FuncFormatter:
     """Ticks that say their whole value, with no offset or factor in a corner of the plot."""
-    return FuncFormatter(lambda value, _: f"{value:,.12g}".replace("-", "−"))
+    return FuncFormatter(lambda value, _: f"{value:,.15g}".replace("-", "−"))
 
 
 @lru_cache(maxsize=4096)

@@ -45,16 +45,19 @@ def confusion_plot(
         names = [*(names[position] for position in kept), f"({n_others:,} others)"]
     size = len(names)
     counts = np.bincount(truth * size + predicted, weight, size**2).reshape(size, size).astype(np.float64)
-    return _matrix(names, counts, "Confusion matrix" + (", weighted" if weight is not None else ""))
-
-
-def _matrix(names: list[str], counts: Floats, title: str) -> Figure:
-    size = len(names)
     cells = {
         (row, column): f"{count:,.0f}" if count.is_integer() else number(count)
         for (row, column), count in np.ndenumerate(counts)
         if count or size <= 5
     }
+    if n_others > 1:
+        # It would add right answers to wrong ones, and its many digits would widen every cell.
+        cells[size - 1, size - 1] = "…"
+    return _matrix(names, counts, cells, "Confusion matrix" + (", weighted" if weight is not None else ""))
+
+
+def _matrix(names: list[str], counts: Floats, cells: dict[tuple[int, int], str], title: str) -> Figure:
+    size = len(names)
     margin = max(map(text_width, names))
     room = WIDTH * POINTS_AN_INCH - 45 - margin
     cell = max(room / size, max(map(text_width, cells.values()), default=0) + 4, 17)
