@@ -7,6 +7,7 @@ from pydantic import Field
 
 from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Rows
+from foldwise.domain.evaluation.result import Importance
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.learning.spec import Learning, ParamValue
 from foldwise.domain.metrics.metric import Metric, defined
@@ -49,11 +50,6 @@ class TreeSetup(Learning):
 
 class QueuedTree(TreeSetup):
     metric_names: list[str] = Field(default_factory=list)
-
-
-class Importance(Model):
-    feature: str
-    importance: float
 
 
 class TreeScores(Model):

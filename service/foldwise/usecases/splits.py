@@ -12,12 +12,11 @@ from foldwise.domain.errors import InvalidInput, NotFound, quoted
 from foldwise.domain.learning.problem import infer_task
 from foldwise.domain.model import Finding, Model, Task, Text
 from foldwise.domain.resampling.fold import Fold, Folds
-from foldwise.domain.resampling.plans import Plan
+from foldwise.domain.resampling.plans import PLANS, Plan
 from foldwise.domain.resampling.resolve import resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
 from foldwise.domain.resampling.summary import summarise
 from foldwise.domain.table import Column, Table
-from foldwise.jobs.stored_split import PLANS
 from foldwise.render.csv import write_csv
 from foldwise.storage.resources import Stored
 from foldwise.usecases import resources

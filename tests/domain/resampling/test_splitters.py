@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pydantic import TypeAdapter
 from sklearn import model_selection as sk
 from sklearn.utils import resample
 
@@ -8,7 +7,7 @@ from foldwise.domain.errors import InvalidInput, LimitExceeded
 from foldwise.domain.limits import Limits
 from foldwise.domain.resampling.fold import Folds, over_rows
 from foldwise.domain.resampling.nesting import inner_folds, resolve_nested, resolve_test, set_aside
-from foldwise.domain.resampling.plans import Bootstrap, Holdout, KFold, Plan, TimeSeries
+from foldwise.domain.resampling.plans import PLANS, Bootstrap, Holdout, KFold, TimeSeries
 from foldwise.domain.resampling.resolve import resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
 from tests.tables import table_of
@@ -26,7 +25,7 @@ ON_ALL_ROWS = TABLE, ROWS, TABLE.column("y"), "classification"
 
 def resolved(plan, table=TABLE, task="classification"):
     on = table, np.arange(table.n_rows, dtype=np.int32), table.column("y"), task
-    return resolve_plan(TypeAdapter(Plan).validate_python(plan), *on, 7, Limits()), *on
+    return resolve_plan(PLANS.validate_python(plan), *on, 7, Limits()), *on
 
 
 def folds_of(plan, table=TABLE, task="classification"):
@@ -38,7 +37,7 @@ def listed(folds):
 
 
 SHUFFLED = {"shuffle": True, "random_state": 7}
-PLANS = [
+SPLITTERS = [
     ({}, sk.StratifiedKFold(10, **SHUFFLED)),
     ({"k": 4, "stratify": False, "seed": 1}, sk.KFold(4, shuffle=True, random_state=1)),
     ({"k": 4, "shuffle": False}, sk.StratifiedKFold(4)),
@@ -60,7 +59,7 @@ PLANS = [
 ]
 
 
-@pytest.mark.parametrize(("plan", "splitter"), PLANS)
+@pytest.mark.parametrize(("plan", "splitter"), SPLITTERS)
 def test_folds_are_scikit_learns_also_once_stored(plan, splitter):
     expected = listed(splitter.split(ROWS, Y, GROUPS if "group_by" in plan else None))
     folds = Folds.from_bytes(folds_of(plan).to_bytes())

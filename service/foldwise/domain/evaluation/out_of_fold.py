@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Floats
@@ -14,10 +13,8 @@ from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.predictions import Predictions
-from foldwise.domain.resampling.plans import Plan
+from foldwise.domain.resampling.plans import PLANS
 from foldwise.domain.target import Target
-
-_PLAN: TypeAdapter[Plan] = TypeAdapter(Plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +41,7 @@ class OutOfFold:
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = from_archive(stored)
-        layout = Layout(_PLAN.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
+        layout = Layout(PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
         target = Target.from_json(header["target"])
         return cls(layout, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
 

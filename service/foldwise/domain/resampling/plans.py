@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag, TypeAdapter
 
 from foldwise.domain.model import MAX_COUNT, Count, Model, Seed, Text
 
@@ -91,6 +91,7 @@ Plan: TypeAlias = Annotated[
     | Annotated[Predefined, Tag("predefined")],
     BY_METHOD,
 ]
+PLANS: TypeAdapter[Plan] = TypeAdapter(Plan)
 
 
 def plan_columns(*plans: Plan | None) -> list[str]:
