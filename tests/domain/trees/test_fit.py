@@ -145,3 +145,11 @@ def test_validation_rows_are_checked_before_any_work(rows, message):
     params = resolve_params("cart", {"pruning": "reduced_error", "validation_rows": rows}, problem.target)
     with pytest.raises(InvalidInput, match=message):
         check_validation_rows(problem, params)
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "id3"])
+@pytest.mark.parametrize("unit", [1e-200, 1e-3, 1e80])
+def test_the_weights_unit_does_not_matter(algorithm, unit):
+    cells = messy_cells(2, 200, 3)
+    plain, scaled = (fit(cells | {"w": cells["w"] * by}, algorithm, {"weight": "w"}) for by in (1, unit))
+    np.testing.assert_allclose(scaled.answers(), plain.answers(), atol=1e-12)

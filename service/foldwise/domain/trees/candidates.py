@@ -48,10 +48,15 @@ def predict_candidates(
     cells, rows = fits.training.source.cells, np.array(rows, np.int32)
     index, n_leaves = np.empty((len(candidates), len(rows)), np.int32), np.empty(len(candidates), np.int32)
     answers, n_answers = [], 0
-    earlier, reached = fits.pruned[0].structure, np.zeros(len(rows), np.int32)
+    earlier, reached, order = (
+        fits.pruned[0].structure,
+        np.zeros_like(rows),
+        np.arange(len(rows), dtype=np.int32),
+    )
     for structure, members, cuts in fits.pruned:
-        starts = partings(earlier, structure).take(reached)
-        earlier, reached = structure, reach(structure, cells, rows, starts)
+        # A row need only go on from where this tree parts from the one before.
+        earlier, reached = structure, partings(earlier, structure).take(reached)
+        reach(structure, cells, rows, reached, order)
         stops, n_leaves[members] = follow_cuts(structure, cuts, reached)
         first_answer = n_answers
         answers.append(structure.values)

@@ -1,83 +1,134 @@
 """Send many rows down a tree: whole, or in shares where missing values divide them."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from foldwise.domain.arrays import Codes, Floats, Rows
+from foldwise.domain.trees.addresses import floats_at
+from foldwise.domain.trees.blocks import for_each_block
 from foldwise.domain.trees.compiled import kernel, kernel_step
 from foldwise.domain.trees.routing import NO_ANSWER, Cells, choose_branch
 from foldwise.domain.trees.structure import Records, Structure
 
+MIN_BLOCK_ROWS = 1 << 14
 ARRIVAL = np.dtype([("position", "i4"), ("node", "i4"), ("share", "f8")])
 
 
-def reach(structure: Structure, cells: Cells, rows: Rows, starts: Codes | None = None) -> Codes:
-    """Each row's leaf, or the node where it is divided among the branches. `starts` is used up."""
-    reached = np.zeros(len(rows), np.int32) if starts is None else starts
-    behind, waiting = np.empty((2, len(rows) + 1), np.int32)
-    queues = _Queues(np.zeros(len(structure.nodes), np.int32), behind, waiting)
-    _reach(structure, cells, rows, reached, queues, np.zeros(len(cells.codes), np.int32))
+def reach(structure: Structure, cells: Cells, rows: Rows, reached: Codes, order: Codes) -> None:
+    """Move each row on from its node in `reached` to its leaf, or to the node where it is divided.
+
+    `order` lists the positions to move, and is left with those of each subtree together.
+    """
+    branches, spare = np.empty((2, len(order)), np.int32)
+    space = _Space(
+        branches,
+        spare,
+        np.empty(len(structure.nodes) + 1, np.int32),
+        np.empty((len(order), 3), np.int32),
+        np.zeros(len(cells.codes), np.int32),
+    )
+    _reach(structure, cells, rows, reached, order, space)
+
+
+def reach_from_root(structure: Structure, cells: Cells, rows: Rows, threads: int = 1) -> Codes:
+    reached, order = np.zeros(len(rows), np.int32), np.arange(len(rows), dtype=np.int32)
+
+    def reach_block(first: int, end: int) -> None:
+        reach(structure, cells, rows, reached, order[first:end])
+
+    # The more rows go down together, the less each pays of a node's cost: so, one block a thread.
+    for_each_block(reach_block, len(rows), max(MIN_BLOCK_ROWS, -(-len(rows) // threads)), threads)
     return reached
 
 
-class _Queues(NamedTuple):
-    """The rows at each node, as linked lists of tickets. A ticket is a position plus 1, so 0 ends a list."""
-
-    first: Codes
-    behind: Codes
+class _Space(NamedTuple):
+    branches: Codes
+    spare: Codes
+    cursors: Codes
     waiting: Codes
-    """A stack of the nodes that have rows."""
+    """A stack of (node, first, end): the slice of the order that has come to a node."""
+    last_child: Codes
+    """Where each category went at the last node that asked."""
 
 
 @kernel
 def _reach(
-    structure: Structure, cells: Cells, rows: Rows, reached: Codes, queues: _Queues, last_child: Codes
+    structure: Structure, cells: Cells, rows: Rows, reached: Codes, order: Codes, space: _Space
 ) -> None:
-    """A node at a time, so that the rule is read once and rows do not wait on one another's cache misses.
-
-    Indices are unsigned because Numba checks the others for wrapping round.
-    """
-    n_waiting = 0
-    for position in range(len(rows)):
-        n_waiting = _enqueue(position + 1, reached[position], queues, n_waiting)
+    """A node at a time, so that a rule is read once and rows do not wait on one another's cache misses."""
+    waiting, n_waiting, first = space.waiting, 0, 0
+    for end in range(1, len(order) + 1):
+        if end == len(order) or reached[order[end]] != reached[order[first]]:
+            waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
+                reached[order[first]],
+                first,
+                end,
+            )
+            n_waiting, first = n_waiting + 1, end
     while n_waiting:
         n_waiting -= 1
-        at = queues.waiting[n_waiting]
-        node, following = structure.nodes[at], queues.first[at]
-        queues.first[at] = 0
-        if node.n_children == 0:
-            while following:
-                reached[np.uint32(following - 1)], following = at, queues.behind[np.uint32(following)]
-            continue
-        rule, first_child, n_children = structure.rules[node.first_rule], node.first_child, node.n_children
-        column, offset = cells.values[rule.feature], cells.offsets[rule.feature]
-        while following:
-            ticket, following = following, queues.behind[np.uint32(following)]
-            row = rows[np.uint32(ticket - 1)]
-            value, branch = column[np.uint32(row)], NO_ANSWER
-            # Two short cuts: a known number, and a category that an earlier row brought to this node.
-            if value == value and offset < 0:
-                branch = int(value > rule.threshold) ^ rule.low_branch
-            elif value == value:
-                branch = last_child[np.uint32(offset + int(value))] - first_child
-            if np.uint32(branch) >= n_children:
-                branch, deciding = choose_branch(structure, node, cells, row)
-                if deciding == 0 and value == value:
-                    last_child[offset + int(value)] = first_child + branch
-            if branch == NO_ANSWER:
-                reached[ticket - 1] = at
-            else:
-                n_waiting = _enqueue(ticket, first_child + branch, queues, n_waiting)
+        at, first, end = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+        node, here = structure.nodes[at], order[first:end]
+        n_staying = len(here)
+        if node.n_children:
+            _choose_branches(structure, node, cells, rows, here, space)
+            ends = space.cursors[: node.n_children + 1]
+            _group_by_branch(here, space.branches, space.spare, ends)
+            n_staying = ends[0]
+            for branch in range(node.n_children):
+                if ends[branch] < ends[branch + 1]:
+                    part = waiting[n_waiting]
+                    part[0], part[1], part[2] = (
+                        node.first_child + branch,
+                        first + ends[branch],
+                        first + ends[branch + 1],
+                    )
+                    n_waiting += 1
+        for position in here[:n_staying]:
+            reached[np.uint32(position)] = at
 
 
 @kernel_step
-def _enqueue(ticket: int, node: int, queues: _Queues, n_waiting: int) -> int:
-    ahead = queues.first[np.uint32(node)]
-    queues.behind[np.uint32(ticket)], queues.first[np.uint32(node)] = ahead, ticket
-    queues.waiting[np.uint32(n_waiting)] = node
-    return n_waiting + int(ahead == 0)
+def _choose_branches(
+    structure: Structure, node: Any, cells: Cells, rows: Rows, here: Codes, space: _Space
+) -> None:
+    """With two short cuts: a known number, and a category that an earlier row brought to this node.
+
+    Indices are unsigned because Numba checks the others for wrapping round.
+    """
+    rule = structure.rules[node.first_rule]
+    column, offset = floats_at(cells.addresses[rule.feature]), cells.offsets[rule.feature]
+    for i in range(len(here)):
+        row = rows[np.uint32(here[i])]
+        value, branch = column[row], NO_ANSWER
+        if value == value and offset < 0:
+            branch = int(value > rule.threshold) ^ rule.low_branch
+        elif value == value:
+            branch = space.last_child[np.uint32(offset + int(value))] - node.first_child
+        if np.uint32(branch) >= node.n_children:
+            branch, deciding = choose_branch(structure, node, cells, row)
+            if deciding == 0 and value == value:
+                space.last_child[offset + int(value)] = node.first_child + branch
+        space.branches[i] = branch
+
+
+@kernel_step
+def _group_by_branch(here: Codes, branches: Codes, spare: Codes, cursors: Codes) -> None:
+    """A counting sort that leaves each cursor at its group's end. The rows with no branch come first."""
+    for group in range(len(cursors)):
+        cursors[group] = 0
+    for i in range(len(here)):
+        cursors[np.uint32(branches[i] + 1)] += 1
+        spare[i] = here[i]
+    start = 0
+    for group in range(len(cursors)):
+        cursors[group], start = start, start + cursors[group]
+    for i in range(len(here)):
+        own = np.uint32(branches[i] + 1)
+        here[np.uint32(cursors[own])] = spare[i]
+        cursors[own] += 1
 
 
 def spread(structure: Structure, cells: Cells, rows: Rows) -> Iterator[Records]:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.domain.arrays import Rows
+from foldwise.domain.arrays import Floats, Rows
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.model import Finding
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.table import Column, Table
-from foldwise.domain.trees.blocks import for_each_block
-from foldwise.domain.trees.descent import blend, reach
+from foldwise.domain.trees.addresses import addresses_of
+from foldwise.domain.trees.descent import blend, reach_from_root
 from foldwise.domain.trees.routing import NO_ANSWER, Cells, deciding_rules
 from foldwise.domain.trees.tree import Feature, Tree
 
@@ -27,31 +27,21 @@ class Step(NamedTuple):
 
 
 def predict(tree: Tree, table: Table, rows: Rows | None = None, threads: int = 1) -> Predictions:
-    structure, reader = tree.structure, _Reader(tree, table)
-    wanted = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
-    index = np.empty(len(wanted), np.int32)
-
-    def reach_block(first: int, end: int) -> None:
-        index[first:end] = reach(structure, *reader.read(wanted[first:end]))
-
-    # Blocks whose cells stay in the cache while their rows go down the tree.
-    for_each_block(reach_block, len(wanted), min(len(tree.tested), 8), threads)
+    structure, cells, wanted = tree.structure, _cells(tree, table), _rows(table, rows)
+    index = reach_from_root(structure, cells, wanted, threads)
     values, divided = structure.values, np.flatnonzero(structure.nodes["n_children"][index])
     if len(index) < len(values):
         values, index = values[index], np.arange(len(index), dtype=np.int32)
     if len(divided):
         index[divided] = len(values) + np.arange(len(divided))
-        values = np.concatenate([values, blend(structure, *reader.read(wanted[divided]))])
+        values = np.concatenate([values, blend(structure, cells, wanted[divided])])
     return Predictions(values, index[None, :])
 
 
 def paths(tree: Tree, table: Table, rows: Rows | None = None) -> Iterator[list[Step]]:
-    cells, positions = _Reader(tree, table).read(
-        np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
-    )
-    nodes = tree.structure.nodes
+    nodes, cells, wanted = tree.structure.nodes, _cells(tree, table), _rows(table, rows)
     parents, first_children = nodes["parent"], nodes["first_child"]
-    for row, last in enumerate(reach(tree.structure, cells, positions)):
+    for row, last in zip(wanted.tolist(), reach_from_root(tree.structure, cells, wanted), strict=True):
         path = np.full(nodes["depth"][last] + 1, last, np.int32)
         for depth in range(len(path) - 1, 0, -1):
             path[depth - 1] = parents[path[depth]]
@@ -80,29 +70,25 @@ def unseen_categories(tree: Tree, table: Table) -> list[Finding]:
     return findings
 
 
-class _Reader:
-    """Reads the columns that a tree tests. The cells of its other features are never touched."""
+def _rows(table: Table, rows: Rows | None) -> Rows:
+    return np.arange(table.n_rows, dtype=np.int32) if rows is None else np.array(rows, np.int32)
 
-    def __init__(self, tree: Tree, table: Table) -> None:
-        self.columns = {
-            position: _matching_column(tree.features[position], table) for position in tree.tested
-        }
-        self.offsets, self.fills = np.full(len(tree.features), -1, np.int32), np.empty(len(tree.features))
-        codes: list[float] = []
-        for position, column in self.columns.items():
-            feature = tree.features[position]
-            fill = self.fills[position] = np.nan if feature.fill is None else feature.fill
-            if feature.type == "categorical":
-                self.offsets[position] = len(codes)
-                codes.extend(feature.codes.get(label, fill) for label in column.categories)
-        self.codes = np.array(codes, np.float64)
 
-    def read(self, rows: Rows) -> tuple[Cells, Rows]:
-        """The rows' cells, and the rows' positions among them."""
-        values, taken = np.empty((len(self.fills), len(rows))), np.asarray(rows, np.intp)
-        for position, column in self.columns.items():
-            values[position] = column.values[taken]
-        return Cells(values, self.offsets, self.codes, self.fills), np.arange(len(rows), dtype=np.int32)
+def _cells(tree: Tree, table: Table) -> Cells:
+    """A feature that the tree does not test is never read, so it needs no column."""
+    n_features = len(tree.features)
+    offsets, fills = np.full(n_features, -1, np.int32), np.empty(n_features)
+    values: dict[int, Floats] = {}
+    codes: list[float] = []
+    for position in tree.tested:
+        feature = tree.features[position]
+        column = _matching_column(feature, table)
+        values[position] = column.values
+        fill = fills[position] = np.nan if feature.fill is None else feature.fill
+        if feature.type == "categorical":
+            offsets[position] = len(codes)
+            codes.extend(feature.codes.get(label, fill) for label in column.categories)
+    return Cells(addresses_of(values, n_features), offsets, np.array(codes, np.float64), fills)
 
 
 def _matching_column(feature: Feature, table: Table) -> Column:

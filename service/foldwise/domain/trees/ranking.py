@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Flags, Floats, Rows
 from foldwise.domain.table import Column
-from foldwise.domain.trees.blocks import for_each_block
+from foldwise.domain.trees.addresses import Addresses, addresses_of
+from foldwise.domain.trees.blocks import columns_in_a_block, for_each_block
 from foldwise.domain.trees.compiled import kernel, kernel_step
 
 # Parts of a float's bits. Without the sign they order as integers do, and every NaN is past infinity.
@@ -19,8 +20,7 @@ _INFINITY = 0x7FF << 52
 
 
 class Ranking(NamedTuple):
-    values: Floats
-    """(columns, rows)."""
+    addresses: Addresses
     order: Rows
     """(columns, rows): each column's rows by rising value, with the missing ones last."""
     rises: Flags
@@ -43,18 +43,19 @@ def rank_columns(columns: Sequence[Column], threads: int) -> Ranking:
 def _rank(columns: Sequence[Column], threads: int) -> Ranking:
     """Plain integers sort several times faster than an argsort, so each row rides in its value's low bits."""
     shape = len(columns), len(columns[0].values)
-    values, order, rises = np.empty(shape), np.empty(shape, np.int32), np.empty(shape, np.bool_)
+    order, rises = np.empty(shape, np.int32), np.empty(shape, np.bool_)
     row_mask = (1 << shape[1].bit_length()) - 1
 
     def rank_block(first: int, end: int) -> None:
-        block = np.stack([column.values for column in columns[first:end]], out=values[first:end])
+        block = np.stack([column.values for column in columns[first:end]], dtype=np.float64)
         words = np.empty(block.shape, np.int64)
         _pack(block.view(np.int64), row_mask, words)
         words.sort()
         _unpack(words, row_mask, block, order[first:end], rises[first:end])
 
-    for_each_block(rank_block, *shape, threads)
-    return Ranking(values, order, rises)
+    for_each_block(rank_block, len(columns), columns_in_a_block(shape[1]), threads)
+    values = {position: column.values for position, column in enumerate(columns)}
+    return Ranking(addresses_of(values, len(columns)), order, rises)
 
 
 @kernel

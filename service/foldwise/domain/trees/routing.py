@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Codes, Floats, Rows
+from foldwise.domain.trees.addresses import Addresses, floats_at
 from foldwise.domain.trees.compiled import kernel, kernel_step
 from foldwise.domain.trees.structure import Structure
 
@@ -14,8 +15,8 @@ NO_ANSWER = -1
 class Cells(NamedTuple):
     """A table's values, and how to read them as one tree does."""
 
-    values: Floats
-    """(features, rows), with the table's own codes."""
+    addresses: Addresses
+    """Of each feature's values, which have the table's own codes."""
     offsets: Codes
     """Where each categorical feature starts in `codes`; -1 for the others."""
     codes: Floats
@@ -25,7 +26,7 @@ class Cells(NamedTuple):
 
 @kernel_step
 def read_cell(cells: Cells, feature: int, row: int) -> Any:
-    value = cells.values[feature, row]
+    value = floats_at(cells.addresses[feature])[row]
     if value != value:
         return cells.fills[feature]
     if cells.offsets[feature] >= 0:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.arrays import Codes
+from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.compiled import kernel_step
 from foldwise.domain.trees.routing import NO_ANSWER, category_branch, read_cell
 from foldwise.domain.trees.structure import Records
@@ -115,7 +116,7 @@ def threshold_after(
 @kernel_step
 def _training_value(source: Source, feature: int, low: float, high: float) -> Any:
     """The largest value of the whole training part that is at most `high`. `low` is one of them."""
-    order, values = source.order[feature], source.cells.values[feature]
+    order, values = source.order[feature], floats_at(source.cells.addresses[feature])
     first, end = 0, len(order)
     while first < end:
         middle = (first + end) >> 1

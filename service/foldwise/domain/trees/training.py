@@ -10,6 +10,7 @@ from foldwise.domain.arrays import Codes, Flags, Floats, Rows
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.learning.preprocess import learn_fills
 from foldwise.domain.learning.problem import Problem
+from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.compiled import kernel
 from foldwise.domain.trees.params import TreeParams, named_class_weights
 from foldwise.domain.trees.ranking import rank_columns
@@ -81,15 +82,19 @@ def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
             samples["weight"] *= np.array(named_class_weights(params, problem.target))[classes]
     if problem.weight is not None:
         samples["weight"] *= problem.weight[rows]
-    if not samples["weight"].any():
+    heaviest = samples["weight"].max()
+    if not heaviest:
         raise InvalidInput("Every row of a training part has a weight of 0.")
+    # Gains square the weights. Only C4.5 gives their unit a meaning.
+    if params.algorithm != "c45" and not 1e-30 < heaviest < 1e30:
+        samples["weight"] /= heaviest
     return samples if samples["weight"].all() else samples[samples["weight"] > 0]
 
 
 def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int) -> Training:
-    values, order, rises = rank_columns(problem.features, threads)
+    addresses, order, rises = rank_columns(problem.features, threads)
     rows = np.repeat(samples["row"], samples["repeats"])
-    repeats = np.zeros(values.shape[1], np.int32)
+    repeats = np.zeros(order.shape[1], np.int32)
     repeats[samples["row"]] = samples["repeats"]
 
     # One slot more than its categories, for "missing" as a category of its own.
@@ -97,7 +102,7 @@ def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int
         [len(one.categories) + 1 if one.type == "categorical" else 0 for one in problem.features]
     )
     offsets = np.where(slots > 0, slots.cumsum() - slots, -1).astype(np.int32)
-    cells = Cells(values, offsets, np.empty(slots.sum()), learn_fills(problem, rows).astype(np.float64))
+    cells = Cells(addresses, offsets, np.empty(slots.sum()), learn_fills(problem, rows).astype(np.float64))
     seen = np.zeros(len(cells.codes), np.bool_)
     columns = np.zeros(len(slots), COLUMN)
     columns["n_codes"] = slots
@@ -115,7 +120,7 @@ def _number_categories(cells: Cells, rows: Rows, seen: Flags, columns: Records) 
         if offset < 0:
             continue
         for row in rows:
-            value = cells.values[feature, row]
+            value = floats_at(cells.addresses[feature])[row]
             if value == value or fill == fill:
                 seen[offset + int(value if value == value else fill)] = True
         end, column.n_codes = offset + column.n_codes, 0
@@ -141,7 +146,7 @@ def _choose_kinds(columns: Records, categorical: Flags, n_rows: int, params: Tre
 
 
 def _quantile_edges(cells: Cells, rows: Rows, n_quantiles: int) -> Floats:
-    edges = np.full((len(cells.values), min(n_quantiles, len(rows))), np.inf)
+    edges = np.full((len(cells.addresses), min(n_quantiles, len(rows))), np.inf)
     for feature in np.flatnonzero(cells.offsets < 0).tolist():
         column = column_cells(cells, feature, rows)
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Codes
-from foldwise.domain.trees.blocks import for_each_block
+from foldwise.domain.trees.addresses import floats_at
+from foldwise.domain.trees.blocks import columns_in_a_block, for_each_block
 from foldwise.domain.trees.compiled import kernel, kernel_step
 from foldwise.domain.trees.routing import read_cell
 from foldwise.domain.trees.structure import Records
@@ -41,7 +42,7 @@ def lay_out(source: Source, samples: Records, threads: int) -> Words:
     def lay_out_block(first: int, end: int) -> None:
         _lay_out(source, positions, words, first, end)
 
-    for_each_block(lay_out_block, n_features, n_rows, threads)
+    for_each_block(lay_out_block, n_features, columns_in_a_block(n_rows), threads)
     return words
 
 
@@ -50,7 +51,7 @@ def _lay_out(source: Source, positions: Codes, words: Words, first: int, end: in
     cells = source.cells
     for feature in range(first, end):
         order, rises, column = source.order[feature], source.rises[feature], words[feature]
-        has_missing = np.isnan(cells.values[feature, order[-1]])
+        has_missing = np.isnan(floats_at(cells.addresses[feature])[order[-1]])
         # Reading the cells is a cache miss a row, which a plain numeric column can do without.
         ranks_do = source.columns[feature].kind == THRESHOLD and not has_missing and not source.edges.shape[1]
         n = rank = 0
@@ -69,7 +70,7 @@ def _lay_out(source: Source, positions: Codes, words: Words, first: int, end: in
 def _move_filled_rows(source: Source, feature: int, rows: Words) -> None:
     """Rotate the rows with missing cells from the end to where their fill belongs."""
     cells, n_known = source.cells, len(rows)
-    while n_known and np.isnan(cells.values[feature, rows[n_known - 1]]):
+    while n_known and np.isnan(floats_at(cells.addresses[feature])[rows[n_known - 1]]):
         n_known -= 1
     if n_known < len(rows):
         place = n_known
