@@ -12,7 +12,7 @@ unset PYTHONPATH
 start() {
     "$@" --host 127.0.0.1 --port "$port" &
     server=$!
-    call /health --retry 30 --retry-delay 1 --retry-connrefused --no-show-error >/dev/null
+    call /health --retry 180 --retry-delay 1 --retry-connrefused --no-show-error >/dev/null
 }
 
 stop() {

@@ -4,12 +4,12 @@ import os
 import platform
 import sys
 
-from benchmarks import evaluation, load, resources, searches, serving, trees
+from benchmarks import evaluation, load, resources, searches, serving, tasks, trees
 from benchmarks.session import warm_session
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for module in (searches, trees, evaluation, serving, resources, load)
+    for module in (searches, trees, evaluation, serving, resources, load, tasks)
     for benchmark in module.BENCHMARKS
 }
 
