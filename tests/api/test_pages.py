@@ -65,7 +65,7 @@ def test_a_running_job_shows_its_progress_until_it_is_cancelled(client):
 
 
 def test_a_failed_job_shows_the_cause(client):
-    every_fit_fails = {"algorithm": "knn", "params": {"n_neighbors": 149}, "split": {"k": 2}}
+    every_fit_fails = {"algorithm": "naive_bayes", "params": {"priors": [0.5, 0.5]}, "split": {"k": 2}}
     job = client.post("/cv-jobs?wait=120", json=IRIS | every_fit_fails).json()
     assert job["status"] == "failed"
     assert job["error"] in html.unescape(report_of(client, job))

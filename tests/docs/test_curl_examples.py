@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 from tests.servers import environment, eventually
+from tests.shared_files import shared_file
 
 ROOT = Path(__file__).resolve().parents[2]
 ADDRESS = re.compile(r"(?:http://)?(?:127\.0\.0\.1|localhost):8000")
+PUBLIC_FILES = ("titanic.csv", "house_prices.csv")
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 # curl succeeds whatever the status, so each call leaves its headers in a file.
@@ -54,6 +56,9 @@ def test_every_curl_example_succeeds(page, server, tmp_path):
     hosts = set(re.findall(r"https?://[^/\s'\"]+", ADDRESS.sub("", script)))
     assert not hosts, "an example may call only the local server"
 
+    for name in PUBLIC_FILES:
+        if f"@{name}" in script:
+            shutil.copy(shared_file(f"data/{name}"), tmp_path)
     eventually(lambda: server.client.get("/ready").is_success)
 
     run = subprocess.run(

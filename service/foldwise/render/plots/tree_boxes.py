@@ -85,7 +85,7 @@ def _label(condition: Condition) -> list[str]:
     if condition.feature.type != "categorical":
         test = test.replace("<=", "≤")
     lines: list[str] = []
-    for part in test.split(", "):
+    for part in test.split(", ", _CATEGORIES_A_LABEL):
         if lines and shortened(joined := f"{lines[-1]} {part},", _LABEL_WIDTH * 0.7) == joined:
             lines[-1] = joined
         else:
