@@ -74,6 +74,11 @@ def conventional_positive(classes: Sequence[Label]) -> int | None:
     return next((i for i in (1, 0) if words[1 - i] in _NEGATIVE_WORDS.get(words[i], ())), None)
 
 
+def rarer_class(codes: Codes) -> int:
+    """Of two. A tie goes to the later."""
+    return int(2 * np.count_nonzero(codes) <= len(codes))
+
+
 def cost_matrix(classes: Sequence[Label], costs: Sequence[Cost]) -> Floats:
     matrix = 1.0 - np.eye(len(classes))
     seen = set()

@@ -6,7 +6,7 @@ import numpy as np
 from anyio.to_thread import run_sync
 
 from foldwise.domain.errors import Conflict, InvalidInput
-from foldwise.domain.evaluation.estimators import FittedEstimator
+from foldwise.domain.evaluation.estimators import FittedEstimator, cause_of
 from foldwise.ingest.inputs import InputReader
 from foldwise.jobs.cv_job import refit_winner
 from foldwise.usecases import jobs
@@ -32,7 +32,7 @@ class EstimatorPredictor:
         try:
             predictions = self.model.predict(table.columns, np.arange(table.n_rows, dtype=np.int32))
         except ValueError as error:
-            raise InvalidInput(f"The model cannot take these rows: {str(error).splitlines()[0]}") from None
+            raise InvalidInput(f"The model cannot take these rows: {cause_of(error)}") from None
         return Answer(self.model.target, predictions, inputs)
 
 

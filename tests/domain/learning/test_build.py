@@ -70,6 +70,16 @@ def test_fills_come_from_the_training_rows(preprocess, age, port):
     np.testing.assert_equal(fills, [age, port])
 
 
+@pytest.mark.parametrize("method", ["mean", "median"])
+def test_a_fill_among_the_largest_numbers_is_finite(method):
+    table = table_of({"x": [-1.5e308, 1.5e308, 1.5e308, 1.5e308, None], "y": list("ababa")})
+    spec = Learning(dataset_id="d", target="y", preprocess={"impute": method})
+    problem = build_problem(table, spec, Limits())
+    assert learn_fills(problem, problem.rows) == pytest.approx(
+        [{"mean": 0.75e308, "median": 1.5e308}[method]]
+    )
+
+
 def test_drop_rows_spares_a_filled_column():
     problem = problem_of(preprocess={"impute": "drop_rows", "fill": {"age": 0}})
     assert problem.rows.tolist() == [0, 1, 3, 4]

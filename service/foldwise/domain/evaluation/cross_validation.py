@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.arrays import Flags, Floats, Rows
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.evaluation.executor import Arrays
 from foldwise.domain.evaluation.grid import Candidate
@@ -81,13 +81,15 @@ def _groups(candidates: Sequence[Candidate], n_rows: int) -> list[list[int]]:
     by_fit = defaultdict(list)
     for number, candidate in enumerate(candidates):
         by_fit[candidate.fit].append(number)
-    trees, groups = [], []
+    trees, others = [], defaultdict[str, list[int]](list)
     for numbers in by_fit.values():
-        settings = candidates[numbers[0]].settings
+        algorithm, settings = candidates[numbers[0]].algorithm, candidates[numbers[0]].settings
         if isinstance(settings, TreeParams):
             trees.append((settings, numbers))
         else:
-            groups.append(numbers)
+            any_size = {name: None if name == "n_estimators" else value for name, value in settings.items()}
+            others[repr((algorithm, any_size))] += numbers
+    groups = list(others.values())
     for sharing in sharing_groups([settings for settings, _ in trees]):
         groups.append([number for tree in sharing for number in trees[tree][1]])
     size = max(1, _HELD_AT_ONCE // n_rows)
@@ -104,9 +106,23 @@ class _ScoreSheet:
         # Until it is scored a candidate counts as failed, and so cannot lead.
         self.scores.errors[:] = "It was not tried."
         self.samples, self.blocks = self.scores.folds, []
+        self.answerable = self._answerable_folds()
         if n_candidates > 1 and not layout.folds_are_samples:
             self.blocks = layout.blocks(study.table, study.request.seed)
             self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
+
+    def _answerable_folds(self) -> Flags:
+        """Where an undefined score is a candidate's fault.
+
+        Without a positive row, F1 is undefined for the right answers and 0 for a false alarm.
+        """
+        layout, n_classes = self.layout, len(self.study.problem.target.classes)
+        if layout.one_row_folds or self.study.metrics[0].needs != "labels" or len(self.scores.mean) == 1:
+            return np.full(len(layout.n_test), not layout.one_row_folds)
+        truth = Predictions(
+            np.eye(n_classes), self.y.astype(np.int32)[None], np.arange(n_classes, dtype=np.int32)
+        )
+        return np.isfinite([self.score(truth, part)[0, 0] for part in layout.parts()])
 
     def score(self, predictions: Predictions, part: slice | Rows) -> Floats:
         weight = None if self.weight is None else self.weight[part]
@@ -140,14 +156,14 @@ class _ScoreSheet:
         return predictions
 
     def ranking(self) -> NDArray[np.intp]:
-        return self.scores.ranking(self.study.metrics[0], self.layout.one_row_folds)
+        return self.scores.ranking(self.study.metrics[0], self.answerable)
 
     def smallest_within_one_se(self, order: NDArray[np.intp]) -> int:
         best, scores = order[0], self.scores
         samples = self.samples[best, 0][np.isfinite(self.samples[best, 0])]
         standard_error = samples.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else 0
         merits = merit(self.study.metrics[0], scores.mean[order, 0])
-        n_undefined = np.isnan(scores.folds[order, 0]).sum(axis=1) * (not self.layout.one_row_folds)
+        n_undefined = scores.count_undefined(self.answerable)[order]
         close = (
             (merits >= merits[0] - standard_error)
             & (n_undefined == n_undefined[0])

@@ -1,5 +1,6 @@
 """scikit-learn's learners, with the preprocessing that each needs."""
 
+import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +19,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -27,8 +27,10 @@ from foldwise.domain.arrays import Floats, Rows
 from foldwise.domain.errors import InvalidInput, quoted, unknown
 from foldwise.domain.learning.matrix import Encoder, encoded_width
 from foldwise.domain.learning.problem import Problem
+from foldwise.domain.learning.scaling import Scaling
 from foldwise.domain.limits import Limits
 from foldwise.domain.predictions import Predictions
+from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.table import Column
 from foldwise.domain.target import Target, class_by_key, class_position
 
@@ -44,7 +46,8 @@ class _Learner(NamedTuple):
 
 _LEARNERS = {
     "logistic_regression": _Learner(LogisticRegression, None, scaled=True),
-    "linear_regression": _Learner(None, LinearRegression),
+    # Scaling changes no prediction on paper, but its solver drops columns far narrower than the widest.
+    "linear_regression": _Learner(None, LinearRegression, scaled=True),
     "ridge": _Learner(RidgeClassifier, Ridge, scaled=True),
     "knn": _Learner(KNeighborsClassifier, KNeighborsRegressor, scaled=True),
     "naive_bayes": _Learner(GaussianNB, None),
@@ -55,6 +58,8 @@ _LEARNERS = {
 }
 # These steer the process and not the model.
 _WITHHELD = {"n_jobs", "verbose", "warm_start", "copy_X", "cache_size", "probability"}
+# Whether their parameters go together does not depend on the table, so a few made-up rows can tell.
+_REHEARSED = {"logistic_regression", "ridge", "svm"}
 _CALIBRATION_FOLDS = 3
 
 
@@ -77,14 +82,35 @@ def check_learner(algorithm: str, problem: Problem, limits: Limits) -> None:
 
 
 def check_params(algorithm: str, params: Mapping[str, Any], problem: Problem) -> None:
-    known = _estimator(algorithm, {}, problem).get_params().keys() - _WITHHELD
+    known = _estimator(algorithm, {}, problem).get_params().keys()
     for name in params:
         if name not in known:
-            raise unknown(f"{algorithm} parameter", name, sorted(known))
+            raise unknown(f"{algorithm} parameter", name, sorted(known - _WITHHELD))
+        if name in _WITHHELD:
+            raise InvalidInput(f"Foldwise itself sees to what {quoted(name)} does; leave it out.")
     try:
         _estimator(algorithm, params, problem)._validate_params()
     except ValueError as error:
         raise InvalidInput(str(error).replace(". Got ", "; got ")) from None
+
+
+def foreseen_fault(algorithm: str, params: Mapping[str, Any], problem: Problem, folds: Folds) -> str | None:
+    """Why these parameters, each of them valid, are sure to fail."""
+    estimator = _estimator(algorithm, params, problem)
+    if algorithm == "knn" and (estimator.n_neighbors or 0) > (n_train := folds.sizes()[:, 0].min()):
+        return f"n_neighbors is {estimator.n_neighbors:,}, but a training part has only {n_train:,} rows."
+    if algorithm in _REHEARSED:
+        y = np.arange(6.0) % min(len(problem.target.classes) or 3, 3)
+        try:
+            _for_classes_of(y, estimator).set_params(max_iter=1).fit(np.eye(6, 2), y)
+        except Exception as error:  # As in a search, it may be of any kind.
+            return cause_of(error)
+    return None
+
+
+def cause_of(error: Exception) -> str:
+    """scikit-learn's first line. The others give advice on its own classes."""
+    return str(error).strip().partition("\n")[0][:500] or type(error).__name__
 
 
 def _estimator(algorithm: str, params: Mapping[str, Any], problem: Problem) -> Any:
@@ -95,8 +121,6 @@ def _estimator(algorithm: str, params: Mapping[str, Any], problem: Problem) -> A
             f"{algorithm} is not for {target.task}, which is the task of {quoted(target.name)}."
         )
     estimator = kind()
-    if hasattr(estimator, "random_state"):
-        estimator.random_state = problem.spec.seed
     # The learner sees each class by its position.
     for name, value in params.items():
         if name == "class_weight" and isinstance(value, dict):
@@ -104,6 +128,15 @@ def _estimator(algorithm: str, params: Mapping[str, Any], problem: Problem) -> A
         elif name == "constant" and target.classes and value is not None:
             value = class_position(target.classes, value, name)
         setattr(estimator, name, value)
+    if getattr(estimator, "random_state", 0) is None:
+        estimator.random_state = problem.spec.seed
+    return estimator
+
+
+def _for_classes_of(y: Floats, estimator: Any) -> Any:
+    """scikit-learn refuses a weight for a class that the training rows lack."""
+    if isinstance(weights := getattr(estimator, "class_weight", None), dict):
+        estimator.class_weight = {label: weight for label, weight in weights.items() if label in y}
     return estimator
 
 
@@ -113,30 +146,44 @@ class FittedEstimator:
     """Their names, types and categories, without their cells."""
     target: Target
     encoder: Encoder
-    scaler: Any
+    scaling: Scaling | None
     estimator: Any
     calibrated: Any
     """Gives the probabilities for a classifier that has only margins."""
 
     @classmethod
     def fit(cls, algorithm: str, params: Mapping[str, Any], problem: Problem, train: Rows) -> Self:
-        encoder = Encoder.learn(problem, train)
-        x, y, scaler = encoder.encode(problem.features, train), problem.y[train], None
-        scale = problem.spec.preprocess.scale
-        if (n_numeric := len(encoder.numeric)) and (_LEARNERS[algorithm].scaled if scale is None else scale):
-            scaler = StandardScaler()
-            x[:, :n_numeric] = scaler.fit_transform(x[:, :n_numeric])
-        estimator, calibrated = _estimator(algorithm, params, problem), None
+        if problem.weight is not None:
+            # libsvm loses count of its classes when all rows of one have no weight.
+            train = train[problem.weight[train] > 0]
+        encoder, classes = Encoder.learn(problem, train), problem.target.classes
+        x, y, scaling = encoder.encode(problem.features, train), problem.y[train], None
+        if encoder.numeric and (scale := problem.spec.preprocess.scale) is not False:
+            scales_all = scale or _LEARNERS[algorithm].scaled
+            scaling = Scaling.learn(x[:, : len(encoder.numeric)], only_extreme=not scales_all)
+            scaling.apply(x)
+        estimator, calibrated = _for_classes_of(y, _estimator(algorithm, params, problem)), None
         weights = {} if problem.weight is None else {"sample_weight": problem.weight[train]}
-        if problem.target.classes:
+        if classes:
             y = y.astype(np.int32)
-        if problem.target.classes and not hasattr(estimator, "predict_proba"):
+            if y.min() == y.max() and algorithm != "dummy":
+                # Most learners refuse a single class, which the first part of a time series may well hold.
+                estimator = DummyClassifier()
+        if classes and not hasattr(estimator, "predict_proba"):
             calibrated = CalibratedClassifierCV(estimator, cv=_calibration_folds(y), ensemble=False)
             estimator = calibrated.fit(x, y, **weights).calibrated_classifiers_[0].estimator
         else:
             estimator.fit(x, y, **weights)
         features = tuple(replace(column, values=np.empty(0)) for column in problem.features)
-        return cls(features, problem.target, encoder, scaler, estimator, calibrated)
+        return cls(features, problem.target, encoder, scaling, estimator, calibrated)
+
+    def with_first_trees(self, count: int | None) -> Self:
+        """The ensemble as it would be with `n_estimators` of `count`: later trees change no earlier one."""
+        if count is None or not hasattr(self.estimator, "estimators_"):
+            return self
+        smaller = copy.copy(self.estimator)
+        smaller.n_estimators, smaller.estimators_ = count, smaller.estimators_[:count]
+        return replace(self, estimator=smaller)
 
     @property
     def converged(self) -> bool:
@@ -145,9 +192,8 @@ class FittedEstimator:
 
     def predict(self, features: Sequence[Column], rows: Rows) -> Predictions:
         x = self.encoder.encode(features, rows)
-        if self.scaler is not None:
-            n_numeric = len(self.encoder.numeric)
-            x[:, :n_numeric] = self.scaler.transform(x[:, :n_numeric])
+        if self.scaling is not None:
+            self.scaling.apply(x)
         if not self.target.classes:
             return Predictions.of_one_model(np.asarray(self.estimator.predict(x), dtype=np.float64)[:, None])
         probabilities = np.zeros((len(rows), len(self.target.classes)))

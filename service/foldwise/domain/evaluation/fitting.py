@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Floats, Rows
-from foldwise.domain.evaluation.estimators import FittedEstimator
+from foldwise.domain.evaluation.estimators import FittedEstimator, cause_of
 from foldwise.domain.evaluation.executor import Arrays
 from foldwise.domain.evaluation.grid import Candidate
 from foldwise.domain.learning.problem import Problem
@@ -22,7 +22,7 @@ from foldwise.domain.trees.params import TreeParams
 
 class Trial(NamedTuple):
     candidates: Sequence[Candidate]
-    """Trees that can share their growing, or one other model at one or more thresholds."""
+    """Trees that can share their growing, or one other model at several thresholds and ensemble sizes."""
     fold: Fold
     metrics: Sequence[str]
     beta: float
@@ -36,19 +36,18 @@ def run_trial(problem: Problem, trial: Trial) -> Arrays:
         return {"error": np.array("Every row of a training part has weight 0.")}
     rows = np.concatenate([test, train])
     fits = {candidate.fit: candidate for candidate in trial.candidates}
-    first, converged = trial.candidates[0], True
-    if isinstance(first.settings, TreeParams):
+    converged = True
+    if isinstance(trial.candidates[0].settings, TreeParams):
         trees = [fit.settings for fit in fits.values() if isinstance(fit.settings, TreeParams)]
         predictions, n_leaves = predict_candidates(problem, train, rows, trees, trial.threads)
     else:
         try:
-            model = FittedEstimator.fit(first.algorithm, first.settings, problem, train)
-            predictions, converged = model.predict(problem.features, rows), model.converged
+            predictions, converged = _by_estimator(problem, list(fits.values()), train, rows)
         except Exception as error:  # scikit-learn's learners fail in many ways, and the search goes on.
-            return {"error": np.array(" ".join(str(error).split())[:500] or type(error).__name__)}
+            return {"error": np.array(cause_of(error))}
         if not np.isfinite(predictions.values).all():
             return {"error": np.array("The model predicts values that are not finite numbers.")}
-        n_leaves = np.array([np.nan])
+        n_leaves = np.full(len(fits), np.nan)
     model_of = {fit: model for model, fit in enumerate(fits)}
     models = [model_of[candidate.fit] for candidate in trial.candidates]
     predictions = _decided(predictions, models, trial.candidates, problem.target)
@@ -67,6 +66,18 @@ def run_trial(problem: Problem, trial: Trial) -> Arrays:
     }
 
 
+def _by_estimator(
+    problem: Problem, fits: Sequence[Candidate], train: Rows, rows: Rows
+) -> tuple[Predictions, bool]:
+    """Also whether it converged. Of an ensemble at several sizes, only the largest is fitted."""
+    settings = [fit.settings for fit in fits if isinstance(fit.settings, dict)]
+    largest = max(settings, key=lambda params: params.get("n_estimators", 0))
+    model = FittedEstimator.fit(fits[0].algorithm, largest, problem, train)
+    sized = [model.with_first_trees(params.get("n_estimators")) for params in settings]
+    parts = [each.predict(problem.features, rows) for each in sized]
+    return Predictions.joined(parts, axis=0), model.converged
+
+
 def _decided(
     fitted: Predictions, models: list[int], candidates: Sequence[Candidate], target: Target
 ) -> Predictions:
@@ -75,9 +86,14 @@ def _decided(
     if not target.classes:
         return predictions
     thresholds = list(dict.fromkeys(candidate.threshold for candidate in candidates))
-    if fitted.labels is not None and thresholds == [None] and target.costs is None:
-        return predictions
-    labels = np.concatenate([replace(target, threshold=t).decide(fitted.values) for t in thresholds])
+    labels = np.concatenate(
+        [
+            replace(target, threshold=t).decide(fitted.values)
+            if t is not None or fitted.labels is None
+            else fitted.labels
+            for t in thresholds
+        ]
+    )
     if len(thresholds) == 1:
         return replace(predictions, labels=labels)
     starts = np.array([[thresholds.index(c.threshold) * len(fitted.values)] for c in candidates], np.int32)

@@ -48,9 +48,14 @@ class Scores:
         errors = np.full(n_candidates, "", dtype=object)
         return cls(folds, mean, pooled, train, n_leaves, np.ones(n_candidates, np.bool_), errors)
 
-    def ranking(self, metric: Metric, one_row_folds: bool) -> NDArray[np.intp]:
+    def count_undefined(self, among: Flags) -> NDArray[np.intp]:
+        """In how many of the folds that `among` marks each candidate's first metric is undefined."""
+        counts: NDArray[np.intp] = (np.isnan(self.folds[:, 0]) & among).sum(axis=1)
+        return counts
+
+    def ranking(self, metric: Metric, answerable: Flags) -> NDArray[np.intp]:
         """Best first, by the first metric. Of equals, the earlier candidate."""
-        n_undefined = np.isnan(self.folds[:, 0]).sum(axis=1) * (not one_row_folds)
+        n_undefined = self.count_undefined(answerable)
         return np.lexsort((-merit(metric, self.mean[:, 0]), n_undefined, self.errors != ""))
 
     def in_order(self, order: NDArray[np.intp]) -> Self:

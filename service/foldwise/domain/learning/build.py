@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.classes import read_classes
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.learning.features import choose_features
 from foldwise.domain.learning.preprocess import fixed_fill, with_category
@@ -13,7 +14,7 @@ from foldwise.domain.learning.spec import Learning, Preprocess
 from foldwise.domain.limits import Limits
 from foldwise.domain.model import Finding
 from foldwise.domain.table import Column, Table
-from foldwise.domain.target import Target, class_position, conventional_positive, cost_matrix
+from foldwise.domain.target import Target, class_position, conventional_positive, cost_matrix, rarer_class
 
 # Sums of weighted squares stay finite below this.
 LARGEST = 1e90
@@ -92,9 +93,7 @@ def _numeric_target(column: Column, rows: Rows, spec: Learning) -> Target:
 
 
 def _class_target(column: Column, rows: Rows, spec: Learning, limits: Limits) -> tuple[Target, Floats]:
-    values, counts = np.unique(column.values[rows], return_counts=True)
-    limits.check("max_classes", len(values), f"The target {quoted(column.name)} has {len(values):,} classes")
-    classes = tuple(label for value in values if (label := column.label(value)) is not None)
+    classes, codes = read_classes(column, rows, limits)
     if len(classes) == 1:
         raise InvalidInput(f"The target {quoted(column.name)} has only one class, {quoted(classes[0])}.")
     if spec.costs is not None and spec.threshold is not None:
@@ -107,10 +106,10 @@ def _class_target(column: Column, rows: Rows, spec: Learning, limits: Limits) ->
     elif spec.positive_label is not None:
         positive = class_position(classes, spec.positive_label, "positive_label")
     elif positive is None:
-        positive = int(counts[1] <= counts[0])
+        positive = rarer_class(codes)
     costs = None if spec.costs is None else cost_matrix(classes, spec.costs)
     y = np.full(len(column.values), np.nan)
-    y[rows] = np.searchsorted(values, column.values[rows])
+    y[rows] = codes
     return Target(column.name, "classification", classes, positive, costs, spec.threshold), y
 
 

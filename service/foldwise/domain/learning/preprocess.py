@@ -12,6 +12,9 @@ from foldwise.domain.learning.spec import Imputation
 from foldwise.domain.model import Label
 from foldwise.domain.table import Column
 
+# Dividing by a power of two changes no digit, and keeps a sum of the largest cells finite.
+_HEADROOM = 2.0**32
+
 
 def learn_fills(problem: Problem, train: Rows, default: Imputation = "none") -> Floats:
     """One value a feature, from the training rows alone.
@@ -43,10 +46,11 @@ def _imputed(column: Column, train: Rows, method: Imputation) -> float:
     if method == "most_frequent":
         values, counts = np.unique(known, return_counts=True)
         return float(values[counts.argmax()])
+    known = known / _HEADROOM
     if method == "median":
-        return float(np.median(known))
+        return float(np.median(known) * _HEADROOM)
     # Centred, so that the mean of equal values is that value and no split falls between the two.
-    return float(known[0] + (known - known[0]).sum() / len(known))
+    return float((known[0] + (known - known[0]).sum() / len(known)) * _HEADROOM)
 
 
 def fixed_fill(column: Column, label: Label) -> float:

@@ -16,7 +16,7 @@ from foldwise.domain.metrics.metric import Metric, Needs
 from foldwise.domain.metrics.requests import ClassesRequest, Costs, DecisionsRequest, Output, Scores
 from foldwise.domain.model import Finding, Label
 from foldwise.domain.predictions import Predictions
-from foldwise.domain.target import Target, cost_matrix
+from foldwise.domain.target import Target, cost_matrix, rarer_class
 
 # Probabilities that were rounded for a file add up to 1 only roughly.
 _SUM_TOLERANCE = 0.05
@@ -118,7 +118,7 @@ def _target(classes: tuple[Label, ...], y: Codes, request: DecisionsRequest) -> 
         )
     positive = positive_class(classes, request.positive_label)
     if positive is None and len(classes) == 2:
-        positive = int(2 * np.count_nonzero(y) <= len(y))
+        positive = rarer_class(y)
     costs = None if request.costs is None else cost_matrix(classes, request.costs)
     return Target("y_true", "classification", classes, positive, costs, request.threshold)
 

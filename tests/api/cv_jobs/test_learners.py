@@ -1,0 +1,60 @@
+"""Tables on which scikit-learn's learners, called plainly, fail or go silently wrong."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+RANDOM = np.random.default_rng(0)
+CLASSES = np.arange(60) % 2
+# The classes lie far apart, so any learner that can see this column is always right.
+APART = 10 * CLASSES + RANDOM.random(60)
+DATES = pd.to_datetime(RANDOM.integers(1.2e9, 1.7e9, 60), unit="s").strftime("%Y-%m-%d")
+FEW_TREES = {"random_forest": {"n_estimators": 3}, "gradient_boosting": {"n_estimators": 3}}
+
+
+def summary(searches, table, algorithm, **fields):
+    fields = {"params": FEW_TREES.get(algorithm, {}), "split": {"k": 2}, **fields}
+    return next(iter(searches.result(table, algorithm=algorithm, **fields)["best"]["metrics"].values()))
+
+
+@pytest.mark.parametrize("algorithm", ["random_forest", "gradient_boosting", "naive_bayes", "knn"])
+@pytest.mark.parametrize(("origin", "unit"), [(1.7e9, 1), (0, 1e-9), (0, 1e200), (0, 1e-200)])
+def test_a_columns_unit_and_origin_hide_nothing(searches, algorithm, origin, unit):
+    assert summary(searches, {"x": origin + unit * APART, "target": CLASSES}, algorithm)["mean"] == 1
+
+
+def test_a_date_does_not_drown_the_other_columns(searches):
+    table = {"x": APART, "day": DATES}
+    assert summary(searches, table | {"target": CLASSES}, "naive_bayes")["mean"] == 1
+    rmse = summary(searches, table | {"target": 2 * APART}, "linear_regression")["mean"]
+    assert rmse == approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("algorithm", ["logistic_regression", "ridge", "svm", "gradient_boosting"])
+def test_a_training_part_of_one_class_predicts_it(searches, algorithm):
+    table = {"x": APART[:12], "target": [0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1]}
+    assert summary(searches, table, algorithm, split={"method": "time_series", "k": 2})["folds"][0] == 3 / 4
+
+
+def test_a_class_without_weight_is_not_learned(searches):
+    classes = np.arange(60) % 3
+    table = {"x": 10 * classes + RANDOM.random(60), "w": np.sign(classes), "target": classes}
+    assert summary(searches, table, "svm", weight="w")["mean"] == 1
+
+
+def test_a_weighted_class_may_be_absent_from_a_training_part(searches):
+    table = {"x": [*APART, 99], "target": [*CLASSES, 2]}
+    params = {"class_weight": {"2": 5}}
+    assert summary(searches, table, "logistic_regression", params=params)["pooled"] >= 59 / 61
+
+
+def test_a_null_random_state_is_the_requests_seed(searches):
+    def scores(**params):
+        return summary(searches, "wine", "dummy", params={"strategy": "uniform", **params}, split={"k": 10})
+
+    assert scores(random_state=None) == scores(random_state=0)
+
+
+def test_numbers_past_2_to_the_53_are_no_classes(searches):
+    assert "2^53" in searches.refusal({"x": APART, "target": 1e20 * CLASSES}, task="classification")
