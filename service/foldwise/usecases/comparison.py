@@ -44,4 +44,6 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
     ]
     records = {id: record for id, (record, _) in stored.items()}
     metric, settings = request.metric_name or first["metrics"][0], service.settings
-    return compare_jobs(records, metric, request, findings, settings, settings.threads)
+    return compare_jobs(
+        records, service.table(first["dataset_id"]), metric, request, findings, settings, settings.threads
+    )

@@ -1,5 +1,6 @@
 """Start and describe a cross-validation job."""
 
+from foldwise.domain.evaluation.foresight import refuse_hopeless
 from foldwise.domain.evaluation.request import Search, SearchRequest
 from foldwise.domain.evaluation.result import SearchResult
 from foldwise.domain.evaluation.study import plan_study, pose_problem
@@ -23,6 +24,7 @@ def start_job(service: Service, request: SearchRequest, key: str | None) -> Job:
         service.settings,
     )
     study = plan_study(table, pose_problem(table, request, stored, limits), stored, limits)
+    refuse_hopeless(study)
     return jobs.submit(
         service,
         "cv_job",

@@ -126,3 +126,53 @@ def test_copies_within_a_group_do_not_narrow_the_interval(searches):
     plans = {"split": {"k": 2, "group_by": "patient"}, "test": {"test_size": 0.5}}
     single, copied = (searches.result(table, **plans)["estimate"]["ci"] for table in tables)
     assert np.diff(copied) == approx(np.diff(single), rel=0.2)
+
+
+@pytest.mark.parametrize("plan", [{"k": 20, "shuffle": False}, {"method": "time_series", "k": 12}])
+def test_a_learning_curve_takes_every_fold_of_a_stored_split(searches, client, plan):
+    split_id = client.post("/splits", json={"dataset_id": "diabetes_progression", **plan}).json()["id"]
+    result = searches.result(
+        "diabetes_progression", split_id=split_id, learning_curve={"shares": [1]}, bias_variance={"rounds": 3}
+    )
+    assert result["learning_curve"]["points"][0]["test"] == approx(result["best"]["metrics"]["rmse"]["mean"])
+    parts = result["bias_variance"]
+    assert parts["bias"] + parts["variance"] == approx(parts["expected_loss"])
+
+
+def test_a_learning_curve_of_leave_one_out_is_not_that_of_the_first_rows(searches):
+    fields = {"params": {"max_depth": 1}, "learning_curve": {"shares": [1]}}
+    result = searches.result("iris", split={"method": "leave_one_out"}, **fields)
+    # The first rows are all of the one class that a stump gets right. Of three, it can know only two.
+    assert result["learning_curve"]["points"][0]["test"] <= 2 / 3
+
+
+def test_bias_and_variance_keep_predefined_folds_apart(searches):
+    table = {"site": [0] * 20 + [1] * 20, "x": [0.5] * 20 + [1.5] * 20, "target": [0.5] * 20 + [3.5] * 20}
+    plan = {"method": "predefined", "fold_column": "site"}
+    assert searches.result(table, split=plan, bias_variance={"rounds": 2})["bias_variance"]["bias"] == 3**2
+
+
+def test_nested_takes_the_plan_of_a_stored_split(searches, client):
+    split_id = client.post("/splits", json={"dataset_id": "wine", "target": "target", "k": 3}).json()["id"]
+    fields = {"grid": {"max_depth": [1, 3]}, "nested": {"k": 3}}
+    stored = searches.result("wine", split_id=split_id, **fields)
+    assert stored["nested"] == searches.result("wine", split={"k": 3}, **fields)["nested"]
+
+
+def test_a_perfect_score_counts_each_group_once(searches):
+    group = np.repeat(np.arange(20), 10)
+    table = {"group": group, "x": group % 2, "target": group % 2}
+    estimate = searches.result(table, split={"k": 4, "group_by": "group"})["estimate"]
+    assert estimate["ci"] == approx([20 / (20 + 1.959964**2), 1])
+
+
+def test_copies_within_a_group_do_not_decide_a_comparison(searches, client):
+    group = np.repeat(np.arange(12), 50)
+    table = {"group": group, "good": group % 2, "fair": (group % 2) ^ (group == 11), "target": group % 2}
+    plan = {"method": "holdout", "test_size": 0.5, "shuffle": False, "group_by": "group"}
+    dataset_id = searches.upload(table)
+    ids = [searches.job(dataset_id, features=[name], split=plan)["id"] for name in ("good", "fair")]
+    # They differ on one group of six, where McNemar's test would count fifty rows.
+    compared = client.post("/metrics/compare", json={"job_ids": ids}).json()
+    assert compared["pairs"][0]["difference"] == approx(1 / 6)
+    assert compared["test"] == "bootstrap" and compared["p_value"] > 0.2

@@ -50,8 +50,30 @@ def test_a_failing_candidate_is_recorded_and_never_wins(searches):
     assert winner["params"] == job["result"]["best"]["params"] == {"n_neighbors": 5}
     assert failed["status"] == "failed" and "n_neighbors" in failed["error"]
     assert "candidate_failed" in searches.warnings(job["result"])
-    hopeless = searches.post("iris", algorithm="knn", params={"n_neighbors": 500}).json()
-    assert hopeless["status"] == "failed" and "n_neighbors" in hopeless["error"]
+    hopeless = searches.post("iris", algorithm="naive_bayes", params={"priors": [0.5, 0.5]}).json()
+    assert hopeless["status"] == "failed" and "priors" in hopeless["error"]
+
+
+@pytest.mark.parametrize("algorithm", ["random_forest", "gradient_boosting"])
+def test_ensembles_that_share_their_trees_score_as_they_do_alone(searches, algorithm):
+    fields = {"algorithm": algorithm, "split": {"k": 2}, "metrics": ["log_loss", "accuracy"]}
+    job = searches.job("wine", grid={"n_estimators": [5, 1, 3], "max_features": [1, 4]}, **fields)
+    for candidate in searches.items(job, "candidates"):
+        alone = searches.result("wine", params=candidate["params"], **fields)
+        assert candidate["metrics"] == alone["best"]["metrics"]
+
+
+def test_a_margin_still_decides_beside_a_searched_threshold(searches):
+    fields = {"algorithm": "ridge", "split": {"k": 2}}
+    job = searches.job("breast_cancer", grid=[{}, {"threshold": [0]}], **fields)
+    assert job["result"]["best"] == searches.result("breast_cancer", **fields)["best"]
+
+
+def test_right_answers_win_although_their_f1_is_undefined_without_positives(searches):
+    table = {"x": [*range(0, 56, 2), 100, 101], "target": [0] * 28 + [1, 1]}
+    best = searches.result(table, grid={"threshold": [0, 0.5]}, metrics=["f1"], split={"k": 4})["best"]
+    assert best["params"] == {"threshold": 0.5}
+    assert best["metrics"]["f1"]["mean"] == 1
 
 
 def test_the_echoed_request_gives_the_same_numbers(searches, client):
@@ -99,11 +121,25 @@ def test_predict_refits_the_winner_on_all_rows(searches, client, algorithm):
         ({"metrics": ["rmse"]}, "regression"),
         ({"metrics": ["roc_auc"], "split": {"method": "leave_one_out"}}, "roc_auc"),
         ({"require": [{"metric": "accuracy"}]}, "min or max"),
+        ({"require": [{"metric": "accuracy", "min": 0.9, "max": 0.1}]}, "above its max"),
         ({"algorithm": "external"}, "split_id"),
+        ({"algorithm": "logistic_regression", "params": {"l1_ratio": 1}}, "lbfgs"),
+        ({"algorithm": "svm", "params": {"kernel": "precomputed"}}, "Precomputed"),
+        ({"params": {"threshold": 0.3}}, "beside params"),
+        ({"split": {"method": "time_series", "k": 40}, "nested": {"method": "time_series"}}, "nested"),
     ],
 )
 def test_what_cannot_work_is_refused_at_once(searches, fields, cause):
     assert cause in searches.refusal("iris", **fields)
+
+
+def test_a_threshold_is_given_or_searched(searches):
+    assert "both" in searches.refusal("breast_cancer", threshold=0.3, grid={"threshold": [0.5, 0.6]})
+
+
+def test_a_training_part_without_weight_is_refused_at_once(searches):
+    table = {"x": [1, 5, 2, 7], "w": [1, 1, 0, 0], "target": [0, 1, 0, 1]}
+    assert "fold 0" in searches.refusal(table, weight="w", split={"k": 2, "shuffle": False})
 
 
 def test_the_limit_on_one_hot_cells(searches):

@@ -167,3 +167,9 @@ def test_equal_scores_show_no_difference(client, names):
 )
 def test_bad_input_is_refused_by_name(client, body, message):
     assert message in refusal(client, "compare", **body)
+
+
+def test_a_few_whole_prices_are_not_taken_for_classes(client):
+    models = {"near": {"y_pred": [101, 251, 3001, 43]}, "far": {"y_pred": [100, 900, 100, 1]}}
+    body = compare(client, y_true=[100, 250, 3000, 42], models=models)
+    assert (body["metric"], body["scores"]["near"]) == ("rmse", 1)

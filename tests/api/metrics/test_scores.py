@@ -132,11 +132,22 @@ def test_the_seed_alone_picks_the_resamples(client):
     request = {"y_true": rng.random(2001).tolist(), "y_pred": rng.random(2001).tolist()}
     first, again, other = (answer(client, "regression", **request, ci={"seed": seed}) for seed in (1, 1, 2))
     assert first == again != other
+    assert answer(client, "regression", **request, seed=1, ci={}) == first
 
 
 def test_an_interval_that_says_too_little_is_flagged(client):
-    body = classify(client, y_true=[0, 1, 0], y_score=[0.1, 0.9, 0.2], metrics=["roc_auc"], ci={})
-    assert codes(body) == ["undefined_metric", "degenerate_interval"]
+    body = classify(client, y_true=[0, 1, 0], y_score=[0.5, 0.5, 0.5], metrics=["roc_auc"], ci={})
+    assert codes(body)[:2] == ["undefined_metric", "degenerate_interval"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "n_called", "n_evidence"), [("accuracy", 10, 30), ("recall", 10, 10), ("precision", 2, 2)]
+)
+def test_a_perfect_score_is_no_certainty(client, metric, n_called, n_evidence):
+    y_true, y_pred = [1] * 10 + [0] * 20, [1] * n_called + [0] * (30 - n_called)
+    body = classify(client, y_true=y_true, y_pred=y_pred, metrics=[metric], ci={"level": 0.9})
+    wilson = stats.binomtest(n_evidence, n_evidence).proportion_ci(0.9, method="wilson")
+    assert body["intervals"][metric] == pytest.approx(wilson)
 
 
 def test_labels_that_never_meet_are_flagged(client):

@@ -17,6 +17,7 @@ from foldwise.domain.metrics.outputs import metrics_served
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.requests import CompareRequest
 from foldwise.domain.model import Finding, Label
+from foldwise.domain.table import Table
 from foldwise.domain.target import class_position
 
 _ONE_FOLD = Finding(
@@ -27,12 +28,14 @@ _ONE_FOLD = Finding(
 
 def compare_jobs(
     jobs: Mapping[str, OutOfFold],
+    table: Table,
     metric_name: str,
     request: CompareRequest,
     findings: Sequence[Finding],
     limits: Limits,
     threads: int,
 ) -> Comparison:
+    """`table` is that of the first job."""
     _check_same_folds(jobs)
     jobs = {id: _with_positive(job, request.positive_label) for id, job in jobs.items()}
     first = next(iter(jobs.values()))
@@ -41,10 +44,12 @@ def compare_jobs(
     if len(first.layout.n_test) > 1 and not first.layout.one_row_folds:
         by_fold = {id: job.fold_scores(metric) for id, job in jobs.items()}
         return compare_on_folds(by_fold, metric, first.layout.design, request, findings)
-    return compare_on_rows(_pooled(jobs, metric, findings), request, limits, threads)
+    return compare_on_rows(_pooled(jobs, table, metric, findings), request, limits, threads)
 
 
-def _pooled(jobs: Mapping[str, OutOfFold], metric: Metric, findings: Sequence[Finding]) -> SameRows:
+def _pooled(
+    jobs: Mapping[str, OutOfFold], table: Table, metric: Metric, findings: Sequence[Finding]
+) -> SameRows:
     models = {}
     for id, job in jobs.items():
         # Two jobs may list the same rows in different orders.
@@ -53,7 +58,9 @@ def _pooled(jobs: Mapping[str, OutOfFold], metric: Metric, findings: Sequence[Fi
         weights = None if job.weight is None else job.weight[order]
     layout = job.layout
     if not layout.one_row_folds:
-        return SameRows(models, weights, metric, [*findings, _ONE_FOLD])
+        first = next(iter(jobs.values())).layout
+        groups = replace(first, rows=np.sort(first.rows)).groups(table)
+        return SameRows(models, weights, metric, [*findings, _ONE_FOLD], groups=groups)
     if metric.ranks:
         raise InvalidInput(
             f"{metric.name} cannot be compared on one-row folds, since pooling them biases it."
@@ -69,7 +76,7 @@ def _with_positive(job: OutOfFold, label: Label | None) -> OutOfFold:
     if target.positive is None:
         raise InvalidInput("positive_label is for jobs with two classes.")
     # The decisions stay as the job made them, although its threshold was for its own positive class.
-    if predictions.labels is None:
+    if predictions.labels is None and job.decides:
         predictions = replace(predictions, labels=target.decide(predictions.values))
     target = replace(target, positive=class_position(target.classes, label, "positive_label"))
     return replace(job, target=target, predictions=predictions)

@@ -1,9 +1,6 @@
 """The figure to quote, its interval, and whether it meets the user's requirements."""
 
 import math
-from statistics import NormalDist
-
-import numpy as np
 
 from foldwise.domain.evaluation.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import Requirement
@@ -13,9 +10,7 @@ from foldwise.domain.evaluation.study import Study
 from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores, percentile_interval
 from foldwise.domain.metrics.corrected_t import corrected_interval
 from foldwise.domain.metrics.metric import Interval, Metric, defined
-from foldwise.domain.metrics.outcomes import Outcomes
-
-_Z = NormalDist().inv_cdf(0.975)
+from foldwise.domain.metrics.wilson import wilson_interval
 
 
 def resampled_value(evidence: OutOfFold, metric: Metric) -> float:
@@ -40,7 +35,7 @@ def estimate(
         # From one test part the correction is itself uncertain, so the interval stretches and does not move.
         interval = metric.within_bounds(interval[0] + min(shift, 0), interval[1] + max(shift, 0))
     if interval and math.isclose(*interval):
-        interval = _wilson(evidence, metric, value) or interval
+        interval = _wilson(study, evidence, metric, value) or interval
     return Estimate(metric=metric.name, value=defined(value), ci=interval, method=method)
 
 
@@ -49,33 +44,18 @@ def _from_rows(
 ) -> Interval | None:
     groups = evidence.layout.groups(study.table)
     if metric.counts_rows and evidence.weight is None and groups is None:
-        return _wilson(evidence, metric, value)
-    outcomes, ci = (
-        Outcomes(evidence.target, evidence.y, evidence.predictions),
-        Confidence(seed=study.request.seed),
-    )
+        return _wilson(study, evidence, metric, value)
+    ci = Confidence(seed=study.request.seed)
     if len(evidence.y) < 2 or (groups is not None and not groups.any()):
         return None
-    (draws,) = bootstrap_scores([metric], outcomes, evidence.weight, ci, threads, groups)
+    (draws,) = bootstrap_scores([metric], evidence.outcomes, evidence.weight, ci, threads, groups)
     return percentile_interval(draws, ci.level)
 
 
-def _wilson(evidence: OutOfFold, metric: Metric, value: float) -> Interval | None:
-    """Unlike resampling, it does not take 30 right answers out of 30 for certainty.
-
-    A perfect score of another class metric is treated as a share of the rows of the rarest class.
-    """
-    low, high = metric.bounds
-    is_perfect = evidence.target.classes and math.isfinite(high - low) and value in (low, high)
-    if not (metric.counts_rows or is_perfect):
-        return None
-    y = evidence.y[np.unique(evidence.layout.rows, return_index=True)[1]]
-    n = len(y) if metric.counts_rows else np.unique(y, return_counts=True)[1].min()
-    share, pull = (value - low) / (high - low), _Z**2 / n
-    centre = (share + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    start, end = (low + (centre + side * margin) * (high - low) for side in (-1, 1))
-    return metric.within_bounds(min(value, start), max(value, end))
+def _wilson(study: Study, evidence: OutOfFold, metric: Metric, value: float) -> Interval | None:
+    groups = evidence.layout.groups(study.table)
+    units = evidence.layout.rows if groups is None else groups
+    return wilson_interval(metric, value, evidence.outcomes, units, evidence.weight, level=0.95)
 
 
 def check_requirement(requirement: Requirement, found: Estimate) -> RequirementResult:

@@ -8,13 +8,17 @@ from foldwise.domain.arrays import Floats
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
 from foldwise.domain.learning.problem import Problem
-from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.metric import Metric, Needs
+from foldwise.domain.metrics.outputs import metrics_served
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Folds
-from foldwise.domain.target import Target, class_position
+from foldwise.domain.target import Target, class_position, conventional_positive
 
-# Probabilities that were rounded to a few decimals do not add up to exactly 1.
-_ROUNDING = 0.02
+_LACKS: dict[Needs, str] = {
+    "labels": "y_pred, or a y_score that decides: probabilities, or two classes and a threshold",
+    "scores": "a y_score",
+    "probabilities": "probabilities as y_score: from 0 to 1, and adding up to 1",
+}
 
 
 def external_predictions(request: SearchRequest, problem: Problem, folds: Folds) -> Predictions:
@@ -24,31 +28,39 @@ def external_predictions(request: SearchRequest, problem: Problem, folds: Folds)
         if has_scores or not has_labels or any(isinstance(entry.y_pred, str | bool) for entry in given):
             raise InvalidInput("For regression, predictions need a number as y_pred, and no y_score.")
         return Predictions.of_one_model(np.array([[entry.y_pred] for entry in given], dtype=np.float64))
+    if not has_scores and (target.threshold is not None or not has_labels):
+        raise InvalidInput(
+            "threshold needs a y_score in predictions."
+            if has_labels
+            else "predictions need y_pred, y_score or both."
+        )
     values = _scores(given, target) if has_scores else np.empty((len(given), 0))
-    if has_labels and not (has_scores and (target.threshold is not None or target.costs is not None)):
-        if target.threshold is not None:
-            raise InvalidInput("threshold needs a y_score in predictions.")
-        position = {
-            label: class_position(target.classes, label, "y_pred")
-            for label in dict.fromkeys(entry.y_pred for entry in given)
-            if label is not None
-        }
-        labels = np.array([position[entry.y_pred] for entry in given if entry.y_pred is not None], np.int32)
-        return Predictions.of_one_model(values, labels)
-    if not _are_probabilities(values):
-        raise InvalidInput("To decide each class, predictions need y_pred, or probabilities as y_score.")
-    return Predictions.of_one_model(values, target.decide(values))
+    if not has_labels or target.threshold is not None:
+        return Predictions.of_one_model(values)
+    labels = [entry.y_pred for entry in given if entry.y_pred is not None]
+    position = {label: class_position(target.classes, label, "y_pred") for label in dict.fromkeys(labels)}
+    return Predictions.of_one_model(values, np.array([position[label] for label in labels], np.int32))
 
 
-def check_can_score(metric: Metric, predictions: Predictions) -> None:
-    if metric.ranks and not predictions.values.shape[1]:
-        raise InvalidInput(f"{metric.name} needs a y_score in predictions.")
-    if metric.needs_probabilities and not _are_probabilities(predictions.values):
-        raise InvalidInput(f"{metric.name} needs probabilities as y_score: from 0 to 1, and adding up to 1.")
+def check_can_score(metrics: Sequence[Metric], predictions: Predictions, target: Target) -> None:
+    served = metrics_served(predictions, target)
+    for metric in metrics:
+        if metric.needs not in served:
+            raise InvalidInput(f"For {metric.name}, predictions need {_LACKS[metric.needs]}.")
 
 
-def _are_probabilities(values: Floats) -> bool:
-    return bool((values >= 0).all() and (np.abs(values.sum(axis=1) - 1) <= _ROUNDING).all())
+def check_whose_score(given: Sequence[RowPrediction], target: Target) -> None:
+    """A flat score is taken for that of the rarer class only where `y_pred` bears this out."""
+    if target.positive is None or conventional_positive(target.classes) is not None:
+        return
+    called, spared = (
+        [entry.y_score for entry in given if entry.y_pred == label and isinstance(entry.y_score, float)]
+        for label in (target.classes[target.positive], target.classes[1 - target.positive])
+    )
+    is_borne_out = np.mean(called or 0.5) >= np.mean(spared or 0.5) if called or spared else False
+    if not is_borne_out and any(isinstance(entry.y_score, float) for entry in given):
+        choices = " or ".join(map(quoted, target.classes))
+        raise InvalidInput(f"Say with positive_label which class y_score is the score of: {choices}.")
 
 
 def _in_fold_order(given: Sequence[RowPrediction], problem: Problem, folds: Folds) -> list[RowPrediction]:

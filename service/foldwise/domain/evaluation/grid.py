@@ -52,8 +52,13 @@ def _size(grids: Sequence[Grid]) -> int:
 def list_candidates(request: SearchRequest, problem: Problem, limits: Limits) -> list[Candidate]:
     """In the order of scikit-learn's ParameterGrid."""
     grids = grids_of(request)
-    if twice := request.params.keys() & {name for grid in grids for name in grid}:
+    searched = {name for grid in grids for name in grid}
+    if twice := request.params.keys() & searched:
         raise InvalidInput(f"{quoted(min(twice))} is in both params and grid.")
+    if "threshold" in request.params:
+        raise InvalidInput("threshold goes beside params, or in grid.")
+    if "threshold" in searched and request.threshold is not None:
+        raise InvalidInput("threshold is both given and searched by grid; leave one out.")
     points, size = ParameterGrid(grids), _size(grids)
     if request.sample is not None and request.sample < size:
         drawn = sample_without_replacement(size, request.sample, random_state=request.seed)

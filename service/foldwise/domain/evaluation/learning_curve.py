@@ -9,16 +9,17 @@ from foldwise.domain.evaluation.grid import Candidate
 from foldwise.domain.evaluation.request import LearningCurvePlan
 from foldwise.domain.evaluation.result import LearningCurve, LearningPoint
 from foldwise.domain.evaluation.scores import defined_mean, defined_std
-from foldwise.domain.evaluation.study import CURVE_FOLDS, Study
+from foldwise.domain.evaluation.study import Study, count_curve_folds
 from foldwise.domain.evaluation.trials import Trials
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.resampling.plans import TimeSeries
+from foldwise.domain.resampling.plans import KFold, LeaveOneOut, TimeSeries
+from foldwise.domain.resampling.splitters import make_folds
 
 
 def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -> LearningCurve:
     study = trials.study
-    folds = [study.folds[number] for number in range(min(len(study.folds), CURVE_FOLDS))]
+    folds = _folds(study)
     points = []
     for share in sorted(plan.shares):
         smaller = [Fold(_some_of(fold.train, share, study), fold.test) for fold in folds]
@@ -38,6 +39,14 @@ def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -
         )
         points.append(point)
     return LearningCurve(metric=study.metrics[0].name, points=points)
+
+
+def _folds(study: Study) -> list[Fold]:
+    plan, folds, count = study.plan, study.folds, count_curve_folds(study.plan, study.folds)
+    if isinstance(plan, LeaveOneOut) and count < len(folds):
+        pooled = KFold(k=count, group_by=plan.group_by, seed=study.request.seed)
+        folds = make_folds(pooled, study.table, study.rows, None, None)
+    return [folds[number] for number in range(count)]
 
 
 def _some_of(train: Rows, share: float, study: Study) -> Rows:

@@ -8,9 +8,12 @@ import numpy as np
 
 from foldwise.domain.archive import from_archive, to_archive
 from foldwise.domain.arrays import Floats
+from foldwise.domain.errors import InvalidInput
 from foldwise.domain.evaluation.layout import Layout
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.outcomes import Outcomes
+from foldwise.domain.metrics.outputs import metrics_served
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.plans import PLANS
@@ -45,12 +48,24 @@ class OutOfFold:
         target = Target.from_json(header["target"])
         return cls(layout, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
 
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.target, self.y, self.predictions)
+
+    @property
+    def decides(self) -> bool:
+        return self.predictions.labels is not None or "labels" in metrics_served(
+            self.predictions, self.target
+        )
+
     def answers(self, part: slice = slice(None)) -> tuple[Floats, Floats | None]:
         """Each row's number or class position, and its score: the positive class's, or one a class."""
         index, labels = self.predictions.index[0, part], self.predictions.labels
         values = self.predictions.values[index]
         if not self.target.classes:
             return values[:, 0], None
+        if not self.decides:
+            raise InvalidInput("This job was given scores that only rank, so it predicts no classes.")
         decided = (self.target.decide(values) if labels is None else labels[index]).astype(np.float64)
         if not values.shape[1]:
             return decided, None

@@ -38,6 +38,8 @@ class Requirement(Model):
     def _has_bound(self) -> Self:
         if self.min is None and self.max is None:
             raise ValueError("a requirement needs min or max")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("a requirement's min is above its max")
         return self
 
 

@@ -5,25 +5,26 @@ from typing import NamedTuple, cast
 
 from foldwise.domain.arrays import Rows
 from foldwise.domain.errors import InvalidInput
-from foldwise.domain.evaluation.external import check_can_score, external_predictions
+from foldwise.domain.evaluation.external import check_can_score, check_whose_score, external_predictions
 from foldwise.domain.evaluation.grid import Candidate, count_candidates, list_candidates
 from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan, SearchRequest
 from foldwise.domain.learning.build import build_problem
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.limits import Limits
 from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.outputs import metrics_served
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Folds, over_rows
 from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set_aside
-from foldwise.domain.resampling.plans import KFold, Plan, plan_columns
+from foldwise.domain.resampling.plans import KFold, LeaveOneOut, Plan, plan_columns
 from foldwise.domain.resampling.resolve import resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
 from foldwise.domain.table import Table
 from foldwise.domain.trees.params import TreeParams
 
-# A learning curve is read by eye, so more folds than this would add time and nothing to see.
-CURVE_FOLDS = 10
+# A learning curve is read by eye, so repeats past this many folds would add time and nothing to see.
+_CURVE_FOLDS = 10
 
 
 class StoredSplit(NamedTuple):
@@ -54,7 +55,10 @@ class Study:
 def pose_problem(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Problem:
     _check_combination(request)
     reserved = plan_columns(stored.plan if stored else request.split, request.test, request.nested)
-    return build_problem(table, request, limits, reserved, needs_features=request.algorithm != "external")
+    problem = build_problem(table, request, limits, reserved, needs_features=request.algorithm != "external")
+    if request.predictions is not None and request.positive_label is None:
+        check_whose_score(request.predictions, problem.target)
+    return problem
 
 
 def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limits: Limits) -> Study:
@@ -82,7 +86,7 @@ def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limit
     decomposition = BiasVariancePlan() if request.bias_variance is True else request.bias_variance
     n_candidates, n_outer = count_candidates(request), len(outer_folds or ())
     n_fits = n_candidates * len(folds) * (1 + n_outer) + n_outer
-    n_fits += len(curve.shares) * min(len(folds), CURVE_FOLDS) if curve else 0
+    n_fits += len(curve.shares) * count_curve_folds(plan, folds) if curve else 0
     n_fits += decomposition.rounds if decomposition else 0
     limits.check(
         "max_fits", n_fits, f"{n_candidates:,} candidates on {len(folds):,} folds need {n_fits:,} fits"
@@ -123,9 +127,17 @@ def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limit
     )
 
 
+def count_curve_folds(plan: Plan, folds: Folds) -> int:
+    """A learning curve takes whole passes over the rows, or 10 folds in place of leave-one-out."""
+    if isinstance(plan, LeaveOneOut):
+        return min(len(folds), _CURVE_FOLDS)
+    one_pass = len(folds) // getattr(plan, "repeats", 1)
+    return min(len(folds), max(_CURVE_FOLDS // one_pass, 1) * one_pass)
+
+
 def _check_combination(request: SearchRequest) -> None:
     if request.split_id is not None:
-        for field in ("split", "test", "nested"):
+        for field in ("split", "test"):
             if getattr(request, field) is not None:
                 raise InvalidInput(f"{field} cannot go with split_id, whose folds are already fixed.")
     if request.algorithm != "external":
@@ -141,11 +153,11 @@ def _check_combination(request: SearchRequest) -> None:
 
 def _metrics(request: SearchRequest, problem: Problem, external: Predictions | None) -> list[Metric]:
     metrics = resolve_metrics(request.metrics, problem.target, request.beta)
-    required = [requirement.metric for requirement in request.require]
-    has_scores = external is None or external.values.shape[1] > 0
-    names = [metric.name for metric in metrics if request.metrics or has_scores or metric.needs == "labels"]
-    metrics = resolve_metrics(names + required, problem.target, request.beta)
+    if external is not None and not request.metrics:
+        served = metrics_served(external, problem.target)
+        metrics = [metric for metric in metrics if metric.needs in served]
+    names = [*(metric.name for metric in metrics), *(requirement.metric for requirement in request.require)]
+    metrics = resolve_metrics(names, problem.target, request.beta)
     if external is not None:
-        for metric in metrics:
-            check_can_score(metric, external)
+        check_can_score(metrics, external, problem.target)
     return metrics

@@ -25,6 +25,7 @@ class Confidence(Model):
     resamples: Annotated[StrictInt, Field(ge=10, le=100_000)] = 1000
     """How many bootstrap samples of the rows to draw."""
     seed: Seed = 0
+    """Default: the request's seed."""
 
     def check(self, n_rows: int, limits: Limits) -> None:
         drawn = self.resamples * n_rows

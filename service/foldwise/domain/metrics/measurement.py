@@ -9,6 +9,7 @@ from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores, perc
 from foldwise.domain.metrics.metric import Interval, Metric, defined
 from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies
+from foldwise.domain.metrics.wilson import wilson_interval
 from foldwise.domain.model import Finding
 
 
@@ -28,7 +29,12 @@ def measure(metrics: Sequence[Metric], tallies: Tallies, ci: Confidence | None, 
     scored = [metric for metric in metrics if values[metric.name] is not None]
     resampled = bootstrap_scores(scored, tallies.outcomes, tallies.given_weights, ci, threads)
     for metric, draws in zip(scored, resampled, strict=True):
-        interval = intervals[metric.name] = percentile_interval(draws, ci.level)
+        interval = percentile_interval(draws, ci.level)
+        if interval and interval[0] == interval[1]:
+            outcomes, weights = tallies.outcomes, tallies.given_weights
+            rows = np.arange(len(outcomes.y), dtype=np.int32)
+            interval = wilson_interval(metric, interval[0], outcomes, rows, weights, ci.level) or interval
+        intervals[metric.name] = interval
         if lost := np.count_nonzero(np.isnan(draws)):
             findings.append(metric.undefined(f" in {lost:,} of {len(draws):,} resamples, which are left out"))
         findings += lacks_width(metric.name, interval)

@@ -41,10 +41,6 @@ class Metric:
         return self.needs == "scores"
 
     @property
-    def needs_probabilities(self) -> bool:
-        return self.needs == "probabilities"
-
-    @property
     def counts_rows(self) -> bool:
         """Without weights it is a share of the rows, and so binomial."""
         return self.name in ("accuracy", "error_rate")

@@ -2,14 +2,23 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+from pydantic import (
+    Discriminator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    Tag,
+    ValidationInfo,
+    field_validator,
+)
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.metrics.bootstrap import Confidence
 from foldwise.domain.metrics.compare.answer import TestName
 from foldwise.domain.metrics.curves.calibration import Binning
 from foldwise.domain.metrics.curves.scored import MAX_POINTS
-from foldwise.domain.model import Label, Model, Text
+from foldwise.domain.model import Label, Model, Seed, Text
 from foldwise.domain.target import Cost
 
 # Squares of numbers this large, times weights this large, still add up to a finite sum.
@@ -58,8 +67,16 @@ class ArraysRequest(Model):
     dataset_id: Text | None = None
     """With it, any array may be given as the name of one of its columns."""
     sample_weight: Numbers | None = None
+    seed: Seed = 0
     ci: Confidence | None = None
     """Adds `intervals`."""
+
+    @field_validator("ci")
+    @classmethod
+    def _inherit_seed(cls, ci: Confidence | None, info: ValidationInfo) -> Confidence | None:
+        if ci is None or "seed" in ci.model_fields_set:
+            return ci
+        return ci.model_copy(update={"seed": info.data.get("seed", 0)})
 
 
 class ClassesRequest(ArraysRequest):
@@ -168,11 +185,11 @@ class CompareRequest(DecisionsRequest):
 
     @property
     def confidence(self) -> Confidence:
-        return self.ci or Confidence(level=1 - self.alpha)
+        return self.ci or Confidence(level=1 - self.alpha, seed=self.seed)
 
 
 def refuse_unused(request: Model, used: set[str], beside: str) -> None:
     """A field that would change nothing is refused rather than ignored."""
     for name, field in type(request).model_fields.items():
-        if name not in used and getattr(request, name) != field.default:
+        if name not in {*used, "seed"} and getattr(request, name) != field.default:
             raise InvalidInput(f"{name} has no meaning {beside}; leave it out.")

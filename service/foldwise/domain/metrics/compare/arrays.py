@@ -104,12 +104,13 @@ def _are_quantities(given: Given, outputs: Mapping[str, Output]) -> bool:
     distinct = np.unique(given.first.values)
     if len(distinct) <= 2:
         return False
-    predicted = (
+    predicted = [
         given.column(f"{prefix}y_pred", o.y_pred).values for prefix, o in outputs.items() if o.y_pred
-    )
-    return len(distinct) > MAX_INFERRED_CLASSES or any(
-        (values % 1).any() for values in (distinct, *predicted)
-    )
+    ]
+    if len(distinct) > MAX_INFERRED_CLASSES or any((values % 1).any() for values in (distinct, *predicted)):
+        return True
+    # A few prices are whole numbers too, but they hardly repeat, and models predict others.
+    return 2 * len(distinct) > given.n_rows and not np.isin(predicted, distinct).all()
 
 
 def _default_metric(outputs: Outputs, models: Mapping[str, Output], request: CompareRequest) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.arrays import Codes, Flags, Floats
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.limits import Limits
 from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores
@@ -33,11 +33,13 @@ class SameRows:
     findings: Sequence[Finding] = ()
     variance_factor: float = 1
     """Above 1 where the rows' scores are not independent, which only the bootstrap can allow for."""
+    groups: Codes | None = None
+    """Rows of one group are not independent either, and are drawn together."""
 
     def suitable_tests(self) -> list[TestName]:
         """The default comes first."""
         has_two_classes = next(iter(self.models.values())).target.positive is not None
-        if self.variance_factor == 1:
+        if self.variance_factor == 1 and self.groups is None:
             if self.metric.counts_rows and self.weights is None:
                 return ["mcnemar", "bootstrap"]
             if "auc" in self.metric.name and has_two_classes:
@@ -54,10 +56,8 @@ class SameRows:
 
 
 def compare_on_rows(rows: SameRows, request: CompareRequest, limits: Limits, threads: int) -> Comparison:
-    weighted = "" if rows.weights is None else "weighted "
-    test = answer.choose_test(
-        request.test, rows.suitable_tests(), f"{rows.metric.name} on {weighted}test rows"
-    )
+    kind = "grouped " if rows.groups is not None else "" if rows.weights is None else "weighted "
+    test = answer.choose_test(request.test, rows.suitable_tests(), f"{rows.metric.name} on {kind}test rows")
     scores, ci = rows.scores(), request.confidence
     if test == "mcnemar":
         weigh = _by_mcnemar(rows, ci.level)
@@ -101,21 +101,23 @@ def _by_delong(rows: SameRows, scores: Mapping[str, float], level: float) -> Cal
 def _by_bootstrap(
     rows: SameRows, scores: Mapping[str, float], ci: Confidence, threads: int
 ) -> Callable[[str, str], Evidence]:
-    first = next(iter(rows.models.values()))
-    n_rows = len(first.y) if rows.weights is None else int(np.count_nonzero(rows.weights))
+    units = np.arange(len(next(iter(rows.models.values())).y)) if rows.groups is None else rows.groups
+    n_units = int(np.count_nonzero(np.bincount(units, rows.weights)))
     draws = {
-        name: bootstrap_scores([rows.metric], model, rows.weights, ci, threads)[0]
+        name: bootstrap_scores([rows.metric], model, rows.weights, ci, threads, rows.groups)[0]
         for name, model in rows.models.items()
     }
 
     def weigh(a: str, b: str) -> Evidence:
         differences = draws[a] - draws[b]
         differences = differences[np.isfinite(differences)]
-        if min(n_rows, len(differences)) < 2:
-            raise InvalidInput(f"There are too few rows to compare {rows.metric.name} by resampling them.")
+        if min(n_units, len(differences)) < 2:
+            raise InvalidInput(
+                f"There are too few rows or groups to compare {rows.metric.name} by resampling."
+            )
         # Resampling n rows understates the variance by (n - 1) / n.
-        factor = n_rows / (n_rows - 1) * rows.variance_factor
-        spread = Spread(deviation(differences) * math.sqrt(factor), n_rows - 1)
+        factor = n_units / (n_units - 1) * rows.variance_factor
+        spread = Spread(deviation(differences) * math.sqrt(factor), n_units - 1)
         return t_test(scores[a] - scores[b], spread, ci.level)
 
     return weigh
