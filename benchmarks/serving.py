@@ -1,4 +1,7 @@
-"""Files in, predictions out."""
+"""Files in, predictions out.
+
+A file is handed to httpx as a stream: given bytes, it spends longer copying than sending.
+"""
 
 import io
 import json
@@ -63,7 +66,11 @@ def bulk_prediction(session):
         file = content(seed)
         path, headers = f"/trees/{tree['id']}/predict", {"Content-Type": "text/csv"}
         return timed(
-            lambda: session.client.post(path, content=file, headers=headers).raise_for_status().content
+            lambda: (
+                session.client.post(path, content=io.BytesIO(file), headers=headers)
+                .raise_for_status()
+                .content
+            )
         )
 
     def peer(seed):
@@ -91,7 +98,7 @@ def upload(session):
     def ours(seed):
         file = content + b"%d,2020-01-01,0,0,0,0,0,0,,shop 1,stay\n" % seed
         seconds, dataset = timed(
-            lambda: session.client.post("/datasets", content=file).raise_for_status().json()
+            lambda: session.client.post("/datasets", content=io.BytesIO(file)).raise_for_status().json()
         )
         session.delete(dataset["id"])
         return Timed(seconds, dataset["n_rows"] - 1)

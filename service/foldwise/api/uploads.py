@@ -1,5 +1,6 @@
 """A file in a request: the multipart field `file`, or else the body itself."""
 
+import io
 from typing import Any, NamedTuple
 
 from fastapi import Request
@@ -28,7 +29,11 @@ async def read_file(request: Request) -> File:
     if content_type.startswith("application/json"):
         check_size(service_of(request).settings, "max_json_mb", int(request.headers.get("content-length", 0)))
     if not content_type.startswith("multipart/form-data"):
-        return File(await request.body())
+        # `request.body()` would hold the file twice: in pieces, and joined.
+        body = io.BytesIO()
+        async for chunk in request.stream():
+            body.write(chunk)
+        return File(body.getvalue())
     try:
         form = await request.form(max_files=1)
     except FormParserError as error:
