@@ -80,6 +80,28 @@ def test_a_stray_word_is_refused_with_its_line_and_its_mends():
     assert cells(content, categorical=["x"])["x"][49:52] == ["49", "unknown", "0"]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        [3101, 3102, 3103, "PC 175"],
+        [*[0, 1, 2] * 100, "3+"],
+        [*range(1000, 2000), *(f"C{i}" for i in range(15))],
+        [*range(1, 200), *(f"{i}a" for i in range(1, 40))],
+        [*range(10000, 10200), "10001-1234", "10003-2222"],
+        [*range(300, 325), *["Golf", "Polo"] * 100],
+        [*(f"192.168.100.{i}" for i in range(1, 200))],
+    ],
+    ids=["tickets", "children", "invoices", "houses", "postcodes", "models", "addresses"],
+)
+def test_text_that_is_often_digits_is_not_refused(words):
+    assert column(*words) == list(map(str, words))
+
+
+@pytest.mark.parametrize("strays", [["4O"], ["<5", ">90"], ["\\N"] * 500])
+def test_slips_bounds_and_placeholders_among_measurements_are_refused(strays):
+    assert "at line 52" in refusal(file_of(*range(50), *strays))
+
+
 def test_a_scale_with_a_word_in_it_is_categorical():
     assert column(*["1", "2", "3+"] * 5)[:3] == ["1", "2", "3+"]
 
@@ -88,6 +110,8 @@ def test_a_scale_with_a_word_in_it_is_categorical():
     ("words", "code"),
     [
         ([*range(200), *(f"C{i}" for i in range(30))], "mixed_column"),
+        ([1.5, 2.5, "-", 3.5] * 20, "mixed_column"),
+        (["2024-01-01", "NaT", "2024-01-02", "NaT"], "mixed_column"),
         (["1 kg", "2.5 kg", "3 kg"], "numbers_with_units"),
         (["male", "Male", "female"], "similar_categories"),
     ],
@@ -147,6 +171,12 @@ def test_day_and_month_are_never_guessed():
     assert "line 3, which is 2024-02-01 with date_order=dmy and 2024-01-02 with date_order=mdy" in message
     assert column("01/02/2024", "2024-03-04", date_order="dmy") == ["2024-02-01", "2024-03-04"]
     assert column("01/02/2024", date_order="mdy") == ["2024-01-02"]
+
+
+@pytest.mark.parametrize("word", ["31.01.24", "31-01-24"])
+def test_a_short_year_makes_a_date_too(word):
+    assert "date_order=ymd" in refusal(file_of(word))
+    assert column(word, date_order="dmy") == ["2024-01-31"]
 
 
 def test_a_date_that_does_not_exist_is_refused():

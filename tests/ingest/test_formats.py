@@ -3,7 +3,7 @@ import io
 import json
 import tracemalloc
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -35,6 +35,11 @@ def with_sheet_changed(change):
 def test_a_detected_encoding_is_reported(text, encoding):
     assert cells(text.encode(encoding)) == cells(text)
     assert encoding in warnings(text.encode(encoding))["encoding_detected"]
+
+
+@pytest.mark.parametrize("word", ["±2 µm", "2 ℃ ㎡ №", "→★", "✅", "€", "½", "a\u200db"])
+def test_symbols_in_utf8_are_not_taken_for_another_encoding(word):
+    assert cells(f"n,b\n{word},1\nParis,2\n")["n"][0] == word
 
 
 def test_an_encoding_can_be_named():
@@ -117,6 +122,12 @@ def test_parquet_keeps_its_types():
     }
     assert upload(content).table.column("level").categories == ("a",)
     assert '"tags" holds list' in refusal(parquet(tags=[[1], [2]]))
+
+
+def test_a_duration_is_a_number_of_seconds():
+    taken = timedelta(hours=30, milliseconds=500)
+    for content in (parquet(x=[taken]), workbook(A=[["x"], [taken]])):
+        assert cells(content) == {"x": [108_000.5]}
 
 
 def test_a_workbook_keeps_its_types_and_a_sheet_can_be_named():

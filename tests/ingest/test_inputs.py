@@ -92,3 +92,8 @@ def test_an_empty_row_is_predicted_unless_it_is_padding():
     assert cells_of(from_file("age\n1\n\n2\n\n\n").table)["age"] == [1, None, 2]
     assert cells_of(from_file("age,ok\n1,true\n,\n").table)["age"] == [1, None]
     assert cells_of(from_file("Id,age\n1,5\n2,\n,\n").table)["age"] == [5, None]
+
+
+def test_what_an_upload_is_warned_of_a_prediction_is_too():
+    assert [finding.code for finding in from_file("Id,age\n1,5\n,\n2,6\n").findings] == ["empty_rows"]
+    assert [finding.code for finding in from_file("Id\tage\n1\t1.234\n").findings] == ["decimal_assumed"]

@@ -47,6 +47,10 @@ def test_a_broken_table_is_refused_by_line(content, expected):
         ('a,b\n1,5" nail\n2,"x\r\ny"\n', {"a": [1, 2], "b": ['5" nail', "x\ny"]}),
         ("Prices\nitem,cost\nx,1\ny,2\n", {"item": ["x", "y"], "cost": [1, 2]}),
         (",x\n0,a\n1,b\n", {"x": ["a", "b"]}),
+        (",x\n0,a\n0,b\n", {"x": ["a", "b"]}),
+        (",Unnamed: 0,x\n0,0,a\n1,1,b\n", {"x": ["a", "b"]}),
+        ("Sales\n\nplace,2023\nx,1\ny,2\n", {"place": ["x", "y"], "2023": [1, 2]}),
+        ("loss,n\ntotal,0\npart,1\ntotal,1\n", {"loss": ["total", "part", "total"], "n": [0, 1, 1]}),
         (",x\nMazda,1\nFiat,2\n", {"column_1": ["Mazda", "Fiat"], "x": [1, 2]}),
         ("a,empty\n1,\n2,\n", {"a": [1, 2], "empty": [None, None]}),
         ("[id],{x}\n1,2\n", {"[id]": [1], "{x}": [2]}),
@@ -60,6 +64,7 @@ def test_options_settle_the_layout():
     assert cells("price\n1,5\n2,5\n", separator="semicolon") == {"price": [1.5, 2.5]}
     assert cells("Sales\nplace,2023\nx,1\n", header_line=2) == {"place": ["x"], "2023": [1]}
     assert cells("1,5;2\n3,5;4\n", header=False) == {"column_1": [1.5, 3.5], "column_2": [2, 4]}
+    assert cells("loss,n\nnone,1\npart,1\ntotal,2\n", categorical=["loss"])["n"] == [1, 1, 2]
     assert "header_line is 9" in refusal("a\n1\n", header_line=9)
 
 

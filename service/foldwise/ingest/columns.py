@@ -83,15 +83,18 @@ def as_numbers(draft: Draft, evidence: DecimalEvidence, options: ReadOptions) ->
     if (strays := words.filled & np.isnan(values)).any():
         raise words.fault(strays, "which is not a number; mend the cell, or name that word in missing=")
     refuse_infinite(words, values)
-    findings = []
-    if not evidence.proofs and evidence.separator in ("\t", "|") and (unsure := draft.numbers.differ()).any():
-        word = quoted(words.distinct(unsure)[0].as_py())
-        message = f"{word} in {quoted(words.name)} was read as a fraction; for thousands, pass decimal=comma."
-        findings.append(Finding(code="decimal_assumed", message=message))
     column = Column(words.name, "numeric", words.by_row(less_missing(values, options.missing)))
-    return Typed(
-        column, draft.missing + draft.na, findings, mark if draft.numbers.proof or options.decimal else None
-    )
+    proved = mark if draft.numbers.proof or options.decimal else None
+    return Typed(column, draft.missing + draft.na, decimal_findings([draft], evidence), proved)
+
+
+def decimal_findings(drafts: Sequence[Draft], evidence: DecimalEvidence) -> list[Finding]:
+    for draft in drafts if not evidence.proofs and evidence.separator in ("\t", "|") else ():
+        if (unsure := draft.numbers.differ()).any():
+            word, name = quoted(draft.less_na.distinct(unsure)[0].as_py()), quoted(draft.words.name)
+            message = f"{word} in {name} was read as a fraction; for thousands, pass decimal=comma."
+            return [Finding(code="decimal_assumed", message=message)]
+    return []
 
 
 def type_columns(columns: Sequence[Cells], n_rows: int, grid: Grid, options: UploadOptions) -> list[Typed]:
@@ -159,9 +162,9 @@ class _Typist:
             seconds = parse_dates(words, self.options.date_order)
             if not (words.filled & np.isnan(seconds)).any():
                 return Typed(Column(words.name, "date", words.by_row(seconds)), draft.missing + draft.na)
-            findings = check_strays(words, ~np.isnan(seconds), "dates")
+            findings = check_strays(words, seconds, "dates")
         elif not draft.is_numeric and not are_codes(words, values):
-            findings = check_strays(words, ~np.isnan(values), "numbers")
+            findings = check_strays(words, values, "numbers")
         typed = self._as_text(draft)
         return replace(typed, findings=findings or text_findings(typed.column))
 

@@ -8,7 +8,7 @@ from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.table import date_text
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DateOrder
-from foldwise.ingest.words import Words, flags
+from foldwise.ingest.words import Words, all_match, flags
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -59,7 +59,7 @@ def _only_reading(words: Words, readings: dict[DateOrder, Floats]) -> Floats:
 
 
 def looks_like_iso(text: pa.Array) -> bool:
-    return not pc.match_substring_regex(text, _ISO_START).false_count
+    return all_match(text, _ISO_START)
 
 
 def looks_like_dates(text: pa.Array) -> bool:
@@ -102,7 +102,8 @@ class _Parts:
         y, m, d = map(order.index, "ymd")
         year, month, day = (self._numbers[position] for position in (y, m, d))
         # 1.2.10 is more often a version than a date, and 31-Jan-24 never starts with its year.
-        is_short = (self._digits[y] == 2) & np.where(self._has_name, order != "ymd", self._mark_is("/"))
+        is_no_version = self._mark_is("/") | ((self._digits[d] == 2) & (self._digits[m] == 2))
+        is_short = (self._digits[y] == 2) & np.where(self._has_name, order != "ymd", is_no_version)
         year = np.where(is_short, year + np.where(year < 69, 2000, 1900), year)
         valid = (
             (is_short | (self._digits[y] == 4)) & ~self._named[y] & ~self._named[d] & (self._digits[d] <= 2)

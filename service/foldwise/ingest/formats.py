@@ -87,7 +87,8 @@ def _read_text(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
 def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     if encoding is not None:
         return _decode_as(data, encoding)
-    # The ranking is made for prose: it holds a table's symbols against UTF-8, which no bytes are by chance.
+    # The ranking is made for prose and holds symbols such as ± and ℃ against UTF-8, so `best()` would garble
+    # clean files. Bytes are almost never valid UTF-8 by chance.
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.model import Finding
@@ -22,7 +23,7 @@ class Record:
 
     @cached_property
     def filled(self) -> list[int]:
-        return [position for position, cell in enumerate(self.cells) if cell.strip()]
+        return list(compress(count(), map(str.strip, self.cells)))
 
 
 def usual_length(records: Sequence[Record]) -> int:
@@ -41,8 +42,10 @@ def find_start(sample: Sequence[Record], options: ReadOptions) -> tuple[Record, 
     if not records:
         raise no_rows()
     start = _below_title(sample, records) if options.header else records[0]
-    # A row with a number in it is more likely data than names, so nothing is skipped on its account.
-    if start is records[0] or any(map(NUMBER.fullmatch, start.cells)):
+    # A row with a number in it is more likely data than names, unless a title and an empty line precede it.
+    empty_lines = {record.line for record in sample if not record.filled}
+    is_set_off = len(records[0].filled) == 1 and start.line - 1 in empty_lines
+    if start is records[0] or (any(map(NUMBER.fullmatch, start.cells)) and not is_set_off):
         return records[0], []
     message = (
         f"The column names were taken from line {start.line}, and the text above was left out; "

@@ -1,7 +1,7 @@
 """Rows to predict, typed by a model's own columns instead of by what they hold."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,17 +12,17 @@ from foldwise.domain.errors import InvalidInput, quoted, unknown
 from foldwise.domain.limits import Limits
 from foldwise.domain.model import Finding, Label
 from foldwise.domain.table import Column, ColumnType, Table
-from foldwise.ingest.columns import Draft, evidence_of
+from foldwise.ingest.columns import Draft, decimal_findings, evidence_of
 from foldwise.ingest.feature import Feature, Unseen
 from foldwise.ingest.formats import read_grid
 from foldwise.ingest.grid import Grid, listed, no_rows
 from foldwise.ingest.layout import (
     Cells,
-    at_rows,
     cells_at,
     column_names,
     each_column,
     is_unnamed,
+    less_empty_rows,
     refuse_repeats,
     rows_with_cells,
 )
@@ -89,7 +89,8 @@ class InputReader:
         ]
         if others and not grid.declares_types and not (columns and rows_with_cells(columns).all()):
             kept = rows_with_cells([*columns, *(cells_at(grid, at, names[at]) for at in others)])
-            columns, n_rows = [at_rows(cells, kept) for cells in columns], int(kept.sum())
+            columns, dropped = less_empty_rows(columns, kept, grid)
+            grid, n_rows = replace(grid, findings=[*grid.findings, *dropped]), int(kept.sum())
         if not n_rows:
             raise no_rows()
         return self._from_cells({cells.name: cells for cells in columns}, n_rows, keep, options, grid)
@@ -113,9 +114,8 @@ class InputReader:
     ) -> Inputs:
         given = [feature for feature in self._features if feature.name in columns]
         drafts = each_column(lambda feature: feature.draft(columns[feature.name], options), given, n_rows)
-        evidence = evidence_of(
-            [d for d in drafts if isinstance(d, Draft)], grid.reading.separator if grid else None
-        )
+        parsed = [draft for draft in drafts if isinstance(draft, Draft)]
+        evidence = evidence_of(parsed, grid.reading.separator if grid else None)
         unseen: Unseen = {}
         typed = each_column(
             lambda at: given[at].of_cells(drafts[at], evidence, options, unseen), range(len(given)), n_rows
@@ -123,7 +123,8 @@ class InputReader:
         by_name = {feature.name: values for feature, values in zip(given, typed, strict=True)}
         values = [by_name[f.name] if f.name in by_name else np.full(n_rows, np.nan) for f in self._features]
         kept = {name: _as_written(columns[name]) for name in keep}
-        return self._inputs(values, n_rows, kept, unseen, grid.findings if grid else ())
+        findings = [*(grid.findings if grid else ()), *decimal_findings(parsed, evidence)]
+        return self._inputs(values, n_rows, kept, unseen, findings)
 
     def _inputs(
         self,

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from foldwise.domain.arrays import Flags
 from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import MAX_EXACT_INTEGER, Label
+from foldwise.domain.model import MAX_EXACT_INTEGER, Finding, Label
 from foldwise.domain.table import Column
 from foldwise.ingest.dates import EARLIEST, LATEST, seconds_of
-from foldwise.ingest.grid import TEXT, Grid, cell_fault
+from foldwise.ingest.grid import TEXT, Grid, cell_fault, no_rows
 from foldwise.ingest.words import FORMULA_GUARD, NOT_TEXT, Words, tidy_word, trimmed, unguarded, words_of
 
 # Text that is still to be typed, or a column whose type the file declares.
@@ -24,7 +24,7 @@ Cells: TypeAlias = Words | Column
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+_UNNAMED = re.compile(r"|Unnamed: [\d.]+|__index_level_\d+__")
 _ROWS_WORTH_THREADS = 10_000
 
 
@@ -102,7 +102,20 @@ def filled_rows(cells: Cells) -> Flags:
     return cells.by_row(cells.filled) if isinstance(cells, Words) else ~cells.missing
 
 
-def at_rows(cells: Cells, kept: Flags) -> Cells:
+def less_empty_rows(columns: list[Cells], kept: Flags, grid: Grid) -> tuple[list[Cells], list[Finding]]:
+    if not kept.any():
+        raise no_rows()
+    if kept.all():
+        return columns, []
+    findings = []
+    if n_gaps := np.count_nonzero(~np.trim_zeros(kept, "b")):
+        first = grid.place(int(kept.argmin()))
+        message = f"Rows with no cells were left out: {n_gaps:,}, the first at {first}."
+        findings.append(Finding(code="empty_rows", message=message))
+    return [_at_rows(cells, kept) for cells in columns], findings
+
+
+def _at_rows(cells: Cells, kept: Flags) -> Cells:
     if isinstance(cells, Column):
         return replace(cells, values=cells.values[kept])
 

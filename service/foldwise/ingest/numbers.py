@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, grouped thousands, a currency sign or a percentage."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,17 +16,18 @@ from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DecimalMark
 from foldwise.ingest.words import Words
 
-_SPACES = "'’ \xa0\u202f\u2009"
+_APOSTROPHES = "'’"
+_SPACES = " \xa0\u202f\u2009"
 _CURRENCIES = "$€£¥￥₹"
 _INITIALS = f"0123456789+-−.,iI{_CURRENCIES}"
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
 def _pattern(mark: str, thousands: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}([{thousands}{_SPACES}]\d{{3}})+"
+    grouped = rf"[1-9]\d{{0,2}}([{thousands}{_APOSTROPHES}{_SPACES}]\d{{3}})+"
     lakhs = rf"[1-9]\d?([{thousands}]\d\d)+[{thousands}]\d{{3}}"
     digits = rf"(({grouped}|{lakhs}|\d+)([{mark}]\d*)?|[{mark}]\d+)"
-    sign, currency, gap = "[-+−]?", f"[{_CURRENCIES}]", r"\p{Zs}?"
+    sign, currency, gap = "[-+−]?", f"[{_CURRENCIES}]", f"[{_SPACES}]?"
     plain = rf"{sign}({digits}([eE][-+]?\d+|{gap}%|{gap}{currency})?|(?i:inf|infinity))"
     return rf"^({plain}|({sign}{currency}{gap}|{currency}{gap}{sign}){digits})$"
 
@@ -63,7 +65,7 @@ class Numbers:
 def parse_numbers(words: Words, decimal: DecimalMark | None) -> Numbers:
     """With `decimal` given, both readings are that one."""
     nothing = np.broadcast_to(np.nan, len(words.text))
-    if not words.may_start_with(_INITIALS).any():
+    if not (words.is_within("+", "9") or words.may_start_with(_INITIALS).any()):
         return Numbers(nothing, nothing)
     has_points, has_commas = words.may_hold("."), words.may_hold(",")
     mark: DecimalMark = decimal or ("comma" if has_commas and not has_points else "point")
@@ -71,10 +73,10 @@ def parse_numbers(words: Words, decimal: DecimalMark | None) -> Numbers:
     if decimal or not (has_points or has_commas):
         return Numbers(values, values)
     rival: DecimalMark = "comma" if mark == "point" else "point"
-    is_beaten = (
-        np.count_nonzero(np.isnan(values)) == words.text.null_count
-        and pc.match_substring_regex(words.text[:_PROBE_WORDS], _PATTERNS[rival]).false_count
-    )
+    reads_all = np.count_nonzero(np.isnan(values)) == words.text.null_count
+    # Arrow would compile the pattern anew for each column, which is most of the time that a short one takes.
+    first_words = filter(None, words.text[:_PROBE_WORDS].to_pylist())
+    is_beaten = reads_all and not all(re.match(_PATTERNS[rival], word) for word in first_words)
     rivals = nothing if is_beaten else _parse(words.text, rival)
     return Numbers(values, rivals) if mark == "point" else Numbers(rivals, values)
 
@@ -93,7 +95,7 @@ def _parse(text: pa.Array, decimal: DecimalMark, *, is_plain: bool = False) -> F
     if pc.match_substring_regex(text, rf"[^-+\de{mark}]").true_count:
         if _mixes_units(text):
             return np.full(len(text), np.nan)
-        text = pc.replace_substring_regex(text, rf"[{thousands}{_SPACES}{_CURRENCIES}\p{{Zs}}]", "")
+        text = pc.replace_substring_regex(text, f"[{thousands}{_APOSTROPHES}{_SPACES}{_CURRENCIES}]", "")
         text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "%", "e-2")
     return _floats(text, mark)
 

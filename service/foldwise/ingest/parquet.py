@@ -1,6 +1,9 @@
 """Parquet, whose columns keep the types that they declare."""
 
+from datetime import timedelta
+
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from foldwise.domain.errors import InvalidInput, quoted
@@ -32,6 +35,8 @@ def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = cells.type
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         return cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_duration(kind):
+        return pc.divide(cells, pa.scalar(timedelta(seconds=1), kind))
     if pa.types.is_decimal(kind) or pa.types.is_float32(kind):
         # By way of its digits, a float32 0.1 stays 0.1.
         return cells.cast(TEXT).cast(pa.float64())

@@ -1,9 +1,8 @@
 """An uploaded file as a typed table, with an account of how it was read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from foldwise.domain.errors import InvalidInput, quoted, unknown
 from foldwise.domain.limits import Limits
@@ -16,17 +15,19 @@ from foldwise.ingest.grid import Grid, listed, no_rows
 from foldwise.ingest.header import NUMBER
 from foldwise.ingest.layout import (
     Cells,
-    at_rows,
     cells_at,
     column_names,
     each_column,
     filled_rows,
     is_unnamed,
+    less_empty_rows,
     refuse_repeats,
     rows_with_cells,
 )
 from foldwise.ingest.options import Reading, UploadOptions
-from foldwise.ingest.words import Words
+from foldwise.ingest.words import Words, all_match
+
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
     n_rows = len(filled_rows(columns[0]))
     typed = type_columns(columns, n_rows, grid, options)
     table = Table(tuple(each.column for each in typed), n_rows)
-    if isinstance(columns[0], Words):
+    if isinstance(columns[0], Words) and columns[0].name not in options.categorical:
         refuse_total_row(columns[0], table)
 
     findings += file_findings(typed) + _header_findings(table, grid)
@@ -60,38 +61,30 @@ def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
 def _table_in(grid: Grid, options: UploadOptions) -> tuple[list[Cells], list[Finding]]:
     names = column_names(grid)
     every = each_column(lambda at: cells_at(grid, at, names[at]), range(len(names)), len(grid.columns[0]))
-    columns, findings = [], []
+    columns: list[Cells] = []
+    findings = []
     for position, (written, cells) in enumerate(zip(grid.names, every, strict=True)):
-        if not is_unnamed(written):
-            columns.append(cells)
-        elif not filled_rows(cells).any():
+        if is_unnamed(written) and not filled_rows(cells).any():
             continue
-        elif options.header and len(every) > 1 and (position == 0 or "index" in written) and _is_index(cells):
+        if options.header and len(every) > 1 and _is_index(written, position, cells):
             message = "The unnamed column of row numbers was left out; give it a name to keep it."
-            findings.append(Finding(code="index_dropped", message=message))
+            findings = [Finding(code="index_dropped", message=message)]
         else:
             columns.append(cells)
     refuse_repeats([cells.name for cells in columns], grid)
     if not columns or not len(grid.columns[0]):
         raise no_rows()
-    kept = rows_with_cells(every)
-    if grid.declares_types or kept.all():
+    if grid.declares_types:
         return columns, findings
-    if not kept.any():
-        raise no_rows()
-    if n_gaps := np.count_nonzero(~np.trim_zeros(kept, "b")):
-        message = (
-            f"Rows with no cells were left out: {n_gaps:,}, the first at {grid.place(int(kept.argmin()))}."
-        )
-        findings.append(Finding(code="empty_rows", message=message))
-    return [at_rows(cells, kept) for cells in columns], findings
+    columns, dropped = less_empty_rows(columns, rows_with_cells(every), grid)
+    return columns, findings + dropped
 
 
-def _is_index(cells: Cells) -> bool:
-    if isinstance(cells, Column):
-        return cells.type == "numeric" and len(np.unique(cells.values)) == len(cells.values)
-    numbers = cells.matching(r"^(0|[1-9]\d*)$")
-    return len(cells.distinct(numbers)) == cells.count(cells.filled)
+def _is_index(name: str, position: int, cells: Cells) -> bool:
+    """The numbers may repeat, as they do once pandas has joined two tables."""
+    if not (_PANDAS_INDEX.fullmatch(name) or (position == 0 and is_unnamed(name))):
+        return False
+    return cells.type == "numeric" if isinstance(cells, Column) else all_match(cells.text, r"^(0|[1-9]\d*)$")
 
 
 def _check_choices(names: Sequence[str], options: UploadOptions) -> None:

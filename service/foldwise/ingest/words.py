@@ -62,16 +62,19 @@ class Words:
 
     def may_start_with(self, letters: Iterable[str]) -> Flags:
         """Judged by the first byte: a look that spares most columns a slower one."""
+        initials = [byte for letter in letters if (byte := letter.encode()[0]) in self._span]
+        if not initials:
+            return np.zeros(len(self.text), np.bool_)
         is_initial = bytearray(256)
-        for letter in letters:
-            is_initial[letter.encode()[0]] = True
+        for byte in initials:
+            is_initial[byte] = True
         return np.frombuffer(self._first_bytes.translate(is_initial), np.bool_) & self.filled
 
     def may_hold(self, letter: str) -> bool:
-        return bool((self._bytes == ord(letter)).any())
+        return ord(letter) in self._span and bool((self._bytes == ord(letter)).any())
 
-    def is_plain_ascii(self, *, spaces: bool) -> bool:
-        return bool(self._bytes.min() >= ord(" " if spaces else "!") and self._bytes.max() <= ord("~"))
+    def is_within(self, first: str, last: str) -> bool:
+        return ord(first) <= self._span[0] and self._span[-1] <= ord(last)
 
     @cached_property
     def _offsets(self) -> NDArray[np.int64]:
@@ -81,6 +84,11 @@ class Words:
     def _bytes(self) -> NDArray[np.uint8]:
         size = int(self._offsets[-1])
         return np.frombuffer(self.text.buffers()[2], np.uint8, size) if size else np.zeros(1, np.uint8)
+
+    @cached_property
+    def _span(self) -> range:
+        """From the lowest byte to the highest. For a column of numbers it rules out every word."""
+        return range(int(self._bytes.min()), int(self._bytes.max()) + 1)
 
     @cached_property
     def _first_bytes(self) -> bytes:
@@ -139,7 +147,7 @@ def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int]
 
 
 def trimmed(words: Words) -> Words:
-    if words.is_plain_ascii(spaces=False):
+    if words.is_within("!", "~"):
         return words
     return replace(words, text=pc.utf8_trim_whitespace(words.text))
 
@@ -152,7 +160,7 @@ def unguarded(words: Words) -> Words:
 
 def tidied(words: Words) -> Words:
     """One spelling of what looks the same."""
-    if words.is_plain_ascii(spaces=True):
+    if words.is_within(" ", "~"):
         return words
     untidy = words.matching(r"[^ -~]")
     tidy = pa.array(map(tidy_word, words.text.filter(untidy).to_pylist()), TEXT)
@@ -162,6 +170,10 @@ def tidied(words: Words) -> Words:
 def tidy_word(word: str) -> str:
     plain = word.strip().replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     return unicodedata.normalize("NFC", plain)
+
+
+def all_match(text: pa.Array | list[str], pattern: str) -> bool:
+    return not pc.match_substring_regex(text, pattern).false_count
 
 
 def flags(array: pa.Array) -> Flags:

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from typing import IO
 
@@ -122,6 +122,8 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> tuple[Calamin
 
 
 def _spelled(cell: object, decimal_mark: str) -> str:
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if isinstance(cell, float):
         return str(plain_number(cell)).replace(".", decimal_mark)
     return cell.isoformat() if isinstance(cell, date) else str(cell)
