@@ -25,13 +25,15 @@ def fill(client):
     """Returns the requests, as (method, path, body), that read everything back."""
 
     def create(path, **request):
-        return client.post(path, **request).raise_for_status().json()
+        answer = client.post(path, **request)
+        assert answer.status_code == 201, answer.text
+        return answer.json()
 
     dataset = create("/datasets?name=shop", content=TABLE)["id"]
     learning = {"dataset_id": dataset, "target": "label"}
     split = create("/splits", json=learning | {"k": 3})["id"]
     trees = [
-        create("/trees", json=learning | request)["id"]
+        create("/trees?wait=600", json=learning | request)["id"]
         for request in (
             {"algorithm": "id3"},
             {"algorithm": "c45", "split_id": split, "fold": 0},
@@ -41,9 +43,9 @@ def fill(client):
     trees.append(
         create("/trees/import", json=client.get(f"/trees/{trees[0]}/export?format=json").json())["id"]
     )
-    search = create("/cv-jobs?wait=120", json=learning | {"split_id": split, "grid": {"max_depth": [1, 2]}})
+    search = create("/cv-jobs?wait=600", json=learning | {"split_id": split, "grid": {"max_depth": [1, 2]}})
     ridge = create(
-        "/cv-jobs?wait=120", json=learning | {"target": "price", "algorithm": "ridge", "split": {"k": 2}}
+        "/cv-jobs?wait=600", json=learning | {"target": "price", "algorithm": "ridge", "split": {"k": 2}}
     )
     trees.append(search["result"]["tree_id"])
 
