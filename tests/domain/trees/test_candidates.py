@@ -80,3 +80,20 @@ def test_threads_change_nothing(algorithm, monkeypatch):
     candidates = [resolve_params("cart", {"min_samples_leaf": size}, problem.target) for size in (1, 4, 30)]
     first, second = (predict_candidates(problem, rows, rows, candidates, threads)[0] for threads in (1, 4))
     np.testing.assert_array_equal(first.values[first.index], second.values[second.index])
+
+
+def test_a_chain_of_near_ties_is_not_shared():
+    # Each column sets the same weight apart, give or take a step. At some step a ties with b and b with c,
+    # but c beats a; and a leaf size of 2 rules a out.
+    apart = {"a": [0], "b": [1, 2], "c": [3, 4]}
+    cells = {name: np.isin(range(10), rows) * 1.0 for name, rows in apart.items()} | {"y": [1] * 5 + [0] * 5}
+    for step in np.geomspace(1e-12, 1e-8, 30):
+        table = table_of(cells | {"w": [2] + [1 + step] * 2 + [1 + 2 * step] * 2 + [1] * 5})
+        problem = problem_of(table, weight="w")
+        candidates = [
+            resolve_params("cart", {"min_samples_leaf": size, "max_depth": 1}, problem.target)
+            for size in (1, 2)
+        ]
+        shared, _ = predict_candidates(problem, problem.rows, problem.rows, candidates)
+        alone = predict(fit_tree(problem, problem.rows, candidates[1]), table)
+        np.testing.assert_array_equal(shared.values[shared.index[1]], alone.values[alone.index[0]])

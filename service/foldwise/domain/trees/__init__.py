@@ -2,7 +2,7 @@
 
 ranking, training, words   sort each column once; settle a training part; lay out the root
 grower, grow               the growing loop, on threads, in the arrays of `workspace`
-  choice                     each column's offer, by `thresholds` or `categories` on `impurity`
+  focus, choice              each column's offer, by `thresholds` or `categories` on `impurity`
   rules, surrogates          write the winner down
   partition                  sort the node into its branches
 cuts, shaping              each candidate's tree, as a cut of a shared one

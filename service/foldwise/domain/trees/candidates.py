@@ -48,11 +48,8 @@ def predict_candidates(
     cells, rows = fits.training.source.cells, np.array(rows, np.int32)
     index, n_leaves = np.empty((len(candidates), len(rows)), np.int32), np.empty(len(candidates), np.int32)
     answers, n_answers = [], 0
-    earlier, reached, order = (
-        fits.pruned[0].structure,
-        np.zeros_like(rows),
-        np.arange(len(rows), dtype=np.int32),
-    )
+    earlier = fits.pruned[0].structure
+    reached, order = np.zeros_like(rows), np.arange(len(rows), dtype=np.int32)
     for structure, members, cuts in fits.pruned:
         # A row need only go on from where this tree parts from the one before.
         earlier, reached = structure, partings(earlier, structure).take(reached)

@@ -14,6 +14,7 @@ from foldwise.domain.trees.impurity import (
     clear,
     combine,
     parted_purity,
+    sure_up_to,
     tally_purity,
     tally_run,
     x_log_x,
@@ -59,22 +60,22 @@ def _try_left(left: Floats, total: Floats, least: float, focus: Focus) -> tuple[
 
 
 # Each of these three tries to pass `bar`, a purity. If one does, it marks `bins.sides` and returns the new
-# bar with the smaller side's size; else that size is 0.
+# bar with the leaf size that it is `sure_up_to`; else that size is 0.
 
 
 @kernel_step
 def one_against_rest(
     bins: Bins, n_bins: int, total: Floats, least: float, bar: float, focus: Focus
 ) -> tuple[float, float]:
-    best, best_smallest = -1, 0.0
+    best, sure = -1, 0.0
     for candidate in range(n_bins if n_bins > 2 else 1):
         parted, smallest = _try_left(bins.tallies[candidate], total, least, focus)
         if parted > bar + focus.tolerance:
-            bar, best, best_smallest = parted, candidate, smallest
+            bar, best, sure = parted, candidate, sure_up_to(smallest, parted - bar, least, focus)
     if best >= 0:
         for i in range(n_bins):
             bins.sides[i] = i != best
-    return bar, best_smallest
+    return bar, sure
 
 
 @kernel_step
@@ -83,7 +84,7 @@ def every_subset(
 ) -> tuple[float, float]:
     """In Gray-code order, where one category changes side at each step."""
     clear(left, focus)
-    best, best_smallest = 0, 0.0
+    best, sure = 0, 0.0
     for step in range(1, 1 << (n_bins - 1)):
         subset, changed = step ^ (step >> 1), 0
         while not step >> changed & 1:
@@ -91,11 +92,11 @@ def every_subset(
         combine(left, left, 1.0 if subset >> changed & 1 else -1.0, bins.tallies[changed], focus)
         parted, smallest = _try_left(left, total, least, focus)
         if parted > bar + focus.tolerance:
-            bar, best, best_smallest = parted, subset, smallest
+            bar, best, sure = parted, subset, sure_up_to(smallest, parted - bar, least, focus)
     if best:
         for i in range(n_bins):
             bins.sides[i] = (best >> i ^ best) & 1
-    return bar, best_smallest
+    return bar, sure
 
 
 @kernel_step
@@ -107,7 +108,7 @@ def ordered_subsets(
     for k in range(n_sums):
         bins.merits[k] = -total[SUMS + k]
     _argsort(bins.merits, bins.class_order[:n_sums])
-    order, best_smallest = bins.order[:n_bins], 0.0
+    order, sure = bins.order[:n_bins], 0.0
     for k in bins.class_order[: min(n_sums, N_ORDERINGS)]:
         for i in range(n_bins):
             bins.merits[i] = bins.tallies[i, SUMS + k] / bins.tallies[i, WEIGHT]
@@ -118,13 +119,13 @@ def ordered_subsets(
             combine(left, left, 1.0, bins.tallies[order[i]], focus)
             parted, smallest = _try_left(left, total, least, focus)
             if parted > bar + focus.tolerance:
-                bar, last_left, best_smallest = parted, i, smallest
+                bar, last_left, sure = parted, i, sure_up_to(smallest, parted - bar, least, focus)
         if last_left >= 0:
             for i in range(n_bins):
                 bins.sides[order[i]] = i > last_left
             for i in range(n_bins - 1, -1, -1):
                 bins.sides[i] ^= bins.sides[0]
-    return bar, best_smallest
+    return bar, sure
 
 
 @kernel_step

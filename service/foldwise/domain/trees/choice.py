@@ -15,13 +15,14 @@ from foldwise.domain.trees.categories import (
     ordered_subsets,
 )
 from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.focus import C45_TIE, TIE
 from foldwise.domain.trees.impurity import (
     SIZE,
     SIZE_SLACK,
-    SUMS,
     WEIGHT,
     Focus,
     combine,
+    sure_up_to,
     tally_purity,
     tally_run,
     x_log_x,
@@ -32,49 +33,8 @@ from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD
 from foldwise.domain.trees.words import POSITION, Words, count_known
 from foldwise.domain.trees.workspace import C45, CART, ID3, Bins, Scratch, Settings, Tallies
 
-# Gains are equal within this share of the node's weighted impurity, which no change of unit can move.
-TIE = 1e-10
-# C4.5's own allowances, in bits: between two gains or ratios, and below the average gain.
-C45_TIE = 1e-6
+# In bits: how far below the average a gain may be.
 C45_AVERAGE_SLACK = 1e-3
-
-
-@kernel_step
-def focus_on(samples: Records, node: Any, value: Floats, settings: Settings, scratch: Scratch) -> Focus:
-    """Tally the node, and put what the scans need of each sample side by side."""
-    n_classes = 0
-    for k in range(settings.n_classes):
-        scratch.places[k] = SUMS + (n_classes if value[k] > 0 else 0)
-        n_classes += value[k] > 0
-    tally, unit, by_weight, amounts = scratch.tallies.node, True, settings.algorithm == C45, 0.0
-    for k in range(n_classes):
-        tally[SUMS + k] = 0.0
-    for i in range(len(samples)):
-        sample = samples[i]
-        scratch.weights[i], scratch.sizes[i] = sample.weight, sample.weight if by_weight else sample.count
-        unit &= (sample.weight == 1.0) & (sample.count == 1.0)
-        if n_classes > 2:
-            scratch.amounts[i] = scratch.places[int(sample.y)]
-            tally[int(scratch.amounts[i])] += sample.weight
-        else:
-            target = scratch.places[int(sample.y)] - SUMS if n_classes else sample.y - value[0]
-            scratch.amounts[i] = sample.weight * target
-            amounts += sample.weight * target
-    tally[SIZE], tally[WEIGHT] = node.weight if by_weight else node.n_samples, node.weight
-    if n_classes <= 2:
-        tally[SUMS] = amounts
-    # A purity of classes is as large as the weight however pure the node is, and so is its rounding error.
-    tolerance = node.weight * (C45_TIE if by_weight else TIE * (node.impurity + (1e-3 if n_classes else 0.0)))
-    return Focus(
-        scratch.amounts,
-        scratch.weights,
-        scratch.sizes,
-        unit,
-        n_classes,
-        settings.entropy,
-        tolerance,
-        scratch.x_log_x,
-    )
 
 
 @kernel_step
@@ -114,11 +74,9 @@ def choose_feature(
         # Only a multiway offer is made whether or not it passes the bar.
         if not settings.by_ratio and offer.gain > (bar + focus.tolerance if kind == MULTIWAY else -np.inf):
             best, bar = feature, offer.gain
-    return (
-        _best_ratio(scratch.offers, columns, tallies.node[WEIGHT], settings, focus)
-        if settings.by_ratio
-        else best
-    )
+    if settings.by_ratio:
+        return _best_ratio(scratch.offers, columns, tallies.node[WEIGHT], settings, focus)
+    return best
 
 
 @kernel_step
@@ -141,15 +99,18 @@ def _offer_threshold(
             cut = scan_classes(part, start, total, least, bar, focus, tallies.left, right_purities)
         else:
             cut = scan_sum(part, start, total, least, bar, settings.algorithm == C45, focus)
-        ties_lower = cut.gain >= offer.gain - focus.tolerance and cut.last_left < offer.last_left
-        if cut.last_left < 0 or not (cut.gain > offer.gain + focus.tolerance or ties_lower):
+        if cut.last_left < 0:
             continue
-        offer.gain, offer.last_left, offer.missing_left = cut.gain, cut.last_left, missing_left
-        offer.smallest = min(cut.left_size, total[SIZE] - cut.left_size)
-        if settings.by_ratio:
-            spread = x_log_x(cut.left_weight, focus.x_log_x) + x_log_x(
-                total[WEIGHT] - cut.left_weight, focus.x_log_x
+        lead = cut.gain - offer.gain
+        if lead > focus.tolerance or (lead >= -focus.tolerance and cut.last_left < offer.last_left):
+            offer.gain, offer.last_left, offer.missing_left = cut.gain, cut.last_left, missing_left
+            offer.sure_up_to = sure_up_to(
+                min(cut.left_size, total[SIZE] - cut.left_size), cut.margin, least, focus
             )
+        offer.sure_up_to = sure_up_to(offer.sure_up_to, abs(lead), least, focus)
+        if settings.by_ratio:
+            spread = x_log_x(cut.left_weight, focus.x_log_x)
+            spread += x_log_x(total[WEIGHT] - cut.left_weight, focus.x_log_x)
             offer.information = _information(spread, total, tallies.node, focus)
         if settings.algorithm == C45:
             offer.gain -= math.log2(cut.n_admissible)
@@ -188,15 +149,15 @@ def _offer_categories(
         return
     if kind == MULTIWAY:
         parted, spread = multiway(bins, n_bins, least, settings.algorithm == ID3, focus)
-        smallest, offer.information = np.inf, _information(spread, total, tallies.node, focus)
+        sure, offer.information = np.inf, _information(spread, total, tallies.node, focus)
     elif kind == ONE_AGAINST_REST or n_bins == 2:
-        parted, smallest = one_against_rest(bins, n_bins, total, least, bar + unsplit, focus)
+        parted, sure = one_against_rest(bins, n_bins, total, least, bar + unsplit, focus)
     elif focus.n_classes > 2 and n_bins <= MAX_EXHAUSTIVE:
-        parted, smallest = every_subset(bins, n_bins, total, least, bar + unsplit, focus, tallies.left)
+        parted, sure = every_subset(bins, n_bins, total, least, bar + unsplit, focus, tallies.left)
     else:
-        parted, smallest = ordered_subsets(bins, n_bins, total, least, bar + unsplit, focus, tallies.left)
-    if smallest > 0:
-        offer.gain, offer.smallest = parted - unsplit, smallest
+        parted, sure = ordered_subsets(bins, n_bins, total, least, bar + unsplit, focus, tallies.left)
+    if sure > 0:
+        offer.gain, offer.sure_up_to = parted - unsplit, sure
 
 
 @kernel_step
@@ -216,14 +177,13 @@ def _best_ratio(offers: Records, columns: Records, weight: float, settings: Sett
             if offers[feature].gain > -np.inf and columns[feature].in_average:
                 total += offers[feature].gain
                 n_offers += 1
-        least_gain, tie = total / n_offers - C45_AVERAGE_SLACK * weight if n_offers else np.inf, C45_TIE
+        if n_offers == 0:
+            return -1
+        least_gain, tie = total / n_offers - C45_AVERAGE_SLACK * weight, C45_TIE
     best, best_ratio = -1, 0.0
     for feature in range(settings.first_feature, settings.end_feature):
         offer = offers[feature]
-        if (
-            offer.gain >= least_gain
-            and offer.information > 0
-            and offer.gain / offer.information > best_ratio + tie
-        ):
-            best, best_ratio = feature, offer.gain / offer.information
+        ratio = offer.gain / offer.information if offer.gain >= least_gain and offer.information > 0 else 0.0
+        if ratio > best_ratio + tie:
+            best, best_ratio = feature, ratio
     return best

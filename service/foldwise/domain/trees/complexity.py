@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Codes, Flags, Floats
-from foldwise.domain.trees.choice import TIE
 from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.focus import TIE
 from foldwise.domain.trees.structure import Records, Structure, all_splits, falls
 from foldwise.domain.trees.tree import Tree
 

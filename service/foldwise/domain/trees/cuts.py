@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Flags, Floats
-from foldwise.domain.trees.choice import TIE
+from foldwise.domain.trees.focus import TIE
 from foldwise.domain.trees.grower import grow
 from foldwise.domain.trees.impurity import SIZE_SLACK
 from foldwise.domain.trees.params import TreeParams

@@ -58,18 +58,14 @@ def _reach(
     structure: Structure, cells: Cells, rows: Rows, reached: Codes, order: Codes, space: _Space
 ) -> None:
     """A node at a time, so that a rule is read once and rows do not wait on one another's cache misses."""
-    waiting, n_waiting, first = space.waiting, 0, 0
+    n_waiting = first = 0
     for end in range(1, len(order) + 1):
         if end == len(order) or reached[order[end]] != reached[order[first]]:
-            waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = (
-                reached[order[first]],
-                first,
-                end,
-            )
-            n_waiting, first = n_waiting + 1, end
+            n_waiting = _push(space.waiting, n_waiting, reached[order[first]], first, end)
+            first = end
     while n_waiting:
         n_waiting -= 1
-        at, first, end = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+        at, first, end = space.waiting[n_waiting, 0], space.waiting[n_waiting, 1], space.waiting[n_waiting, 2]
         node, here = structure.nodes[at], order[first:end]
         n_staying = len(here)
         if node.n_children:
@@ -78,16 +74,18 @@ def _reach(
             _group_by_branch(here, space.branches, space.spare, ends)
             n_staying = ends[0]
             for branch in range(node.n_children):
-                if ends[branch] < ends[branch + 1]:
-                    part = waiting[n_waiting]
-                    part[0], part[1], part[2] = (
-                        node.first_child + branch,
-                        first + ends[branch],
-                        first + ends[branch + 1],
-                    )
-                    n_waiting += 1
+                low, high = first + ends[branch], first + ends[branch + 1]
+                n_waiting = _push(space.waiting, n_waiting, node.first_child + branch, low, high)
         for position in here[:n_staying]:
             reached[np.uint32(position)] = at
+
+
+@kernel_step
+def _push(waiting: Codes, n_waiting: int, node: int, first: int, end: int) -> int:
+    if first == end:
+        return n_waiting
+    waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = node, first, end
+    return n_waiting + 1
 
 
 @kernel_step
@@ -169,11 +167,8 @@ def _spread(
 @kernel_step
 def _divide_last(nodes: Records, pending: Records, n_pending: int) -> int:
     n_pending -= 1
-    position, node, share = (
-        pending[n_pending].position,
-        nodes[pending[n_pending].node],
-        pending[n_pending].share,
-    )
+    last = pending[n_pending]
+    position, node, share = last.position, nodes[last.node], last.share
     total = 0.0
     for branch in range(node.n_children):
         total += nodes[node.first_child + branch].weight

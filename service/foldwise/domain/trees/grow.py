@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from foldwise.domain.trees.choice import choose_feature, focus_on
+import numpy as np
+
+from foldwise.domain.trees.choice import choose_feature
 from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.focus import focus_on
 from foldwise.domain.trees.impurity import SIZE_SLACK, summarise
 from foldwise.domain.trees.partition import (
     aim_at_branch,
@@ -67,10 +70,8 @@ def _grow_node(
         copy_samples(arena.samples, task)
     samples = arena.samples[task.top if task.n_shared else task.start :][: task.n + task.n_shared]
     summarise(samples, settings.n_classes > 0, settings.entropy, node, value)
-    size, least = (
-        node.weight if settings.algorithm == C45 else node.n_samples,
-        settings.leaf_sizes[task.first_size],
-    )
+    size = node.weight if settings.algorithm == C45 else node.n_samples
+    least = settings.leaf_sizes[task.first_size]
     if node.impurity == 0 or not _may_split(size, node.depth, least, settings):
         return
     if task.n_shared:
@@ -83,39 +84,39 @@ def _grow_node(
     )
     if feature < 0:
         return
-    offer, division = scratch.offers[feature], scratch.division
-    node.gain = max(offer.gain, 0.0)
-    if node.gain < settings.min_gain:
-        return
-    _fork(sapling, task, size, offer.smallest, arena, settings)
+    _fork(sapling, task, size, scratch.offers[feature].sure_up_to, arena, settings)
+    node.gain = max(scratch.offers[feature].gain, 0.0)
+    if node.gain >= settings.min_gain:
+        _split_node(sapling, task, feature, arena, source, settings, scratch)
 
-    column = arena.words[feature][task.start :][: task.n]
-    write_split(
-        sapling,
-        node,
-        feature,
-        offer,
-        column,
-        samples,
-        source,
-        settings,
-        scratch.bins.sides,
-        division.branch_of,
-    )
-    n_branches = node.n_children
-    weigh_branches(samples, n_branches, division)
+
+@kernel_step
+def _split_node(
+    sapling: Sapling,
+    task: Any,
+    feature: int,
+    arena: Arena,
+    source: Source,
+    settings: Settings,
+    scratch: Scratch,
+) -> None:
+    node, division = sapling.structure.nodes[task.node], scratch.division
+    samples, column = arena.samples[task.start :][: task.n], arena.words[feature][task.start :][: task.n]
+    write_split(sapling, node, feature, column, samples, source, settings, scratch)
+    branches, largest = division.branches[: node.n_children + 1], np.inf
+    weigh_branches(samples, node.n_children, division)
     if settings.algorithm == CART:
         if node.missing == NO_ANSWER:
-            node.missing = division.branches[1].weight >= division.branches[0].weight
+            node.missing = branches[1].weight >= branches[0].weight
         if settings.max_surrogates:
             add_surrogates(sapling, node, arena.words, task.start, samples, source, settings, scratch)
-        if division.branches[n_branches].n:
+        if branches[-1].n:
             _place_missing(sapling, node, samples, source, division)
-        size = max(division.branches[0].count, division.branches[1].count)
-    sort_samples(samples, n_branches, division)
-    if _may_split(size, node.depth + 1, least, settings):
-        sort_words(arena.words, task.start, task.n, n_branches, division, scratch.spare_words)
-    _add_children(sapling, task, division.branches[: n_branches + 1])
+        largest = max(branches[0].count, branches[1].count)
+    sort_samples(samples, node.n_children, division)
+    if _may_split(largest, node.depth + 1, settings.leaf_sizes[task.first_size], settings):
+        sort_words(arena.words, task.start, task.n, node.n_children, division, scratch.spare_words)
+    _add_children(sapling, task, branches)
 
 
 @kernel_step
@@ -125,16 +126,17 @@ def _may_split(size: float, depth: int, least: float, settings: Settings) -> boo
 
 @kernel_step
 def _fork(
-    sapling: Sapling, task: Any, size: float, smallest: float, arena: Arena, settings: Settings
+    sapling: Sapling, task: Any, size: float, sure_up_to: float, arena: Arena, settings: Settings
 ) -> None:
     """The best split is also the best for every leaf size that it satisfies. The larger ones start afresh."""
     first_unmet = task.first_size + 1
-    while first_unmet < task.end_size and settings.leaf_sizes[first_unmet] <= smallest:
+    while first_unmet < task.end_size and settings.leaf_sizes[first_unmet] <= sure_up_to:
         first_unmet += 1
     if first_unmet == task.end_size:
         return
     nodes, fork = sapling.structure.nodes, sapling.forks[task.node]
-    fork.smallest, fork.alternative = smallest, new_node(sapling, task.node, nodes[task.node].depth)
+    fork.sure_up_to = settings.leaf_sizes[first_unmet - 1]
+    fork.alternative = new_node(sapling, task.node, nodes[task.node].depth)
     nodes[fork.alternative] = nodes[task.node]
     if _may_split(size, nodes[task.node].depth, settings.leaf_sizes[first_unmet], settings):
         copy_samples(arena.samples, task)

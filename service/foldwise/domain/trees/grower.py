@@ -57,7 +57,7 @@ class _Grower:
         self.max_samples = int((tasks["n"] + tasks["n_shared"]).max())
         n = len(tasks)
         nodes, forks, used = np.zeros(n, NODE), np.zeros(n, FORK), np.zeros(1, USED)
-        nodes["depth"], forks["smallest"], tasks["node"] = depths, np.inf, np.arange(n)
+        nodes["depth"], forks["sure_up_to"], tasks["node"] = depths, np.inf, np.arange(n)
         used["nodes"] = used["tasks"] = n
         values = np.empty((n, max(1, settings.n_classes)))
         self.sapling = Sapling(
@@ -150,7 +150,7 @@ def _join(growers: list[_Grower]) -> Grown:
         n_categories += len(structure.categories)
     for grower, (_, forks) in zip(growers, parts, strict=True):
         for roots, future in grower.handed:
-            forks["smallest"][roots] = -np.inf
+            forks["sure_up_to"][roots] = -np.inf
             forks["alternative"][roots] = first_nodes[future.result()] + np.arange(len(roots))
     arrays = zip(*(part.structure for part in parts), strict=True)
     return Grown(Structure(*map(np.concatenate, arrays)), np.concatenate([part.forks for part in parts]))

@@ -67,6 +67,15 @@ def summarise(samples: Records, classify: bool, entropy: bool, node: Any, value:
 
 
 @kernel_step
+def sure_up_to(smallest: float, margin: float, least: float, focus: Focus) -> float:
+    """The largest leaf size at which a split that won by `margin` is sure to win too.
+
+    Ties are not transitive: after a narrow win, ruling out the runner-up may let in a split between the two.
+    """
+    return smallest if margin > 2 * focus.tolerance else least
+
+
+@kernel_step
 def tally_width(focus: Focus) -> int:
     return SUMS + (focus.n_classes if focus.n_classes > 2 else 1)
 

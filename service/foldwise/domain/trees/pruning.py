@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from foldwise.domain.arrays import Flags, Floats
-from foldwise.domain.trees.choice import TIE
 from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.focus import TIE
 from foldwise.domain.trees.structure import Records, Structure, falls
 
 # C4.5's allowances, in errors: a smaller tree that is worse by no more than this is preferred.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Floats
-from foldwise.domain.trees.choice import C45_TIE
 from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.focus import C45_TIE
 from foldwise.domain.trees.impurity import summarise
 from foldwise.domain.trees.partition import (
     aim_at_branch,
@@ -79,10 +79,8 @@ def _prune(court: _Court, samples: Records, steps: Records, n_steps: int) -> int
             move_to_copy(step)
         if step.stage == WEIGH:
             steps[n_steps] = step
-            steps[n_steps].stage, steps[n_steps].node = (
-                TRIAL,
-                _heaviest_child(court.structure.nodes, step.node),
-            )
+            steps[n_steps].stage = TRIAL
+            steps[n_steps].node = _heaviest_child(court.structure.nodes, step.node)
             step.stage, court.errors[-1] = VERDICT, 0.0
             n_steps += 1
         elif step.stage == VERDICT:

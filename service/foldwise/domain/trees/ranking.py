@@ -63,9 +63,8 @@ def _pack(bits: NDArray[np.int64], row_mask: int, words: NDArray[np.int64]) -> N
     for column in range(len(bits)):
         for row in range(bits.shape[1]):
             size = min(bits[column, row] & _ALL_BUT_SIGN, _INFINITY)
-            words[column, row] = (
-                -size if bits[column, row] < 0 and size < _INFINITY else size
-            ) & ~row_mask | row
+            key = -size if bits[column, row] < 0 and size < _INFINITY else size
+            words[column, row] = key & ~row_mask | row
 
 
 @kernel

@@ -11,7 +11,7 @@ from foldwise.domain.trees.routing import NO_ANSWER, category_branch, read_cell
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD, Source
 from foldwise.domain.trees.words import KEY_SHIFT, MISSING_KEY, POSITION, Words, count_known
-from foldwise.domain.trees.workspace import C45, Sapling, Settings, list_category, new_rule
+from foldwise.domain.trees.workspace import C45, Sapling, Scratch, Settings, list_category, new_rule
 
 # More empty branches than this become one, or two columns of 10,000 categories would make 10^8 leaves.
 MAX_EMPTY_BRANCHES = 64
@@ -22,21 +22,17 @@ def write_split(
     sapling: Sapling,
     node: Any,
     feature: int,
-    offer: Any,
     column: Words,
     samples: Records,
     source: Source,
     settings: Settings,
-    sides: Codes,
-    branch_of: Codes,
+    scratch: Scratch,
 ) -> None:
     """A sample whose cell is missing is marked with the branch past the last."""
+    offer, sides, branch_of = scratch.offers[feature], scratch.bins.sides, scratch.division.branch_of
     node.first_rule, node.n_rules, node.n_children = sapling.used[0].rules, 0, 2
-    rule, kind, known = (
-        new_rule(sapling, node, feature),
-        source.columns[feature].kind,
-        column[: count_known(column)],
-    )
+    rule, kind = new_rule(sapling, node, feature), source.columns[feature].kind
+    known, missing_side = column[: count_known(column)], NO_ANSWER
     if kind == THRESHOLD:
         rule.threshold = threshold_after(column, offer.last_left, feature, samples, source, settings)
         missing_side = 1 - offer.missing_left
@@ -44,10 +40,7 @@ def write_split(
             branch_of[known[i] & POSITION] = i > offer.last_left
     else:
         if kind == MULTIWAY:
-            node.n_children, missing_side = (
-                _list_every(sapling, rule, known, source.columns[feature].n_codes),
-                0,
-            )
+            node.n_children = _list_every(sapling, rule, known, source.columns[feature].n_codes)
         else:
             missing_side = list_sides(sapling, rule, known, sides, kind == ONE_AGAINST_REST)
         code = branch = -1

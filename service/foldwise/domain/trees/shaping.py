@@ -27,7 +27,7 @@ def _extract(
 ) -> int:
     sources[0], new[0].parent, n_nodes, at = 0, -1, 1, 0
     while at < n_nodes:
-        while len(forks) and forks[sources[at]].smallest < leaf_size:
+        while len(forks) and forks[sources[at]].sure_up_to < leaf_size:
             sources[at] = forks[sources[at]].alternative
         parent = new[at].parent
         new[at] = old[sources[at]]

@@ -3,8 +3,8 @@
 from typing import Any
 
 from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.trees.choice import TIE
 from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.focus import TIE
 from foldwise.domain.trees.routing import NO_ANSWER
 from foldwise.domain.trees.rules import list_sides, threshold_after
 from foldwise.domain.trees.structure import Records

@@ -24,6 +24,8 @@ STRETCH = 32
 
 class Cut(NamedTuple):
     gain: float
+    margin: float
+    """Over the best before it."""
     last_left: int
     """-1 if no cut passed the bar."""
     left_size: float
@@ -42,10 +44,9 @@ def scan_sum(
     mean, unsplit = all_amount / all_weight, sum_purity(all_amount, all_weight, focus)
     # The between-sides sum of squares needs no division or logarithm. It is the gain in squared error, half
     # the gain in Gini, and (as chi-square bounds mutual information) a bound on the gain in entropy.
-    scale = (
-        mean * (1.0 - mean) * math.log(2.0) if focus.entropy else 0.5 if focus.n_classes else 1.0
-    ) / all_weight
-    last_left, left_size, left_weight, n_admissible = -1, 0.0, 0.0, 0
+    scale = mean * (1.0 - mean) * math.log(2.0) if focus.entropy else 0.5 if focus.n_classes else 1.0
+    scale /= all_weight
+    margin, last_left, left_size, left_weight, n_admissible = 0.0, -1, 0.0, 0.0, 0
     for first in range(0, len(column) - 1, STRETCH):
         stretch, hurdle = column[first : first + STRETCH + 1], bar * scale
         if 0 < first < len(column) - STRETCH:
@@ -60,18 +61,12 @@ def scan_sum(
             n_admissible += admissible
             excess, rest = amount - mean * weight, all_weight - weight
             if admissible & (excess * excess > hurdle * weight * rest):
-                gain = (
-                    sum_purity(amount, weight, focus) + sum_purity(all_amount - amount, rest, focus) - unsplit
-                )
+                gain = sum_purity(amount, weight, focus) + sum_purity(all_amount - amount, rest, focus)
+                gain -= unsplit
                 if gain > bar + focus.tolerance:
-                    bar, hurdle, last_left, left_size, left_weight = (
-                        gain,
-                        gain * scale,
-                        first + i,
-                        size,
-                        weight,
-                    )
-    return Cut(bar, last_left, left_size, left_weight, n_admissible)
+                    margin, last_left, left_size, left_weight = gain - bar, first + i, size, weight
+                    bar, hurdle = gain, gain * scale
+    return Cut(bar, margin, last_left, left_size, left_weight, n_admissible)
 
 
 @kernel_step
@@ -131,7 +126,7 @@ def scan_classes(
         tally[k] = start[k]
         terms += term(start[k], focus)
     size, weight, most, unsplit = start[SIZE], start[WEIGHT], total[SIZE] - least, tally_purity(total, focus)
-    last_left, left_size, left_weight, n_admissible = -1, 0.0, 0.0, 0
+    margin, last_left, left_size, left_weight, n_admissible = 0.0, -1, 0.0, 0.0, 0
     for i in range(len(column) - 1):
         position = column[i] & POSITION
         terms += _move(tally, position, focus)
@@ -141,5 +136,5 @@ def scan_classes(
         n_admissible += admissible
         gain = purity(terms, weight, focus) + right_purities[i + 1] - unsplit
         if admissible & (gain > bar + focus.tolerance):
-            bar, last_left, left_size, left_weight = gain, i, size, weight
-    return Cut(bar, last_left, left_size, left_weight, n_admissible)
+            bar, margin, last_left, left_size, left_weight = gain, gain - bar, i, size, weight
+    return Cut(bar, margin, last_left, left_size, left_weight, n_admissible)

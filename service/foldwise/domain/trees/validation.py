@@ -8,11 +8,11 @@ import numpy as np
 from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.learning.problem import Problem
-from foldwise.domain.trees.choice import TIE
 from foldwise.domain.trees.compiled import kernel
 from foldwise.domain.trees.complexity import critical_alphas, path_alphas, sum_over_leaves
 from foldwise.domain.trees.cuts import grow_cuts
 from foldwise.domain.trees.descent import spread
+from foldwise.domain.trees.focus import TIE
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.structure import Records, Structure
 from foldwise.domain.trees.training import Training, prepare

@@ -20,11 +20,11 @@ TASK = np.dtype(
     [(name, "i8") for name in ("node", "start", "n", "shared", "n_shared", "top", "first_size", "end_size")]
     + [("share", "f8")]
 )
-# In a tree whose leaves must be larger than `smallest`, a node gives way to its `alternative`.
-FORK = np.dtype([("smallest", "f8"), ("alternative", "i8")])
+# In a tree whose leaves must be larger than `sure_up_to`, a node gives way to its `alternative`.
+FORK = np.dtype([("sure_up_to", "f8"), ("alternative", "i8")])
 # A column's best split. `last_left` is a position in the column; `information` is weight times split entropy.
 OFFER = np.dtype(
-    [(name, "f8") for name in ("gain", "smallest", "information")]
+    [(name, "f8") for name in ("gain", "sure_up_to", "information")]
     + [(name, "i8") for name in ("last_left", "missing_left", "low_branch")]
 )
 BRANCH = np.dtype(
@@ -150,7 +150,7 @@ def new_node(sapling: Sapling, parent: int, depth: int) -> int:
     node, values = sapling.structure.nodes[index], sapling.structure.values
     node.n_children, node.depth = 0, depth
     node.n_samples = node.weight = node.impurity = 0.0
-    sapling.forks[index].smallest = np.inf
+    sapling.forks[index].sure_up_to = np.inf
     for k in range(values.shape[1]):
         values[index, k] = values[parent, k]
     return index
