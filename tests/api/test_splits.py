@@ -82,3 +82,10 @@ def test_a_fold_or_split_that_is_not_there_is_a_404(client):
     assert [client.get(f"{path}/folds/{i}").status_code for i in (-1, 1, 2)] == [404, 200, 404]
     assert client.delete(path).status_code == 204
     assert [client.get(path + end).status_code for end in ("", "/folds/0", "/export")] == [404] * 3
+
+
+def test_a_large_leave_one_out_is_stored_but_not_listed_whole(start_server):
+    client = start_server(workers=0, max_resampled_rows=150 * 150 - 1).client
+    path = f"/splits/{split(client, 'iris', method='leave_one_out')['id']}"
+    assert client.get(f"{path}/folds/149").json()["test"] == [149]
+    assert "FOLDWISE_MAX_RESAMPLED_ROWS" in client.get(f"{path}/export").json()["detail"]

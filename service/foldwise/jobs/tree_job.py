@@ -32,9 +32,8 @@ def run(workspace: Workspace, job: Job, problem: Problem, executor: Executor) ->
     executor.report(0, 1)
     tree = fit_tree(problem, fold.train, setup.params, executor.threads)
     executor.report(1, 1)
-    return outcome_of(
-        tree, problem, fold, resolve_metrics(setup.metric_names, problem.target), executor.threads
-    )
+    metrics = resolve_metrics(setup.metric_names, problem.target)
+    return outcome_of(tree, problem, setup.params, fold, metrics, executor.threads)
 
 
 def pick_fold(folds: Folds, number: int | None, problem: Problem) -> Fold:

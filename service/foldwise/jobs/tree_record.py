@@ -67,6 +67,8 @@ class TreeResult(Model):
     """Empty branches included."""
     depth: int | None = None
     leaves_before_pruning: int | None = None
+    ccp_alpha: float | None = None
+    """The alpha that it was pruned at, whether given or chosen by inner cross-validation."""
     feature_importances: list[Importance] | None = None
     """Each feature's share of the fall in impurity, largest first."""
     metrics: TreeScores | None = None
@@ -97,6 +99,7 @@ def result_of(tree: Tree, scores: TreeScores | None = None, findings: Sequence[F
         n_leaves=tree.n_leaves,
         depth=tree.depth,
         leaves_before_pruning=tree.leaves_before_pruning,
+        ccp_alpha=tree.ccp_alpha,
         feature_importances=ranked_importances(tree),
         metrics=scores,
         warnings=list(findings),
@@ -104,7 +107,7 @@ def result_of(tree: Tree, scores: TreeScores | None = None, findings: Sequence[F
 
 
 def outcome_of(
-    tree: Tree, problem: Problem, fold: Fold, metrics: Sequence[Metric], threads: int = 1
+    tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric], threads: int = 1
 ) -> Outcome:
     """`fold.test` may be empty."""
     parts = {
@@ -118,17 +121,29 @@ def outcome_of(
         for metric in metrics
         if values[metric.name] is None
     ]
+    if tree.n_nodes == 1:
+        findings.append(_single_leaf(tree, params))
     result = result_of(tree, TreeScores(**parts), findings).model_dump(mode="json")
     return Outcome(result, {TREE_BLOB: tree.to_bytes(), ROWS_BLOB: to_archive({}, fold._asdict())})
 
 
 def winner(tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric]) -> Winner:
-    outcome = outcome_of(tree, problem, fold, metrics)
+    outcome = outcome_of(tree, problem, params, fold, metrics)
     return Winner(setup_of(problem, params, metrics).model_dump(mode="json"), outcome.result, outcome.blobs)
 
 
 def read_rows(blob: bytes) -> Fold:
     return Fold(**from_archive(blob)[1])
+
+
+def _single_leaf(tree: Tree, params: TreeParams) -> Finding:
+    root = tree.node(0)
+    cause = "no split gained enough within the size limits"
+    if (tree.leaves_before_pruning or 1) > 1:
+        cause = "pruning removed every split"
+    elif params.algorithm == "c45" and root.weight < root.n_samples:
+        cause += f", which c45 counts in weight, and the weights add up to {root.weight:.6g}"
+    return Finding(code="single_leaf", message=f"The tree gives every row the same answer: {cause}.")
 
 
 def _scores(

@@ -13,7 +13,7 @@ from foldwise.domain.learning.problem import infer_task
 from foldwise.domain.model import Finding, Model, Task, Text
 from foldwise.domain.resampling.fold import Fold, Folds
 from foldwise.domain.resampling.plans import PLANS, Plan
-from foldwise.domain.resampling.resolve import resolve_plan
+from foldwise.domain.resampling.resolve import check_listing, resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
 from foldwise.domain.resampling.summary import summarise
 from foldwise.domain.table import Column, Table
@@ -81,6 +81,7 @@ def get_fold(service: Service, id: str, number: int) -> Fold:
 def export_folds(service: Service, id: str) -> Iterator[bytes]:
     """A fold at a time, since together they can be far larger than the table."""
     folds = Folds.from_bytes(resources.split_blob(service, id))
+    check_listing(len(folds), sum(map(len, folds[0])), service.settings)
     return (_fold_csv(number, fold) for number, fold in enumerate(folds))
 
 

@@ -49,8 +49,6 @@ def train_tree(service: Service, request: TreeRequest, key: str | None) -> Job:
         raise InvalidInput("fold needs a split_id to be a fold of.")
     problem = build_problem(table, request, service.settings, plan_columns(plan))
     params = resolve_params(request.algorithm, request.params, problem.target)
-    if params.algorithm != request.algorithm:
-        raise InvalidInput("Give algorithm beside params, not inside them.")
     check_validation_rows(problem, params)
     if folds is not None:
         pick_fold(folds, number, problem)

@@ -235,6 +235,9 @@ def test_a_document_of_version_1_predicts_as_it_reads(client):
     ("path", "value", "words"),
     [
         (["version"], 2, "version"),
+        (["criterion"], "squared_error", "not one for classification"),
+        (["nodes"], [DOCUMENT["nodes"][1] | {"children": [1]}, LEAF], "at least two children"),
+        (["nodes", 0, "rules", 0, "low_branch"], 1, "for surrogates"),
         (["nodes", 1, "children"], [2, 0], "a cycle"),
         (["nodes", 1, "children"], [2, 2], "shared child"),
         (["nodes", 1, "children"], [2, 5], "dangling child"),

@@ -168,3 +168,20 @@ def test_a_tree_that_is_not_trained_has_no_results(start_server):
     assert "still queued" in refusal(client.get(f"{path}/nodes"), 409)
     assert answer(client.post(f"{path}/cancel"))["status"] == "cancelled"
     assert "cancelled" in refusal(client.post(f"{path}/predict", json={"dataset_id": "iris"}), 409)
+
+
+def test_a_chosen_alpha_is_reported_and_gives_the_same_tree_again(client):
+    chosen = train(client, "wine", "target", params={"ccp_alpha": "cv_1se"})
+    given = train(client, "wine", "target", params={"ccp_alpha": chosen["ccp_alpha"]})
+    assert chosen["n_leaves"] < chosen["leaves_before_pruning"]
+    assert nodes_of(client, given) == nodes_of(client, chosen)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [({"algorithm": "c45"}, "the weights add up to 1."), ({"params": {"ccp_alpha": 1}}, "pruning removed")],
+)
+def test_a_tree_with_no_split_says_why(client, fields, words):
+    dataset_id = upload(client, {"x": [1, 1, 1, 1, 5, 5, 5, 5], "w": [0.125] * 8, "y": list("aaaabbbb")})
+    [warning] = train(client, dataset_id, weight="w", **fields)["warnings"]
+    assert warning["code"] == "single_leaf" and words in warning["message"]

@@ -58,9 +58,15 @@ def resolve_plan(
         case Predefined():
             n_folds = _count_predefined(given, table, rows)
     limits.check("max_fits", n_folds, f"The plan has {n_folds:,} folds")
-    listed = n_folds * len(rows)
-    limits.check("max_resampled_rows", listed, f"{n_folds:,} folds of {len(rows):,} rows are {listed:,} rows")
+    # Leave-one-out is made and stored in one pass, so it is limited only where all its folds are listed.
+    if not isinstance(given, LeaveOneOut):
+        check_listing(n_folds, len(rows), limits)
     return cast(AnyPlan, given.model_copy(update=filled))
+
+
+def check_listing(n_folds: int, n_rows: int, limits: Limits) -> None:
+    listed = n_folds * n_rows
+    limits.check("max_resampled_rows", listed, f"{n_folds:,} folds of {n_rows:,} rows are {listed:,} rows")
 
 
 def count_tested(test_size: float, available: int) -> int:

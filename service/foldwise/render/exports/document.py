@@ -43,7 +43,7 @@ class RuleEntry(Model):
     threshold: float | None = None
     """For numbers and dates (seconds since 1970, UTC). Absent: every known value is low."""
     low_branch: Literal[0, 1] = 0
-    """The branch of values up to the threshold. The higher ones take the other."""
+    """The branch of values up to the threshold; the higher ones take the other. 1 is for surrogates."""
     branches: list[list[Label | None]] | None = None
     """For categories: those of each branch."""
     other: Count | None = None

@@ -25,6 +25,8 @@ def read_document(document: TreeDocument, limits: Limits) -> Tree:
     n_features, n_classes = len(document.features), len(document.target.classes)
     limits.check("max_columns", n_features, f"The tree has {n_features:,} features")
     limits.check("max_classes", n_classes, f"The tree has {n_classes:,} classes")
+    if (document.criterion == "squared_error") != (document.target.task == "regression"):
+        raise InvalidInput(f"The criterion {document.criterion} is not one for {document.target.task}.")
     _check_links(document.nodes)
     reader = _NodeReader(document)
     nodes = []
@@ -70,6 +72,10 @@ class _NodeReader:
         n_branches = len(entry.children)
         if bool(entry.rules) != bool(n_branches):
             raise InvalidInput("a split has both rules and children, and a leaf has neither.")
+        if n_branches == 1:
+            raise InvalidInput("a split needs at least two children.")
+        if n_branches and entry.rules[0].low_branch:
+            raise InvalidInput("low values take the first child of a split, so low_branch is for surrogates.")
         if entry.missing is not None and entry.missing >= n_branches:
             raise InvalidInput(f"missing names branch {entry.missing}, but it has {n_branches} branches.")
         if n_branches and entry.missing is None and not any(self.entries[i].weight for i in entry.children):
