@@ -69,6 +69,8 @@ def test_options_are_taken_from_the_query_and_the_reading_is_answered(client):
         ({"json": {"rows": []}}, "no rows"),
         ({"content": b'{"rows": [{"a": NaN}]}'}, '"a" has NaN'),
         ({"files": {"table": ("t.csv", CSV)}}, 'No form field "table"'),
+        ({"files": [("file", CSV), ("file", CSV)]}, "Too many files"),
+        ({"content": CSV, "headers": {"content-type": "multipart/form-data"}}, "boundary"),
         ({"files": {"file": (None, "t.csv")}}, "file=@"),
         ({"content": CSV, "params": {"seperator": "tab"}}, 'Did you mean "separator"'),
         ({"content": CSV, "params": {"decimal": "dot"}}, "decimal"),

@@ -193,3 +193,9 @@ def test_dates_against_the_given_order_are_refused():
 def test_numbers_in_two_styles_are_refused(spelling):
     words = [*(f"{i}.5" for i in range(40)), *map(spelling.format, range(30))]
     assert "at line 42" in refusal(file_of(*words))
+
+
+def test_thousands_of_ids_are_sorted_by_code_point():
+    ids = ["id", *(f"id{'é' * (i % 7)}{i * 7919 % 5000}" for i in range(5000))]
+    assert upload(file_of(*ids)).table.column("x").categories == tuple(sorted(ids))
+    assert column(*ids) == ids

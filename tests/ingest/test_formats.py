@@ -121,6 +121,7 @@ def test_parquet_keeps_its_types():
         "nothing": [None, None],
     }
     assert upload(content).table.column("level").categories == ("a",)
+    assert "no rows" in refusal(parquet(x=pa.array([], pa.int64())))
     assert '"tags" holds list' in refusal(parquet(tags=[[1], [2]]))
 
 

@@ -97,3 +97,17 @@ def test_an_empty_row_is_predicted_unless_it_is_padding():
 def test_what_an_upload_is_warned_of_a_prediction_is_too():
     assert [finding.code for finding in from_file("Id,age\n1,5\n,\n2,6\n").findings] == ["empty_rows"]
     assert [finding.code for finding in from_file("Id\tage\n1\t1.234\n").findings] == ["decimal_assumed"]
+
+
+@pytest.mark.parametrize("cell", [" 1.234", "007", "+1e3", "", "nan", "NA", "-999.0", '"1,234.5"', "$5"])
+def test_a_number_is_read_alike_whether_or_not_its_text_is_kept(cell):
+    content = f"age,Id\n{cell},\n2.5,b\n"
+    options = {"missing": ["-999", "nan", "NA"]}
+    assert cells_of(from_file(content, **options).table) == cells_of(
+        from_file(content, ["age"], **options).table
+    )
+
+
+def test_an_infinite_number_is_refused_by_name_and_line():
+    with pytest.raises(InvalidInput, match='"age" has "1e999" at line 3'):
+        from_file("age\n1\n1e999\n")

@@ -4,8 +4,8 @@ import io
 from typing import Any, NamedTuple
 
 from fastapi import Request
-from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
 
 from foldwise.api.json_body import check_size
 from foldwise.api.params import service_of
@@ -36,8 +36,8 @@ async def read_file(request: Request) -> File:
         return File(body.getvalue())
     try:
         form = await request.form(max_files=1)
-    except FormParserError as error:
-        raise InvalidInput("The multipart body is malformed.") from error
+    except HTTPException as error:
+        raise InvalidInput(f"The form cannot be read: {error.detail}") from error
     try:
         if others := sorted(form.keys() - {"file"}):
             raise InvalidInput(

@@ -8,7 +8,7 @@ from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.table import date_text
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DateOrder
-from foldwise.ingest.words import Words, all_match, flags
+from foldwise.ingest.words import Words, all_match, flags, floats
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -132,15 +132,11 @@ class _Parts:
         return flags(pc.equal(self._part("mark"), mark))
 
     def _number(self, name: str) -> Floats:
-        values: Floats = (
-            pc.utf8_lpad(self._part(name), 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False)
-        )
-        return values
+        return floats(pc.utf8_lpad(self._part(name), 1, "0"))
 
     @staticmethod
     def _date_number(part: pa.Array) -> Floats:
         months = pa.array([*_MONTH_NUMBERS.values()], pa.float64())
         named = months.take(pc.index_in(part, pa.array([*_MONTH_NUMBERS], TEXT)))
         digits = pc.if_else(pc.ascii_is_decimal(part), part, None).cast(pa.float64())
-        values: Floats = pc.coalesce(digits, named).to_numpy(zero_copy_only=False)
-        return values
+        return floats(pc.coalesce(digits, named))

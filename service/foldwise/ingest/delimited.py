@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -29,7 +30,7 @@ _QUOTED_CELL = re.compile(rb'(?<![^\t;|,\r\n]) *+"(?:[^"]++|"")*+"')
 csv.field_size_limit(MAX_COUNT)
 
 
-def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+def read_delimited(data: bytes, options: ReadOptions, limits: Limits, numeric: Collection[str]) -> Grid:
     """`data` is UTF-8."""
     if b"\0" in data:
         line = len(data[: data.index(b"\0") + 1].splitlines())
@@ -53,8 +54,11 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         raise InvalidInput(f"The table has no rows below its header{hint}.")
 
     lines, has_quotes = lines.from_line(rows[0].line), b'"' in data
-    body = _Body(_with_sound_quotes(lines, separator) if has_quotes else lines, separator, width, start)
-    columns = body.parse(has_quotes=has_quotes)
+    lines = _with_sound_quotes(lines, separator) if has_quotes else lines
+    body = _Body(lines, separator, width, start, has_quotes)
+    # Only beside commas is 1.234 a fraction whatever the rest of the file holds.
+    has_points = separator == "," and options.decimal != "comma"
+    columns = body.parse([at for at, name in enumerate(names[:width]) if has_points and name in numeric])
     if names:
         body.refuse_cells_in(columns[len(names) :])
     reading = Reading(
@@ -148,28 +152,38 @@ class _Body:
     separator: str
     width: int
     start: Record
+    has_quotes: bool
 
-    def parse(self, *, has_quotes: bool) -> list[pa.ChunkedArray]:
-        names = [str(position) for position in range(self.width)]
+    def parse(self, numeric: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Text, but the `numeric` columns as numbers if all are plain ones, which is faster and smaller."""
+        if numeric:
+            with suppress(pa.ArrowInvalid):
+                columns = self._columns(numeric)
+                if all(pc.all(pc.is_finite(columns[at])).as_py() for at in numeric):
+                    return columns
         try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(self.lines.data),
-                arrow_csv.ReadOptions(column_names=names, block_size=max(_BLOCK_BYTES, self.width * 2**14)),
-                arrow_csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=has_quotes,
-                    ignore_empty_lines=self.width > 1,
-                    invalid_row_handler=lambda row: (
-                        "error" if row.text.strip(f' \t"{self.separator}') else "skip"
-                    ),
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
-            )
+            return self._columns(())
         except pa.ArrowInvalid as error:
             ragged = next((row for row in self._rows() if len(row.cells) not in (0, self.width)), None)
             if ragged is None:
                 raise InvalidInput(f"A row is longer than {_BLOCK_BYTES // 2**20} MB.") from error
             raise self._ragged(ragged) from error
+
+    def _columns(self, numeric: Sequence[int]) -> list[pa.ChunkedArray]:
+        types = {str(at): TEXT for at in range(self.width)} | {str(at): pa.float64() for at in numeric}
+        table = arrow_csv.read_csv(
+            pa.BufferReader(self.lines.data),
+            arrow_csv.ReadOptions(column_names=[*types], block_size=max(_BLOCK_BYTES, self.width * 2**14)),
+            arrow_csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=self.has_quotes,
+                ignore_empty_lines=self.width > 1,
+                invalid_row_handler=lambda row: (
+                    "error" if row.text.strip(f' \t"{self.separator}') else "skip"
+                ),
+            ),
+            arrow_csv.ConvertOptions(column_types=types, null_values=[""], check_utf8=False),
+        )
         return list(table.columns)
 
     def refuse_cells_in(self, surplus: Sequence[pa.ChunkedArray]) -> None:

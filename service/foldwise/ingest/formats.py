@@ -6,6 +6,7 @@ import io
 import math
 import re
 import zlib
+from collections.abc import Collection
 from dataclasses import replace
 
 import charset_normalizer
@@ -33,13 +34,14 @@ _OTHER_FILES = {
 }
 
 
-def read_grid(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+def read_grid(data: bytes, options: ReadOptions, limits: Limits, numeric: Collection[str] = ()) -> Grid:
+    """Columns known to be `numeric` may come back as numbers even from a CSV."""
     megabytes = len(data) / 2**20
     limits.check("max_upload_mb", megabytes, f"The file has {megabytes:,.2f} MB", TooLarge)
     if data.startswith(b"\x1f\x8b"):
-        grid = _read_unpacked(_gunzip(data, limits), options, limits)
+        grid = _read_unpacked(_gunzip(data, limits), options, limits, numeric)
         return replace(grid, reading=grid.reading.model_copy(update={"compression": "gzip"}))
-    return _read_unpacked(data, options, limits)
+    return _read_unpacked(data, options, limits, numeric)
 
 
 def _gunzip(data: bytes, limits: Limits) -> bytes:
@@ -55,7 +57,7 @@ def _gunzip(data: bytes, limits: Limits) -> bytes:
         raise InvalidInput("The gzip file is damaged or cut short.") from error
 
 
-def _read_unpacked(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+def _read_unpacked(data: bytes, options: ReadOptions, limits: Limits, numeric: Collection[str]) -> Grid:
     if data.startswith(b"PK\x03\x04"):
         return read_workbook(data, options, limits)
     if options.sheet is not None:
@@ -65,10 +67,10 @@ def _read_unpacked(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
     for signature, kind in _OTHER_FILES.items():
         if data.startswith(signature):
             raise InvalidInput(f"The file is {kind}; send CSV, xlsx, Parquet, JSON or JSON Lines.")
-    return _read_text(data, options, limits)
+    return _read_text(data, options, limits, numeric)
 
 
-def _read_text(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
+def _read_text(data: bytes, options: ReadOptions, limits: Limits, numeric: Collection[str]) -> Grid:
     text, encoding = _decode(data, options.encoding)
     if _JSON_START.match(text):
         grid = read_records(text, options, limits)
@@ -76,7 +78,7 @@ def _read_text(data: bytes, options: ReadOptions, limits: Limits) -> Grid:
         is_utf8 = encoding == "utf-8" and not data.startswith(codecs.BOM_UTF8)
         data = data if is_utf8 else text.encode(errors="replace")
         del text
-        grid = read_delimited(data, options, limits)
+        grid = read_delimited(data, options, limits, numeric)
     findings = list(grid.findings)
     if options.encoding is None and not encoding.startswith("utf"):
         message = f"The file was read as {encoding}; if its text looks wrong, pass encoding=."

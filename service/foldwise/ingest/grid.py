@@ -18,7 +18,7 @@ class Grid:
     names: Sequence[str]
     """As written: perhaps empty, padded or repeated."""
     columns: Sequence[pa.Array | pa.ChunkedArray]
-    """Text, or in JSON and Parquet also numbers, booleans and timestamps."""
+    """Text, or where the type is known also numbers, booleans and timestamps."""
     place: Callable[[int], str]
     """Where a user finds a row: "line 12". It may be slow, so it is for messages only."""
     reading: Reading

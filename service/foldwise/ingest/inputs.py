@@ -74,7 +74,8 @@ class InputReader:
     def from_file(
         self, data: bytes, options: ReadOptions, limits: Limits, keep: Sequence[str] = ()
     ) -> Inputs:
-        grid = read_grid(data, options, limits)
+        numeric = {feature.name for feature in self._features if feature.type == "numeric"}
+        grid = read_grid(data, options, limits, numeric.difference(keep))
         names = column_names(grid)
         self._check_present(names, keep)
         features = {feature.name for feature in self._features}

@@ -17,7 +17,16 @@ from foldwise.domain.model import MAX_EXACT_INTEGER, Finding, Label
 from foldwise.domain.table import Column
 from foldwise.ingest.dates import EARLIEST, LATEST, seconds_of
 from foldwise.ingest.grid import TEXT, Grid, cell_fault, no_rows
-from foldwise.ingest.words import FORMULA_GUARD, NOT_TEXT, Words, tidy_word, trimmed, unguarded, words_of
+from foldwise.ingest.words import (
+    FORMULA_GUARD,
+    NOT_TEXT,
+    Words,
+    floats,
+    tidy_word,
+    trimmed,
+    unguarded,
+    words_of,
+)
 
 # Text that is still to be typed, or a column whose type the file declares.
 Cells: TypeAlias = Words | Column
@@ -82,9 +91,7 @@ def _declared(name: str, cells: pa.ChunkedArray, grid: Grid) -> Cells:
         column = Column(name, "date", seconds_of(array))
         wrong, cause = (column.values < EARLIEST) | (column.values > LATEST), "outside the years 1 to 9999"
     else:
-        column = Column(
-            name, "numeric", array.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-        )
+        column = Column(name, "numeric", floats(array))
         wrong, cause = np.isinf(column.values), "which is infinite"
     if wrong.any():
         row = int(wrong.argmax())

@@ -14,7 +14,7 @@ from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.model import MAX_EXACT_INTEGER
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DecimalMark
-from foldwise.ingest.words import Words
+from foldwise.ingest.words import Words, floats
 
 _APOSTROPHES = "'’"
 _SPACES = " \xa0\u202f\u2009"
@@ -109,8 +109,7 @@ def _mixes_units(text: pa.Array) -> bool:
 
 def _floats(text: pa.Array, mark: str) -> Floats:
     pointed = text if mark == "." else pc.replace_substring(text, mark, ".")
-    values: Floats = pointed.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    return values
+    return floats(pointed)
 
 
 def are_codes(words: Words, values: Floats) -> bool:

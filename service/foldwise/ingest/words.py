@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Flags
+from foldwise.domain.arrays import Codes, Flags, Floats
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.table import Column
 from foldwise.ingest.grid import TEXT, cell_fault
@@ -126,12 +126,25 @@ class Words:
 
     def as_categories(self) -> Column:
         encoded = self.text.dictionary_encode()
-        # UTF-8's byte order is the order of code points.
-        order = pc.sort_indices(encoded.dictionary).to_numpy()
+        order = _sorted_order(encoded.dictionary)
         ranks = np.full(len(order) + 1, np.nan)
         ranks[order] = np.arange(len(order))
         values = self.by_row(ranks[encoded.indices.fill_null(-1).to_numpy()])
         return Column(self.name, "categorical", values, tuple(encoded.dictionary.take(order).to_pylist()))
+
+
+def _sorted_order(text: pa.Array) -> NDArray[np.intp]:
+    """Of distinct words, by code point, which is the order of UTF-8's bytes."""
+    order = np.arange(len(text))
+    if len(text) > _PROBE_ROWS:
+        # Arrow sorts ids much faster once their first telling bytes have put them nearly in order.
+        first, last = (end.encode() for end in pc.min_max(text).as_py().values())
+        shared = next(at for at in count() if first[at : at + 1] != last[at : at + 1])
+        padded = pc.ascii_rpad(text, shared + 8).cast(pa.large_binary())
+        heads = pc.binary_slice(padded, shared, shared + 8)
+        order = np.argsort(np.frombuffer(heads.buffers()[2], ">u8", len(text)).astype(np.uint64))
+    order = order.take(pc.sort_indices(text.take(order)).to_numpy().astype(np.intp))
+    return order
 
 
 def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int], str]) -> Words:
@@ -174,6 +187,14 @@ def tidy_word(word: str) -> str:
 
 def all_match(text: pa.Array | list[str], pattern: str) -> bool:
     return not pc.match_substring_regex(text, pattern).false_count
+
+
+def floats(array: pa.Array) -> Floats:
+    """Null is NaN. It is writable, which Numba needs, and yet not copied as `to_numpy` would have it."""
+    numbers = array.cast(pa.float64())
+    numbers = numbers.fill_null(np.nan) if numbers.null_count else numbers
+    values = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers), numbers.offset * 8)
+    return np.require(values, requirements="W")
 
 
 def flags(array: pa.Array) -> Flags:
