@@ -6,7 +6,8 @@ import numpy as np
 from anyio.to_thread import run_sync
 
 from foldwise.domain.errors import Conflict, InvalidInput
-from foldwise.domain.evaluation.estimators import FittedEstimator, cause_of
+from foldwise.domain.evaluation.estimators import FittedEstimator
+from foldwise.domain.evaluation.learners import cause_of
 from foldwise.ingest.inputs import InputReader
 from foldwise.jobs.cv_job import refit_winner
 from foldwise.usecases import jobs

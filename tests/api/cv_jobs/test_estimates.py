@@ -176,3 +176,9 @@ def test_copies_within_a_group_do_not_decide_a_comparison(searches, client):
     compared = client.post("/metrics/compare", json={"job_ids": ids}).json()
     assert compared["pairs"][0]["difference"] == approx(1 / 6)
     assert compared["test"] == "bootstrap" and compared["p_value"] > 0.2
+
+
+def test_testing_a_row_again_does_not_narrow_the_interval(searches):
+    table = {"x": np.arange(12) % 5, "target": np.sqrt(np.arange(12))}
+    once, again = (searches.result(table, split={"k": 12, "repeats": n})["estimate"] for n in (1, 4))
+    assert again["ci"] == approx(once["ci"])

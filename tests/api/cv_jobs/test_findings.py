@@ -33,3 +33,10 @@ def test_a_winner_at_the_edge_of_its_grid(searches):
 def test_a_learner_that_stopped_early(searches):
     result = searches.result("wine", algorithm="logistic_regression", params={"max_iter": 2})
     assert "max_iter" in searches.warnings(result)["not_converged"]
+
+
+def test_rows_that_a_stored_split_lacks_are_counted(searches, client):
+    dataset_id = searches.upload({"other": [None, None, *"abababab"], "target": [1, 0] * 5})
+    split_id = client.post("/splits", json={"dataset_id": dataset_id, "target": "other"}).json()["id"]
+    warnings = searches.warnings(searches.result(dataset_id, split_id=split_id))
+    assert warnings["rows_outside_split"].endswith(": 2.")

@@ -24,6 +24,17 @@ def test_a_columns_unit_and_origin_hide_nothing(searches, algorithm, origin, uni
     assert summary(searches, {"x": origin + unit * APART, "target": CLASSES}, algorithm)["mean"] == 1
 
 
+@pytest.mark.parametrize("algorithm", FEW_TREES)
+@pytest.mark.parametrize(("origin", "unit"), [(1e9, 1), (0, 1e-9)])
+def test_a_targets_unit_and_origin_hide_nothing(searches, algorithm, origin, unit):
+    def r2(target):
+        table = {"x": np.arange(60) % 7, "target": target}
+        return summary(searches, table, algorithm, task="regression", metrics=["r2"])["mean"]
+
+    plain = np.arange(60) % 7 / 4
+    assert r2(origin + unit * plain) == approx(r2(plain), abs=1e-5)
+
+
 def test_a_date_does_not_drown_the_other_columns(searches):
     table = {"x": APART, "day": DATES}
     assert summary(searches, table | {"target": CLASSES}, "naive_bayes")["mean"] == 1

@@ -11,6 +11,7 @@ from foldwise.domain.evaluation.study import Study
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.model import Finding
 from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.resampling.plans import TimeSeries
 
 _RARE_BELOW = 5
 _LEAK_SAMPLE = 600
@@ -20,6 +21,8 @@ _LEAK_STRENGTH = 0.98
 
 def data_findings(study: Study, layout: Layout) -> Iterator[Finding]:
     yield from _rare_classes(study, layout)
+    if study.request.split_id is not None:
+        yield from _outside_split(study, layout)
     if study.external is None:
         yield from _duplicate_rows(study, layout)
         yield from _leaks(study.problem, study.rows)
@@ -38,6 +41,17 @@ def _rare_classes(study: Study, layout: Layout) -> Iterator[Finding]:
     if rare := [f"{quoted(classes[c])} ({counts[c]})" for c in np.flatnonzero(counts < least)]:
         message = f"Classes with fewer than {least} rows, too few to test in every fold: {listed(rare)}."
         yield Finding(code="rare_class", message=message)
+
+
+def _outside_split(study: Study, layout: Layout) -> Iterator[Finding]:
+    """A split made for another target leaves out the rows that lack that one."""
+    if isinstance(layout.plan, TimeSeries) and layout.plan.gap:
+        return
+    # The last fold trains on every row of the split that no fold tests.
+    held = np.concatenate([study.folds[-1].train, layout.rows])
+    if count := np.count_nonzero(np.bincount(held, minlength=study.table.n_rows)[study.rows] == 0):
+        message = f"Rows that have a target but are in no fold of the stored split: {count:,}."
+        yield Finding(code="rows_outside_split", message=message)
 
 
 def _duplicate_rows(study: Study, layout: Layout) -> Iterator[Finding]:

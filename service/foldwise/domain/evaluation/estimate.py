@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from foldwise.domain.evaluation.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import Requirement
 from foldwise.domain.evaluation.result import Estimate, Method, RequirementResult
@@ -11,6 +13,7 @@ from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores, perc
 from foldwise.domain.metrics.corrected_t import corrected_interval
 from foldwise.domain.metrics.metric import Interval, Metric, defined
 from foldwise.domain.metrics.wilson import wilson_interval
+from foldwise.domain.resampling.keys import codes_of
 
 
 def resampled_value(evidence: OutOfFold, metric: Metric) -> float:
@@ -45,6 +48,9 @@ def _from_rows(
     groups = evidence.layout.groups(study.table)
     if metric.counts_rows and evidence.weight is None and groups is None:
         return _wilson(study, evidence, metric, value)
+    if groups is None and evidence.layout.one_row_folds:
+        # Repeats may test a row again, which is no new evidence.
+        groups = codes_of(evidence.layout.rows.astype(np.float64))
     ci = Confidence(seed=study.request.seed)
     if len(evidence.y) < 2 or (groups is not None and not groups.any()):
         return None

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Floats, Rows
-from foldwise.domain.evaluation.estimators import FittedEstimator, cause_of
+from foldwise.domain.evaluation.estimators import FittedEstimator
 from foldwise.domain.evaluation.executor import Arrays
 from foldwise.domain.evaluation.grid import Candidate
+from foldwise.domain.evaluation.learners import cause_of
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.scoring import score

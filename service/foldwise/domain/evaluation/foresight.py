@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.evaluation.bias_variance import one_part_aside
-from foldwise.domain.evaluation.estimators import foreseen_fault
+from foldwise.domain.evaluation.learners import foreseen_fault
 from foldwise.domain.evaluation.study import Study
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.resampling.nesting import inner_folds

@@ -9,7 +9,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils.random import sample_without_replacement
 
 from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.evaluation.estimators import check_learner, check_params
+from foldwise.domain.evaluation.learners import check_learner, check_params
 from foldwise.domain.evaluation.request import Algorithm, Grid, SearchRequest
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.limits import Limits

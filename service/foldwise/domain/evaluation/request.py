@@ -40,6 +40,8 @@ class Requirement(Model):
             raise ValueError("a requirement needs min or max")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("a requirement's min is above its max")
+        if self.metric.startswith("neg_") and min(self.min or 0, self.max or 0) < 0:
+            raise ValueError("errors are positive here, so give a positive max in place of a negative min")
         return self
 
 

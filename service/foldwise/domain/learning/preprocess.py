@@ -46,7 +46,7 @@ def _imputed(column: Column, train: Rows, method: Imputation) -> float:
     if method == "most_frequent":
         values, counts = np.unique(known, return_counts=True)
         return float(values[counts.argmax()])
-    known = known / _HEADROOM
+    known /= _HEADROOM
     if method == "median":
         return float(np.median(known) * _HEADROOM)
     # Centred, so that the mean of equal values is that value and no split falls between the two.

@@ -36,3 +36,6 @@ class Scaling:
         numeric = matrix[:, : len(self.centres)]
         numeric -= self.centres
         numeric /= self.spreads
+
+    def undo(self, matrix: Floats) -> Floats:
+        return matrix * self.spreads + self.centres
