@@ -143,8 +143,8 @@ def _sorted_order(text: pa.Array) -> NDArray[np.intp]:
         padded = pc.ascii_rpad(text, shared + 8).cast(pa.large_binary())
         heads = pc.binary_slice(padded, shared, shared + 8)
         order = np.argsort(np.frombuffer(heads.buffers()[2], ">u8", len(text)).astype(np.uint64))
-    order = order.take(pc.sort_indices(text.take(order)).to_numpy().astype(np.intp))
-    return order
+    exact: NDArray[np.intp] = pc.sort_indices(text.take(order)).to_numpy().astype(np.intp)
+    return order.take(exact)
 
 
 def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int], str]) -> Words:
