@@ -39,6 +39,12 @@ def quoted(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:78]}…{text[-1]}"
 
 
+def listed(names: Iterable[str], most: int = 10) -> str:
+    """`a, b, c and 2 more`"""
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InvalidInput:
     """`No column "survived". Did you mean "Survived"?`"""
     by_folded = {option.casefold(): option for option in known}

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.errors import InvalidInput, quoted, unknown
+from foldwise.domain.errors import InvalidInput, listed, quoted, unknown
 from foldwise.domain.model import Label, Model, Task
 
 # Probabilities or expected costs this close are a tie, which the earlier class wins.
@@ -53,7 +53,7 @@ class Target:
 
 def class_position(classes: Sequence[Label], label: Label, field: str) -> int:
     if label not in classes:
-        shown = ", ".join(map(quoted, classes[:10])) + (", …" if len(classes) > 10 else "")
+        shown = listed(map(quoted, classes))
         raise InvalidInput(f"{field} names {quoted(label)}, which is not one of the classes: {shown}.")
     return classes.index(label)
 

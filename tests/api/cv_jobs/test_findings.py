@@ -40,3 +40,9 @@ def test_rows_that_a_stored_split_lacks_are_counted(searches, client):
     split_id = client.post("/splits", json={"dataset_id": dataset_id, "target": "other"}).json()["id"]
     warnings = searches.warnings(searches.result(dataset_id, split_id=split_id))
     assert warnings["rows_outside_split"].endswith(": 2.")
+
+
+def test_one_test_row_gives_no_interval(searches):
+    result = searches.result("diabetes_progression", test={"test_size": 1}, metrics=["mae"])
+    assert result["estimate"]["ci"] is None
+    assert "no_interval" in searches.warnings(result)

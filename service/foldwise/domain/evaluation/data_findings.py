@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.domain.arrays import Rows
-from foldwise.domain.errors import quoted
+from foldwise.domain.errors import listed, quoted
 from foldwise.domain.evaluation.layout import Layout
 from foldwise.domain.evaluation.study import Study
 from foldwise.domain.learning.problem import Problem
@@ -26,10 +26,6 @@ def data_findings(study: Study, layout: Layout) -> Iterator[Finding]:
     if study.external is None:
         yield from _duplicate_rows(study, layout)
         yield from _leaks(study.problem, study.rows)
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
 def _rare_classes(study: Study, layout: Layout) -> Iterator[Finding]:

@@ -34,6 +34,7 @@ from foldwise.domain.evaluation.study import Study
 from foldwise.domain.evaluation.trials import Trials
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import find_metric
+from foldwise.domain.model import Finding
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.resampling.plans import Bootstrap
@@ -90,8 +91,12 @@ def run_search(study: Study, executor: Executor) -> Searched:
         [metric.name for metric in study.metrics],
         contest.scores.in_order(contest.order),
     )
+    estimated = estimates[study.metrics[0].name]
+    if estimated.value is not None and estimated.ci is None:
+        message = "The estimate has no interval, because it rests on a single row, group or fold."
+        findings.append(Finding(code="no_interval", message=message))
     result = SearchResult(
-        estimate=estimates[study.metrics[0].name],
+        estimate=estimated,
         best=_best(trials, contest, standings.at(0)),
         baseline=MetricValues(metrics=_named(study, baseline)),
         diagnosis=diagnose(

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.errors import InvalidInput, listed, quoted
 from foldwise.domain.learning.spec import Learning
 from foldwise.domain.model import Finding
 from foldwise.domain.table import Column, Table
@@ -33,7 +33,7 @@ def choose_features(
     identifiers = [column for column in columns if len(columns) > 1 and is_identifier(column)]
     if not identifiers:
         return columns, []
-    names = ", ".join(quoted(column.name) for column in identifiers)
+    names = listed((quoted(column.name) for column in identifiers), most=100)
     message = f"Left out as identifiers: {names}; name a column in features to use it."
     kept = [column for column in columns if column not in identifiers]
     return kept, [Finding(code="identifier_excluded", message=message)]

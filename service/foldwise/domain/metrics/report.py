@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import quoted
+from foldwise.domain.errors import listed, quoted
 from foldwise.domain.metrics import classification
 from foldwise.domain.metrics.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
@@ -133,7 +133,6 @@ def _undefined_for_classes(per_class: Sequence[ClassReport]) -> list[Finding]:
         ("specificity", "the only true class"),
     ]:
         if labels := [quoted(entry.label) for entry in per_class if getattr(entry, rate) is None]:
-            shown = ", ".join(labels[:5]) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")
-            message = f"In per_class, {rate} is undefined for {shown}: {reason}."
+            message = f"In per_class, {rate} is undefined for {listed(labels)}: {reason}."
             findings.append(Finding(code="undefined_metric", message=message))
     return findings
