@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from foldwise.domain.model import Label
-from foldwise.domain.table import date_text
+from foldwise.domain.table import date_text, plain_number
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 
 MISSING = "missing"
@@ -131,8 +131,7 @@ def answer_words(tree: Tree, number: int, node: Node) -> str:
 def value_words(feature: Feature, value: float) -> str:
     if feature.type == "categorical":
         return label_words(feature.categories[int(value)]) if value < len(feature.categories) else MISSING
-    # Fifteen digits hide the rounding in a midpoint: 0.3815, not 0.38149999999999995.
-    return date_text(value) if feature.type == "date" else f"{value:.15g}"
+    return date_text(value) if feature.type == "date" else repr(plain_number(value))
 
 
 def shown_threshold(feature: Feature, threshold: float | None) -> float | str | None:

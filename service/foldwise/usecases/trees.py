@@ -10,6 +10,7 @@ from foldwise.domain.resampling.plans import plan_columns
 from foldwise.domain.target import Cost
 from foldwise.domain.trees.fit import check_validation_rows
 from foldwise.domain.trees.params import resolve_params
+from foldwise.domain.trees.training import weigh_rows
 from foldwise.domain.trees.tree import Tree
 from foldwise.jobs.stored_split import load_split
 from foldwise.jobs.tree_job import pick_fold
@@ -49,10 +50,13 @@ def train_tree(service: Service, request: TreeRequest, key: str | None) -> Job:
         raise InvalidInput("fold needs a split_id to be a fold of.")
     problem = build_problem(table, request, service.settings, plan_columns(plan))
     params = resolve_params(request.algorithm, request.params, problem.target)
-    check_validation_rows(problem, params)
+    train = problem.rows
     if folds is not None:
-        pick_fold(folds, number, problem)
-        number = number or 0
+        train, number = pick_fold(folds, number, problem).train, number or 0
+    check_validation_rows(problem, params, train)
+    if problem.weight is not None or params.class_weight is not None:
+        # It refuses a training part that is left with no weight.
+        weigh_rows(problem, train, params)
     metrics = resolve_metrics(request.metrics, problem.target)
     setup = setup_of(problem, params, metrics, split_id=request.split_id, fold=number).model_dump(mode="json")
     return jobs.submit(service, "tree", setup, key, dataset_id=request.dataset_id, split_id=request.split_id)

@@ -194,6 +194,11 @@ def test_rules_merge_the_conditions_on_a_column(client):
     assert "IF c not in {g, r} THEN y = c" in rules.replace("*", "")
 
 
+def test_rules_give_every_digit_of_a_threshold(client):
+    microseconds = upload(client, {"x": [1700000000000001, 1700000000000004] * 2, "y": list("abab")})
+    assert export(client, train(client, microseconds), "rules").text.startswith("IF x <= 1700000000000002.5 ")
+
+
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_graphviz_shows_names_as_they_are_written(client):
     name, labels = '<b>&amp;"\\N', ["a\\", "青绿"]
@@ -229,6 +234,13 @@ def test_a_document_of_version_1_predicts_as_it_reads(client):
     rows = [{"x": 1, "c": "r"}, {"x": None, "c": "r"}, {"x": 2, "c": "r"}, {"x": 2, "c": None}]
     probabilities = predict(client, imported(client, DOCUMENT), rows)["probabilities"]
     assert probabilities == [[0.5, 0.5], [0.5, 0.5], [0, 1], [0.75, 0.25]]
+
+
+def test_an_imported_regression_tree_averages_the_branches_of_a_divided_row(client):
+    split = {"value": [45], "children": [1, 2], "rules": [{"feature": "x", "threshold": 1}]}
+    nodes = [LEAF | split, LEAF | {"value": [40], "weight": 3}, LEAF | {"value": [60]}]
+    regression = {"criterion": "squared_error", "target": {"name": "y", "task": "regression"}, "nodes": nodes}
+    assert predict(client, imported(client, DOCUMENT | regression), [{"x": None}])["predictions"] == [45]
 
 
 @pytest.mark.parametrize(

@@ -185,3 +185,18 @@ def test_a_tree_with_no_split_says_why(client, fields, words):
     dataset_id = upload(client, {"x": [1, 1, 1, 1, 5, 5, 5, 5], "w": [0.125] * 8, "y": list("aaaabbbb")})
     [warning] = train(client, dataset_id, weight="w", **fields)["warnings"]
     assert warning["code"] == "single_leaf" and words in warning["message"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"params": {"pruning": "reduced_error", "validation_rows": [4]}}, "none of the rows"),
+        ({"params": {"pruning": "reduced_error", "validation_rows": [0, 1, 2, 3]}}, "all of the rows"),
+        ({"weight": "w"}, "weight of 0"),
+    ],
+)
+def test_what_a_folds_training_part_cannot_serve_is_refused_at_the_post(client, fields, words):
+    dataset_id = upload(client, {"x": [1, 5, 1, 5, 1], "w": [0, 0, 0, 0, 1], "y": list("ababa")})
+    made = split(client, dataset_id, method="holdout", test_size=1, shuffle=False)
+    request = {"dataset_id": dataset_id, "target": "y", "split_id": made["id"]}
+    assert words in refusal(client.post("/trees", json=request | fields))

@@ -153,3 +153,20 @@ def test_the_weights_unit_does_not_matter(algorithm, unit):
     cells = messy_cells(2, 200, 3)
     plain, scaled = (fit(cells | {"w": cells["w"] * by}, algorithm, {"weight": "w"}) for by in (1, unit))
     np.testing.assert_allclose(scaled.answers(), plain.answers(), atol=1e-12)
+
+
+@pytest.mark.parametrize("params", [{}, {"quantiles": 1}])
+def test_a_new_row_on_a_decimal_midpoint_goes_left_in_every_unit(params):
+    for low, high in (1, 7), (-7, 1), (36, 59), (123457, 123458):
+        for power in range(-9, 7):
+            x = [float(f"{digits}e{power}") for digits in (low, high, (low + high) / 2)]
+            fitted = fit({"x": x[:2], "y": list("ab")}, **params)
+            assert fitted.split() == ("x", x[2])
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "c45"])
+def test_a_class_of_next_to_no_weight_adds_no_entropy(algorithm):
+    cells = {"x": [1, 1, 5, 5, 5], "w": [2, 2, 2, 2, 5e-324], "y": list("aabbc")}
+    fitted = fit(cells, algorithm, {"weight": "w"})
+    assert fitted.tree.node(0).impurity == pytest.approx(1)
+    assert fitted.labels() == list("aabbb")

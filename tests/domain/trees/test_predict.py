@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from foldwise.domain.errors import InvalidInput
-from foldwise.domain.trees.predict import Step, paths, unseen_categories
+from foldwise.domain.trees.predict import Step, paths
 from foldwise.domain.trees.tree import Tree
 from tests.domain.trees.fitting import fit, messy_cells
 from tests.tables import table_of
@@ -14,8 +14,6 @@ def test_an_unseen_category_goes_down_every_branch():
     fitted = fit(COLOURS, "id3")
     cells = {"colour": ["z", "b", None]}
     np.testing.assert_allclose(fitted.answers(cells), [[1 / 3, 2 / 3], [1, 0], [1 / 3, 2 / 3]])
-    [finding] = unseen_categories(fitted.tree, table_of(cells))
-    assert '"z" in "colour"' in finding.message
     assert list(paths(fitted.tree, table_of(cells)))[:2] == [
         [Step(0, None, None)],
         [Step(0, 0, 0), Step(1, None, None)],

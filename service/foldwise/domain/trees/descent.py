@@ -185,7 +185,8 @@ def blend(structure: Structure, cells: Cells, rows: Rows) -> Floats:
     answers = np.zeros((len(rows), structure.values.shape[1]))
     for arrivals in spread(structure, cells, rows):
         _add_answers(structure.values, arrivals, answers)
-    return answers.clip(max=1.0)
+    # Shares may add up to just over 1, which a probability may not. A lone value is a mean.
+    return answers.clip(max=1.0) if answers.shape[1] > 1 else answers
 
 
 @kernel

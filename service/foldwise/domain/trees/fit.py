@@ -33,11 +33,11 @@ def fit_tree(problem: Problem, train: Rows, params: TreeParams, threads: int = 1
     return Tree(training.features(), problem.target, params.criterion, structure, before, alphas.get(0))
 
 
-def check_validation_rows(problem: Problem, params: TreeParams) -> None:
+def check_validation_rows(problem: Problem, params: TreeParams, train: Rows | None = None) -> None:
     if params.validation_rows is not None:
         if (last := max(params.validation_rows)) >= len(problem.y):
             raise InvalidInput(f"validation_rows names row {last}, but the last row is {len(problem.y) - 1}.")
-        hold_out(problem, weigh_rows(problem, problem.rows, params), params)
+        hold_out(problem, weigh_rows(problem, problem.rows if train is None else train, params), params)
 
 
 def set_up(problem: Problem, train: Rows, params: TreeParams, threads: int) -> tuple[Training, Records]:

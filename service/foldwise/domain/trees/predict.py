@@ -7,7 +7,6 @@ import numpy as np
 
 from foldwise.domain.arrays import Floats, Rows
 from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Finding
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.table import Column, Table
 from foldwise.domain.trees.addresses import addresses_of
@@ -52,22 +51,6 @@ def paths(tree: Tree, table: Table, rows: Rows | None = None) -> Iterator[list[S
             Step(node, None if rule == NO_ANSWER else rule, branch)
             for node, rule, branch in zip(path.tolist(), rules.tolist(), branches, strict=True)
         ]
-
-
-def unseen_categories(tree: Tree, table: Table) -> list[Finding]:
-    findings = []
-    for feature in (tree.features[position] for position in tree.tested):
-        column = table.column(feature.name)
-        labels = [label for label in column.categories if label not in feature.codes]
-        if labels:
-            shown = ", ".join(map(quoted, labels[:5])) + (
-                f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
-            )
-            message = (
-                f"Training saw no {shown} in {quoted(feature.name)}, so such cells are treated as missing."
-            )
-            findings.append(Finding(code="unseen_category", message=message))
-    return findings
 
 
 def _rows(table: Table, rows: Rows | None) -> Rows:

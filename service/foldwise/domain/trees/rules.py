@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.domain.arrays import Codes
 from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.midpoints import midpoint
 from foldwise.domain.trees.routing import NO_ANSWER, category_branch, read_cell
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD, Source
@@ -99,11 +100,12 @@ def threshold_after(
         return source.edges[feature, below >> KEY_SHIFT]
     low = read_cell(source.cells, feature, samples[below & POSITION].row)
     high = read_cell(source.cells, feature, samples[above & POSITION].row)
-    middle = low / 2 + high / 2
-    if settings.algorithm == C45:
-        # A value at the midpoint itself must count however the two were rounded.
-        middle = _training_value(source, feature, low, middle + 1e-9 * (high / 2 - low / 2))
-    return middle if middle < high else low
+    middle = midpoint(low, high)
+    if settings.algorithm != C45:
+        return middle
+    # A value at the midpoint itself must count however the two were rounded.
+    value = _training_value(source, feature, low, middle + 1e-9 * (high / 2 - low / 2))
+    return value if value < high else low
 
 
 @kernel_step

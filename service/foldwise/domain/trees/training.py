@@ -12,6 +12,7 @@ from foldwise.domain.learning.preprocess import learn_fills
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.compiled import kernel
+from foldwise.domain.trees.midpoints import write_midpoints
 from foldwise.domain.trees.params import TreeParams, named_class_weights
 from foldwise.domain.trees.ranking import rank_columns
 from foldwise.domain.trees.routing import Cells, column_cells
@@ -24,6 +25,9 @@ THRESHOLD, SUBSETS, ONE_AGAINST_REST, MULTIWAY = range(4)
 COLUMN = np.dtype([("kind", "i4"), ("n_codes", "i4"), ("in_average", "i8")])
 # `count` is the repeats of a row, times the share of it that has come this far.
 SAMPLE = np.dtype([("row", "i4"), ("repeats", "i4"), ("y", "f8"), ("weight", "f8"), ("count", "f8")])
+
+# A share of the heaviest weight. Shares of a lighter one could underflow to 0, which has no logarithm.
+_LIGHTEST = 1e-60
 
 
 class Source(NamedTuple):
@@ -85,10 +89,13 @@ def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
     heaviest = samples["weight"].max()
     if not heaviest:
         raise InvalidInput("Every row of a training part has a weight of 0.")
+    if samples["weight"].min() <= heaviest * _LIGHTEST:
+        samples = samples[samples["weight"] > 0]
+        samples["weight"] = samples["weight"].clip(heaviest * _LIGHTEST)
     # Gains square the weights. Only C4.5 gives their unit a meaning.
     if params.algorithm != "c45" and not 1e-30 < heaviest < 1e30:
         samples["weight"] /= heaviest
-    return samples if samples["weight"].all() else samples[samples["weight"] > 0]
+    return samples
 
 
 def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int) -> Training:
@@ -154,6 +161,5 @@ def _quantile_edges(cells: Cells, rows: Rows, n_quantiles: int) -> Floats:
         if len(gaps) > n_quantiles:
             wanted = counts.sum() * np.arange(1, n_quantiles + 1) / (n_quantiles + 1)
             gaps = np.unique(counts.cumsum().searchsorted(wanted).clip(max=gaps[-1]))
-        low, high = values[gaps], values[gaps + 1]
-        edges[feature, : len(gaps)] = np.minimum(low / 2 + high / 2, np.nextafter(high, low))
+        write_midpoints(values[gaps], values[gaps + 1], edges[feature])
     return edges
