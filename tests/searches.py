@@ -13,7 +13,7 @@ QUICK = IRIS | {"algorithm": "naive_bayes", "split": {"k": 2}}
 # A few seconds, in 120 fits.
 MEDIUM = IRIS | {
     "algorithm": "random_forest",
-    "params": {"n_estimators": 20},
+    "params": {"n_estimators": 10},
     "grid": {"max_depth": [1, 2, 3]},
     "split": {"k": 10, "repeats": 4},
 }

@@ -32,7 +32,9 @@ class _Interrupted(Exception):
 class Attempt:
     def __init__(self, workspace: Workspace, job: Job, *, express: bool) -> None:
         self.job, self.express = job, express
-        self.started = time.monotonic()
+        self.warm_seconds = 0.0
+        """Its time so far, less what its worker took to load kernels: a new worker would take that again."""
+        self._cold_seconds = 0.0
         self._db, self._lease = workspace.db, workspace.settings.lease_seconds
         self._renewed = 0.0
         self._interrupted = threading.Event()
@@ -43,12 +45,13 @@ class Attempt:
 
     def run(self, pool: Pool) -> None:
         logs.job_id.set(self.job.id)
+        started = time.monotonic()
         try:
             ending = self._run(pool)
         except Unavailable as error:
             # The lease runs out, and so the job is taken up again after a pause.
             ending = f"put off: {error}"
-        log.info("Attempt %d, %.3f s: %s", self.job.attempt, time.monotonic() - self.started, ending)
+        log.info("Attempt %d, %.3f s: %s", self.job.attempt, time.monotonic() - started, ending)
 
     def _run(self, pool: Pool) -> str:
         if self.job.lapses >= MAX_LAPSES:
@@ -57,7 +60,9 @@ class Attempt:
             )
         try:
             with pool.borrow(self.job.dataset_id) as worker:
-                worker.run(lambda elapsed: self._tick(worker.gauges, elapsed), child.run_job, self.job)
+                stored = worker.run(
+                    lambda elapsed: self._tick(worker.gauges, elapsed), child.run_job, self.job
+                )
         except _Interrupted:
             return self._hand_back("interrupted")
         except WorkerDied as death:
@@ -76,9 +81,12 @@ class Attempt:
         except Exception:
             log.exception("The job met a fault")
             return self._fail("The job met a fault in Foldwise; the server's log has it under the job's id.")
-        return "finished"
+        return "finished" if stored else "ended elsewhere"
 
     def _tick(self, gauges: Gauges, elapsed: float) -> None:
+        if not gauges.compiled:
+            self._cold_seconds = elapsed
+        self.warm_seconds = elapsed - self._cold_seconds
         if elapsed - self._renewed >= min(_RENEW_SECONDS, self._lease / 3):
             self._renewed = elapsed
             progress = gauges.done, gauges.total, gauges.seconds_left(elapsed)

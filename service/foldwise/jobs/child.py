@@ -43,7 +43,7 @@ def start(settings: Settings, gauges: Gauges) -> None:
     threading.Thread(target=_compile, daemon=True).start()
 
 
-def run_job(job: Job) -> None:
+def run_job(job: Job) -> bool:
     """The outcome is stored from here, so that large blobs never pass through the API's process."""
     logs.job_id.set(job.id)
     work = WORK[job.kind]
@@ -52,7 +52,7 @@ def run_job(job: Job) -> None:
         executor = JobExecutor(cores, _workspace.settings.threads, Checkpoints(_workspace, job), _gauges)
         outcome = work.run(_workspace, job, problem, executor)
     with _workspace.db.write() as connection:
-        jobs.succeed(connection, job, outcome, max(_gauges.total, 1))
+        return jobs.succeed(connection, job, outcome, max(_gauges.total, 1))
 
 
 def call(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -8,7 +8,6 @@ So a small request never waits behind long searches, and no job's size has to be
 import asyncio
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -131,7 +130,7 @@ class Runner:
             if not jobs.any_waiting(connection, untried=express):
                 return False
         if express and (holder := next((attempt for attempt in attempts if attempt.express), None)):
-            if time.monotonic() - holder.started > _EXPRESS_TURN_SECONDS:
+            if holder.warm_seconds > _EXPRESS_TURN_SECONDS:
                 holder.interrupt()
             return False
         with db.write() as connection:

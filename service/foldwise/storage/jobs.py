@@ -134,7 +134,8 @@ def fail(connection: Connection, job: Job, error: str) -> None:
     _end(connection, job, status="failed", error=error)
 
 
-def succeed(connection: Connection, job: Job, outcome: Outcome, total: int) -> None:
+def succeed(connection: Connection, job: Job, outcome: Outcome, total: int) -> bool:
+    """False if the job was cancelled, deleted or taken over."""
     result, winner = outcome.result, outcome.winner
     tree_id = resources.new_id("tree")
     if winner:
@@ -143,11 +144,12 @@ def succeed(connection: Connection, job: Job, outcome: Outcome, total: int) -> N
         dataset = select(datasets.c.id).where(datasets.c.id == job.dataset_id)
         connection.execute(dataset.with_for_update(read=True, key_share=True))
     if not _end(connection, job, status="succeeded", result=result, done=total, total=total):
-        return
+        return False
     resources.add_blobs(connection, job.kind, job.id, outcome.blobs)
     if winner:
         add_finished_tree(connection, tree_id, winner, job.dataset_id)
         connection.execute(update(jobs).where(jobs.c.id == job.id), {"tree_id": tree_id})
+    return True
 
 
 def add_finished_tree(connection: Connection, id: str, tree: Winner, dataset_id: str | None) -> RowMapping:

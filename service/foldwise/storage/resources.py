@@ -33,7 +33,7 @@ _ID_PREFIXES: dict[Kind, str] = {"dataset": "ds", "split": "split", "tree": "tre
 _ID = re.compile(r"\w{1,64}", re.ASCII)
 
 # The names of a dataset's and a split's one blob.
-CHUNKS = "parquet"
+CHUNKS = "table"
 FOLDS = "folds"
 
 
