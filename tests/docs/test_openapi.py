@@ -36,10 +36,9 @@ def make_resources(client):
 
 
 def examples_of(described):
-    """Of a parameter or of one media type of a body."""
+    """Of a parameter or of one media type of a body. Swagger UI overlooks a schema's `examples` list."""
     listed = [example["value"] for example in described.get("examples", {}).values()]
-    single = [described["example"]] if "example" in described else []
-    return listed + single or described.get("schema", {}).get("examples", [])
+    return listed + [place["example"] for place in (described, described["schema"]) if "example" in place]
 
 
 def requests_of(path, operation, ids):

@@ -88,7 +88,9 @@ def delete_split(id: str, service: ServiceDep, cascade: Cascade = False) -> None
 
 
 @router.get("/{id}/folds/{fold}", response_model=FoldRows, summary="Get the rows of one fold")
-def get_fold(id: str, fold: Annotated[int, Path(examples=[0])], service: ServiceDep) -> Response:
+def get_fold(
+    id: str, fold: Annotated[int, Path(openapi_examples={"first": {"value": 0}})], service: ServiceDep
+) -> Response:
     """Folds count from 0."""
     return FastJSON(splits.get_fold(service, id, fold)._asdict())
 

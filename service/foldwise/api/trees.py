@@ -140,7 +140,10 @@ def list_nodes(id: str, service: ServiceDep, window: WindowDep) -> Page[TreeNode
 
 @router.get("/{id}/nodes/{node}/splits", summary="List the splits that competed at a node")
 def list_competing_splits(
-    id: str, node: Annotated[int, Path(examples=[0])], service: ServiceDep, window: WindowDep
+    id: str,
+    node: Annotated[int, Path(openapi_examples={"root": {"value": 0}})],
+    service: ServiceDep,
+    window: WindowDep,
 ) -> Page[CompetingSplit]:
     """The best split of each feature on the node's training rows, best first."""
     return tree_reading.list_competing_splits(service, id, node, window)

@@ -18,7 +18,7 @@ _COMPARISONS = {"<=": np.less_equal, ">=": np.greater_equal, "<": np.less, ">": 
 
 
 class ScoresQuery(Model):
-    target: Text = Field(examples=["target"])
+    target: Text = Field(json_schema_extra={"example": "target"})
     """A column of classes."""
     features: list[Text] = Field(default_factory=list)
     """Repeated, or separated by commas. Default: every other column, less identifiers."""
