@@ -89,3 +89,15 @@ def test_a_large_leave_one_out_is_stored_but_not_listed_whole(start_server):
     path = f"/splits/{split(client, 'iris', method='leave_one_out')['id']}"
     assert client.get(f"{path}/folds/149").json()["test"] == [149]
     assert "FOLDWISE_MAX_RESAMPLED_ROWS" in client.get(f"{path}/export").json()["detail"]
+
+
+def test_a_time_series_never_trains_on_a_moment_that_it_tests(client):
+    dataset_id = upload(client, {"t": [row // 5 for row in range(30)], "x": [1, 5] * 15, "y": [0, 1] * 15})
+    plan = {"method": "time_series", "order_by": "t", "k": 3}
+    folds = folds_of(client, split(client, dataset_id, **plan))
+    assert [(fold["train"][-1], fold["test"][0]) for fold in folds] == [(4, 9), (14, 16), (19, 23)]
+    search = {"dataset_id": dataset_id, "target": "y", "split": plan | {"k": 2}, "test": {"test_size": 2}}
+    tree_id = client.post("/cv-jobs", json=search, params={"wait": 170}).json()["result"]["tree_id"]
+    assert client.get(f"/trees/{tree_id}/nodes").json()["items"][0]["n_samples"] == 25
+    too_many = client.post("/splits", json={"dataset_id": dataset_id, **plan, "k": 9})
+    assert "no earlier row" in too_many.json()["detail"]

@@ -40,7 +40,7 @@ def create_split(service: Service, request: SplitSource, key: str | None) -> dic
     classes, codes = None, np.zeros(table.n_rows, dtype=np.int32)
     if target is not None and task == "classification":
         classes, codes[rows] = read_classes(target, rows, service.settings)
-    plan = resolve_plan(plan, table, rows, target, task, 0, service.settings)
+    plan = resolve_plan(plan, table, rows, target, task, 0, service.settings, only_stored=True)
     folds = make_folds(plan, table, rows, target, task)
     summary = summarise(folds, classes, codes, findings)
     record = request.model_dump(include=source_fields) | {

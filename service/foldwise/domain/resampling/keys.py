@@ -50,6 +50,21 @@ def in_time_order(table: Table, rows: Rows, order_by: str | None) -> Rows:
     return rows[np.argsort(complete_values(table, rows, order_by, "order_by"), kind="stable")]
 
 
+def training_ends(table: Table, ordered: Rows, order_by: str | None, gap: int, test_starts: Rows) -> Rows:
+    """Training stops before the gap, and before any row of the moment at which its test part starts."""
+    ends = test_starts - gap
+    if order_by is None:
+        return ends
+    times = table.column(order_by).values[ordered]
+    earlier = times.searchsorted(times[test_starts]).astype(np.int32)
+    if not earlier.all():
+        raise InvalidInput(
+            f"A test part starts at the first value of {quoted(order_by)}, so no earlier row is left to "
+            "train on: use fewer folds or a smaller test part."
+        )
+    return np.minimum(ends, earlier)
+
+
 def predefined_folds(table: Table, rows: Rows, fold_column: str) -> tuple[Codes, int]:
     """The fold that tests each row, and the number of folds, which also marks a row that none tests."""
     values = complete_values(table, rows, fold_column, "fold_column")

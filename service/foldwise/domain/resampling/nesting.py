@@ -9,7 +9,7 @@ from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.limits import Limits
 from foldwise.domain.model import Task
 from foldwise.domain.resampling.fold import Fold, Folds, over_rows
-from foldwise.domain.resampling.keys import in_time_order
+from foldwise.domain.resampling.keys import in_time_order, training_ends
 from foldwise.domain.resampling.plans import Bootstrap, Holdout, KFold, LeaveOneOut, Plan, TimeSeries
 from foldwise.domain.resampling.resolve import AnyPlan, resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
@@ -41,8 +41,10 @@ def set_aside(test: Holdout, split: Plan, table: Table, rows: Rows, target: Colu
     """`test` is resolved. `train` is what goes on to `split`, in the order that it must be given."""
     if not isinstance(split, TimeSeries):
         return make_folds(test, table, rows, target, task)[0]
-    earlier, last = make_folds(test, table, in_time_order(table, rows, split.order_by), target, task)[0]
-    return Fold(earlier[: max(len(earlier) - split.gap, 0)], last)
+    ordered = in_time_order(table, rows, split.order_by)
+    earlier, last = make_folds(test, table, ordered, target, task)[0]
+    [end] = training_ends(table, ordered, split.order_by, split.gap, np.array([len(earlier)]))
+    return Fold(earlier[: max(end, 0)], last)
 
 
 def resolve_nested(

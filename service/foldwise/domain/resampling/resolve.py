@@ -33,6 +33,7 @@ def resolve_plan(
     task: Task | None,
     seed: int,
     limits: Limits,
+    only_stored: bool = False,
 ) -> AnyPlan:
     """Resolving a resolved plan changes nothing."""
     if len(rows) < 2:
@@ -58,8 +59,8 @@ def resolve_plan(
         case Predefined():
             n_folds = _count_predefined(given, table, rows)
     limits.check("max_fits", n_folds, f"The plan has {n_folds:,} folds")
-    # Leave-one-out is made and stored in one pass, so it is limited only where all its folds are listed.
-    if not isinstance(given, LeaveOneOut):
+    # Leave-one-out is made and stored in one pass over the rows.
+    if not (only_stored and isinstance(given, LeaveOneOut)):
         check_listing(n_folds, len(rows), limits)
     return cast(AnyPlan, given.model_copy(update=filled))
 

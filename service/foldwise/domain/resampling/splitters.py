@@ -10,7 +10,14 @@ from foldwise.domain.arrays import Codes, Rows
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.model import Task
 from foldwise.domain.resampling.fold import Draws, Folds, Partitions, Slices
-from foldwise.domain.resampling.keys import codes_of, groups_of, in_time_order, predefined_folds, strata_of
+from foldwise.domain.resampling.keys import (
+    codes_of,
+    groups_of,
+    in_time_order,
+    predefined_folds,
+    strata_of,
+    training_ends,
+)
 from foldwise.domain.resampling.plans import (
     Bootstrap,
     Holdout,
@@ -47,9 +54,11 @@ def make_folds(plan: Plan, table: Table, rows: Rows, target: Column | None, task
             groups = groups_of(table, rows, plan.group_by)
             return Partitions(rows, groups[None, :], int(groups.max()) + 1)
         case TimeSeries():
-            splits = model_selection.TimeSeriesSplit(plan.k, gap=plan.gap).split(rows)
-            bounds = [(len(train), test[0], test[-1] + 1) for train, test in splits]
-            return Slices(in_time_order(table, rows, plan.order_by)[None, :], np.array(bounds))
+            ordered = in_time_order(table, rows, plan.order_by)
+            splits = model_selection.TimeSeriesSplit(plan.k).split(rows)
+            tests = np.array([(test[0], test[-1] + 1) for _, test in splits])
+            ends = training_ends(table, ordered, plan.order_by, plan.gap, tests[:, 0])
+            return Slices(ordered[None, :], np.column_stack([ends, tests]))
         case Predefined():
             tested_in, k = predefined_folds(table, rows, plan.fold_column)
             return Partitions(rows, tested_in[None, :], k)
