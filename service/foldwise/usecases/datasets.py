@@ -37,6 +37,8 @@ class Dataset(Model):
     columns: list[ColumnSummary]
     read_as: Reading | None
     """How the file was read; null for a built-in sample."""
+    missing: list[str] | None
+    """The upload's `missing` option. Files sent to this dataset's models are read with it too."""
     warnings: list[Finding]
     created_at: datetime
 
@@ -45,7 +47,9 @@ def upload(
     service: Service, data: bytes, file_name: str | None, options: UploadOptions, key: str | None
 ) -> Dataset:
     read = read_upload(data, options, service.settings)
-    record = _record(read.table, options.name or read.title or file_name, read.reading, read.findings)
+    record = _record(
+        read.table, options.name or read.title or file_name, read.reading, read.findings, options.missing
+    )
     stored = resources.add_dataset(service, record, list(encode_table(read.table)), key)
     service.keep_table(stored.id, read.table)
     return _shown(stored)
@@ -87,13 +91,18 @@ def export(service: Service, id: str, format: ExportFormat) -> bytes:
 
 
 def _record(
-    table: Table, name: str | None, reading: Reading | None = None, findings: Sequence[Finding] = ()
+    table: Table,
+    name: str | None,
+    reading: Reading | None = None,
+    findings: Sequence[Finding] = (),
+    missing: list[str] | None = None,
 ) -> Record:
     return {
         "name": name,
         "n_rows": table.n_rows,
         "columns": [summary.model_dump() for summary in each_column(summarise, table.columns, table.n_rows)],
         "read_as": reading and reading.model_dump(),
+        "missing": missing,
         "warnings": [finding.model_dump() for finding in findings],
     }
 

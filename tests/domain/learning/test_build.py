@@ -99,6 +99,7 @@ def test_drop_rows_spares_a_filled_column():
         ({"preprocess": {"impute": {"agee": "mean"}}}, '"age"'),
         ({"target": "name", "limits": Limits(max_classes=5)}, "FOLDWISE_MAX_CLASSES"),
         ({"cells": {"x": [1, 5], "y": ["a", "a"]}}, "one class"),
+        ({"cells": {"x": [1, 5], "y": [1e-200, 3e-200]}}, "smaller unit"),
     ],
 )
 def test_refusals(fields, cause):

@@ -18,7 +18,7 @@ from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Folds, over_rows
 from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set_aside
 from foldwise.domain.resampling.plans import KFold, LeaveOneOut, Plan, plan_columns
-from foldwise.domain.resampling.resolve import resolve_plan
+from foldwise.domain.resampling.resolve import check_listing, resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
 from foldwise.domain.table import Table
 from foldwise.domain.trees.params import TreeParams
@@ -91,6 +91,7 @@ def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limit
     limits.check(
         "max_fits", n_fits, f"{n_candidates:,} candidates on {len(folds):,} folds need {n_fits:,} fits"
     )
+    check_listing(len(folds), len(rows), limits)
 
     external = external_predictions(request, problem, folds) if is_external else None
     candidates = [] if is_external else list_candidates(request, problem, limits)

@@ -16,7 +16,7 @@ from foldwise.domain.model import Finding
 from foldwise.domain.table import Column, Table
 from foldwise.domain.target import Target, class_position, conventional_positive, cost_matrix, rarer_class
 
-# Sums of weighted squares stay finite below this.
+# Sums of weighted squares stay finite below this, and above zero down to its inverse.
 LARGEST = 1e90
 
 
@@ -88,7 +88,7 @@ def _numeric_target(column: Column, rows: Rows, spec: Learning) -> Target:
     for field in ("costs", "threshold", "positive_label"):
         if getattr(spec, field) is not None:
             raise InvalidInput(f"{field} is for classification, and the task is regression.")
-    _refuse_huge(column, rows)
+    _refuse_extreme_unit(column, rows)
     return Target(column.name, "regression")
 
 
@@ -123,10 +123,15 @@ def checked_weights(column: Column, rows: Rows) -> Floats:
             raise InvalidInput(f"The weight column {name} is {fault} in row {rows[found.argmax()]}.")
     if not weights.any():
         raise InvalidInput(f"The weight column {name} is zero in every row.")
-    _refuse_huge(column, rows)
+    _refuse_extreme_unit(column, rows)
     return column.values
 
 
-def _refuse_huge(column: Column, rows: Rows) -> None:
-    if np.abs(column.values[rows]).max() > LARGEST:
+def _refuse_extreme_unit(column: Column, rows: Rows) -> None:
+    largest = np.abs(column.values[rows]).max()
+    if largest > LARGEST:
         raise InvalidInput(f"{quoted(column.name)} holds a number past {LARGEST:g}; use a larger unit.")
+    if 0 < largest < 1 / LARGEST:
+        raise InvalidInput(
+            f"{quoted(column.name)} holds only numbers below {1 / LARGEST:g}; use a smaller unit."
+        )
