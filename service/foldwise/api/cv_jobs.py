@@ -122,6 +122,6 @@ async def predict_with_cv_job(
     service: ServiceDep, id: str, request: Request, query: prediction.PredictQueryDep
 ) -> Response:
     """The winner, of any algorithm, is refitted on all rows at the first call. It answers as a tree does."""
-    ask = await prediction.read_ask(request, query)
+    ask = await prediction.read_ask(request, query, "cv_job", id)
     winner = await cv_prediction.refitted_winner(service, id)
     return await run_in_threadpool(lambda: prediction.respond(winner.answer(service, ask), ask))

@@ -15,7 +15,8 @@ from foldwise.api.uploads import FILE_PICKER, read_file
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.model import Text
 from foldwise.ingest.options import ReadOptions
-from foldwise.usecases.prediction import Answer, Ask, Predicted, PredictRequest
+from foldwise.storage.resources import JobKind
+from foldwise.usecases.prediction import Answer, Ask, Predicted, PredictRequest, missing_words_of
 
 _SMALL_BODY = 4_096
 WARNINGS_HEADER = "Foldwise-Warnings"
@@ -51,12 +52,15 @@ async def _read_query(request: Request) -> PredictQuery:
 PredictQueryDep: TypeAlias = Annotated[PredictQuery, Depends(_read_query)]
 
 
-async def read_ask(request: Request, query: PredictQuery) -> Ask:
+async def read_ask(request: Request, query: PredictQuery, kind: JobKind, id: str) -> Ask:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     body = (await read_file(request)).data
     if not body:
         raise InvalidInput('The body is empty: send {"rows": [...]}, {"dataset_id": ...} or a file.')
     if media_type in _FILE_TYPES or not _ONE_OBJECT.match(body):
+        if query.missing is None:
+            missing = await run_in_threadpool(missing_words_of, service_of(request), kind, id)
+            query = query.model_copy(update={"missing": missing})
         return Ask(body, query, tuple(query.keep), query.explain, query.format != "json")
 
     def parse() -> PredictRequest:

@@ -84,7 +84,7 @@ async def predict_with_tree(id: str, request: Request, query: prediction.Predict
     """
     service = service_of(request)
     predictor = await load_predictor(service, id)
-    ask = await prediction.read_ask(request, query)
+    ask = await prediction.read_ask(request, query, "tree", id)
 
     def answer() -> Response:
         return prediction.respond(predictor.answer(service, ask), ask)

@@ -15,6 +15,8 @@ from foldwise.domain.target import Target
 from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
 from foldwise.render.csv import Cells, write_csv
+from foldwise.storage.resources import JobKind
+from foldwise.usecases import jobs, resources
 from foldwise.usecases.service import Service
 
 
@@ -59,6 +61,12 @@ class Ask:
     wants_csv: bool
     is_small: bool = False
     """It is answered sooner than a thread could be woken."""
+
+
+def missing_words_of(service: Service, kind: JobKind, id: str) -> list[str] | None:
+    """A model reads a file as its own training file was read, or -999 would be taken for a number."""
+    dataset_id = jobs.get(service, kind, id).dataset_id
+    return None if dataset_id is None else resources.get(service, "dataset", dataset_id).record["missing"]
 
 
 def read_inputs(service: Service, reader: InputReader, ask: Ask) -> Inputs:

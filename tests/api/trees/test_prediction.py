@@ -156,3 +156,11 @@ def test_permutation_importance_is_measured_on_held_out_rows_only(client):
         client.get(path, params={"dataset_id": upload(client, columns), "metric": "error_rate"})
     )
     assert on_others["features"][0]["permutation"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_file_is_read_with_the_missing_words_of_the_training_file(client):
+    content = "depth,y\n1,low\n2,low\n8,high\n9,high\n-999,high\n"
+    dataset_id = answer(client.post("/datasets?missing=-999", content=content), 201)["id"]
+    tree = train(client, dataset_id)
+    assert post(client, tree, content="depth\n-999\n1\n").text.split() == ["y", "high", "low"]
+    assert post(client, tree, "predict?missing=?", content="depth\n-999\n").text.split() == ["y", "low"]

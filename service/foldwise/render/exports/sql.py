@@ -106,8 +106,12 @@ def _rule_test(feature: Feature, rule: Rule, branch: int, unanswered: int | None
     takes_missing = takes_branch(feature.fill)
     if rule.threshold is None:
         # An unseen category counts as missing, so the branch of missing cells lists what it does not take.
+        unlisted_differ = takes_branch(-1) != takes_missing
+        codes = range(len(feature.categories)) if unlisted_differ else sorted(rule.branches)
         labels = (
-            label for code, label in enumerate(feature.categories) if takes_branch(code) != takes_missing
+            feature.categories[code]
+            for code in codes
+            if code < len(feature.categories) and takes_branch(code) != takes_missing
         )
         test = _membership(column, labels, takes_missing)
     else:
