@@ -60,7 +60,7 @@ def test_a_failed_requirement_exits_1(evaluate):
     run = evaluate("--require", "accuracy>=0.9", "--require", "ci:recall<=0.5")
     assert run.exit_code == 1
     assert "Passed: accuracy must be at least 0.9" in run.stdout
-    assert "FAILED: The interval of recall must be at most 0.5" in run.stdout
+    assert "FAILED: the interval of recall must be at most 0.5" in run.stdout
 
 
 def test_options_reach_the_request(evaluate):
@@ -85,6 +85,8 @@ def test_options_reach_the_request(evaluate):
         (["--grid", "max_depth"], "NAME=VALUE"),
         (["--require", "accuracy"], "in quotes"),
         (["--report", "no/such/folder.html"], "does not exist"),
+        (["--require", "accuracy>=2", "--set", "require=[]"], '"require" a second time'),
+        (["--set", "dataset_id=iris"], '"dataset_id" a second time'),
         (["--url", "127.0.0.1"], "http://"),
     ],
 )
@@ -100,6 +102,12 @@ def test_the_report_cannot_overwrite_the_table(evaluate, table):
     before = table.read_bytes()
     assert evaluate("--report", str(table)).exit_code == 2
     assert table.read_bytes() == before
+
+
+def test_an_ambiguous_file_names_the_option_that_settles_it(evaluate, table):
+    table.write_text(f"x;{SCRIPT}\n" + "1.234;a\n2.345;b\n" * 5)
+    assert "--read OPTION=VALUE" in evaluate().stderr
+    assert evaluate("--read", "decimal=point").exit_code == 0
 
 
 def test_a_server_that_is_not_there(evaluate):

@@ -1,6 +1,7 @@
 """`foldwise evaluate`: from a file to a result, through the HTTP API."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
@@ -28,14 +29,14 @@ def evaluate(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, xlsx, Parquet or JSON.")],
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
     grid: Annotated[Many, typer.Option(metavar="NAME=A,B", help="Values to try: max_depth=2,4,8.")] = None,
-    algorithm: Annotated[str, typer.Option(metavar="NAME", help="Any that /cv-jobs takes.")] = "cart",
+    algorithm: Annotated[str | None, typer.Option(metavar="NAME", help="cart (default), c45, knn…")] = None,
     metric: Annotated[Many, typer.Option(metavar="NAME", help="The first decides the winner.")] = None,
     require: Annotated[
         Many, typer.Option(metavar="BOUND", help="'accuracy>=0.8', or 'ci:rmse<=9' for the whole interval.")
     ] = None,
     report: Annotated[Path | None, typer.Option(dir_okay=False, help="Write the HTML report here.")] = None,
     fields: Annotated[
-        Many, typer.Option("--set", metavar="FIELD=JSON", help="Any field of /cv-jobs: 'split={\"k\":5}'.")
+        Many, typer.Option("--set", metavar="FIELD=JSON", help="Any other field of a job: 'split={\"k\":5}'.")
     ] = None,
     read: Annotated[
         Many, typer.Option(metavar="OPTION=VALUE", help="Any option of an upload: decimal=comma.")
@@ -46,13 +47,14 @@ def evaluate(
 ) -> None:
     """Score a model on a file. Exits 1 if a requirement fails, and 2 if there is no result."""
     try:
-        request = {
+        named = {
             "target": target,
             "algorithm": algorithm,
-            "grid": options.grid_of(grid) if grid else None,
-            "metrics": metric or None,
+            "grid": options.grid_of(grid or ()),
+            "metrics": metric,
             "require": [options.requirement_of(text) for text in require or ()],
-        } | {name: options.value_of(text) for name, text in options.pairs("--set", fields or ())}
+        }
+        request = options.request_of(named, fields or ())
         reading = options.pairs("--read", read or ())
         _check_report_path(report, file)
         with _progress_bar() as bar:
@@ -94,8 +96,7 @@ def _run(
     """The job that succeeded, and all warnings."""
     (task,) = bar.task_ids
     bar.update(task, description="Reading")
-    with file.open("rb") as table:
-        dataset = api.send("POST", "/datasets", params=reading, files={"file": (file.name, table)}).json()
+    dataset = _upload(api, file, reading)
     try:
         job = api.send("POST", "/cv-jobs", json=request | {"dataset_id": dataset["id"]}).json()
         while job["status"] in ("queued", "running"):
@@ -112,6 +113,19 @@ def _run(
     if job["status"] != "succeeded":
         raise FoldwiseError(job["error"] or "The job was cancelled.")
     return job, dataset["warnings"] + job["result"]["warnings"]
+
+
+def _upload(api: Api, file: Path, reading: list[tuple[str, str]]) -> Json:
+    with file.open("rb") as table:
+        try:
+            response = api.send("POST", "/datasets", params=reading, files={"file": (file.name, table)})
+        except FoldwiseError as error:
+            # The server words its advice for a query string.
+            if re.search(r"\b[a-z_]+=", str(error)):
+                raise FoldwiseError(f"{error} Here that is --read OPTION=VALUE.") from error
+            raise
+    dataset: Json = response.json()
+    return dataset
 
 
 def _show(result: Json, report: object) -> None:

@@ -30,6 +30,16 @@ def value_of(text: str) -> Any:
     return float(text) if re.fullmatch(_NUMBER, text) else _PYTHON_WORDS.get(text, text)
 
 
+def request_of(named: dict[str, Any], entries: Sequence[str]) -> dict[str, Any]:
+    """The fields that have an option of their own, and those of --set. Neither may silently undo another."""
+    request = {name: value for name, value in named.items() if value not in (None, [], {})}
+    for name, text in pairs("--set", entries):
+        if name in request or name == "dataset_id":
+            raise InvalidInput(f"--set gives {quoted(name)} a second time; give it once.")
+        request[name] = value_of(text)
+    return request
+
+
 def grid_of(entries: Sequence[str]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for name, text in pairs("--grid", entries):
