@@ -44,9 +44,29 @@ def test_the_request_in_the_report_gives_the_same_numbers(client):
     assert again["result"] | {"tree_id": None} == job["result"] | {"tree_id": None}
 
 
+def test_the_report_says_why_one_se_passed_over_the_best_score(client):
+    job = finished_job(client, "iris", grid={"max_depth": [2, 3]}, select="one_se", split={"k": 3})
+    assert "within one standard error" in report_of(client, job)
+
+
+def test_a_branch_that_no_row_took_has_its_rule(client):
+    cells = [("p", "u", "a"), ("p", "v", "b"), ("q", "u", "c"), ("q", "v", "c"), ("q", "w", "c")]
+    rows = [dict(zip("xzy", row, strict=True)) for row in cells * 4]
+    page = report_of(
+        client, finished_job(client, uploaded(client, rows), "y", algorithm="id3", split={"k": 2})
+    )
+    assert "All of them" in page
+    assert "<code>z = w</code>" in page
+
+
 def test_a_report_needs_no_tree(client):
     job = finished_job(client, "iris", algorithm="naive_bayes", split={"k": 2})
     assert "The tree" not in report_of(client, job)
+
+
+def test_the_index_names_the_algorithm_that_won(client):
+    job = finished_job(client, "iris", grid={"algorithm": ["dummy", "naive_bayes"]}, split={"k": 2})
+    assert "· naive_bayes ·" in client.get("/").text.partition(job["id"])[2].partition("</li>")[0]
 
 
 def test_a_running_job_shows_its_progress_until_it_is_cancelled(client):

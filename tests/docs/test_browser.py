@@ -91,6 +91,7 @@ def test_a_saved_report_is_whole_and_fits_a_phone(page, client, tmp_path):
     assert page.locator("img").count() >= 6
     assert not broken_images(page)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert page.evaluate("Math.max(...[...document.images].map(image => image.clientWidth))") < PHONE["width"]
 
 
 def test_odd_names_show_as_text(page, server, client):

@@ -1,6 +1,6 @@
 import pytest
 
-from foldwise.render.figures import counted, number
+from foldwise.render.figures import counted, number, percent
 
 
 @pytest.mark.parametrize(
@@ -8,6 +8,8 @@ from foldwise.render.figures import counted, number
     [
         (0.81549, "0.815"),
         (0.8, "0.800"),
+        (0.99996, "0.99996"),
+        (1 - 1e-16, "1.00"),
         (0, "0"),
         (-12.34, "-12.3"),
         (99.96, "100"),
@@ -29,3 +31,7 @@ def test_counted():
         "2.5 rows",
         "1,460 rows",
     ]
+
+
+def test_only_all_is_100_percent():
+    assert [percent(share) for share in (9 / 14, 0.999, 1 - 1e-16)] == ["64%", "99%", "100%"]

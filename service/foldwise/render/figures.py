@@ -4,23 +4,38 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-UNDEFINED = "undefined"
+_UNDEFINED = "undefined"
+_ROUNDING = 1e-9
 
 
 def number(value: float | None, digits: int = 3) -> str:
     """`0.815`, `12.3`, `39,012`, `1.52 billion` or `1.20e-07`."""
     if value is None:
-        return UNDEFINED
+        return _UNDEFINED
     if 1e7 <= abs(value) < 1e12:
         unit, word = (1e9, "billion") if abs(value) >= 1e9 else (1e6, "million")
         return f"{number(value / unit, digits)} {word}"
     if 10 ** (digits - 1) - 0.5 <= abs(value) < 1e7:
         return f"{value:,.0f}"
-    return f"{value:#.{digits}g}" if value else "0"
+    shown = f"{value:#.{digits}g}" if value else "0"
+    is_falsely_perfect = float(shown) == 1 and value < 1 - _ROUNDING
+    return number(value, digits + 1) if is_falsely_perfect else shown
+
+
+def percent(share: float) -> str:
+    """`64%`, and `100%` only for all."""
+    return f"{min(share, 0.99) if share < 1 - _ROUNDING else share:.0%}"
 
 
 def span(interval: Sequence[float] | None) -> str:
-    return UNDEFINED if interval is None else " to ".join(map(number, interval))
+    return _UNDEFINED if interval is None else " to ".join(map(number, interval))
+
+
+def apart_from(value: float | None, limits: Sequence[float | None]) -> str:
+    """With digits enough that a value which just misses a limit does not seem to be on it."""
+    others = [limit for limit in limits if limit is not None and limit != value]
+    enough = (n for n in range(4, 17) if all(number(value, n) != number(limit, n) for limit in others))
+    return number(value, next(enough, 17))
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:

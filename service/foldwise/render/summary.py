@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from foldwise.render.figures import bounds, counted, number, span
+from foldwise.render.figures import apart_from, bounds, counted, number, span
 
 Result: TypeAlias = Mapping[str, Any]
 
 _METHODS = {
     "test_set": "The estimate is from rows that were set aside first; the constant's, from {folds}.",
     "nested_cv": "The estimate is from nested cross-validation, so no row both picked and scored a winner.",
-    "bias_corrected": "The estimate is the best of {candidates} over {folds}, less the luck in that choice.",
+    "bias_corrected": "The estimate is the winner's score on {folds}, less its luck among {candidates}.",
     "resampling": "The estimate is from the held-out rows of {folds}.",
 }
 
@@ -26,6 +26,8 @@ def headline(result: Result) -> str:
 
 
 def method_note(result: Result) -> str:
+    if result["estimate"]["value"] is None:
+        return ""
     return _METHODS[result["estimate"]["method"]].format(
         folds=counted(result["n_folds"], "fold"), candidates=counted(result["n_candidates"], "candidate")
     )
@@ -33,11 +35,13 @@ def method_note(result: Result) -> str:
 
 def requirement_note(requirement: Result) -> str:
     """`accuracy must be at least 0.8, and is 0.815.`"""
-    subject, found = requirement["metric"], number(requirement["value"], 4)
+    limits = requirement["min"], requirement["max"]
+    subject, values = requirement["metric"], [requirement["value"]]
     if requirement["on"] == "ci":
-        subject, found = f"The interval of {subject}", span(requirement["ci"])
+        subject, values = f"the interval of {subject}", requirement["ci"] or [None]
+    found = " to ".join(apart_from(value, limits) for value in values)
     link = "and" if requirement["passed"] else "but"
-    return f"{subject} must be {bounds(requirement['min'], requirement['max'])}, {link} is {found}."
+    return f"{subject} must be {bounds(*limits)}, {link} is {found}."
 
 
 def score_table(result: Result) -> list[list[str]]:

@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from foldwise.domain.metrics.compare.answer import Comparison
+from foldwise.domain.metrics.compare.answer import Comparison, Pair
 from foldwise.domain.metrics.curves.roc import roc_curve, roc_of_points
 from foldwise.domain.metrics.curves.scored import Scored
 from foldwise.render.plots import canvas
@@ -81,6 +81,14 @@ def test_grid_shows_the_best_candidate_at_each_value():
     assert list(lines_of(depth)["Training"].get_ydata()) == [0.71, 0.92, 1]
 
 
+def test_a_winner_by_one_se_does_not_hide_a_better_score():
+    params = [{"max_depth": depth, "leaf": leaf} for depth, leaf in [(3, 10), (3, 5), (8, 5)]]
+    errors = np.array([2.1, 2.0, 2.5])
+    lines = lines_of(grid_plot(params, "rmse", errors, errors / 2).axes[0])
+    assert list(lines["Test"].get_ydata()) == [2.0, 2.5]
+    assert lines["Winner"].get_xydata().tolist() == [[0, 2.1]]
+
+
 @pytest.mark.parametrize(
     "values",
     [
@@ -111,21 +119,22 @@ def test_a_bar_joins_each_longest_run_within_the_critical_difference():
     assert list(alike_runs([1, 1.5, 2, 2.8, 5], critical=1)) == [(1, 2), (2, 2.8)]
 
 
+def ranked(ranks, critical, winner):
+    pairs = [Pair.model_construct(winner=winner)]
+    return Comparison.model_construct(pairs=pairs, mean_ranks=ranks, critical_difference=critical)
+
+
 @pytest.mark.parametrize("n_models", [3, 30])
 def test_the_critical_difference_diagram_is_legible(n_models):
     ranks = {f"{LONG} {rank}": float(rank) for rank in range(1, n_models + 1)}
-    rest = {
-        "statistic": 1,
-        "p_value": 0.5,
-        "verdict": "",
-        "metric": "f1",
-        "higher_is_better": True,
-        "alpha": 0.05,
-    }
-    comparison = Comparison(
-        test="friedman", scores={}, pairs=[], mean_ranks=ranks, critical_difference=3.3, **rest
-    )
-    assert "Critical difference 3.30" in assert_legible(comparison_plot(comparison))
+    assert "Critical difference 3.30" in assert_legible(comparison_plot(ranked(ranks, 3.3, f"{LONG} 1")))
+
+
+@pytest.mark.parametrize(("winner", "spans"), [("a", [(1, 2), (2, 3)]), (None, [(1, 3)])])
+def test_the_diagram_parts_no_models_that_the_verdict_does_not(winner, spans):
+    (axes,) = comparison_plot(ranked({"a": 1.1, "b": 2, "c": 2.9}, 1.5, winner)).axes
+    bars = [line.get_xdata() for line in axes.lines if line.get_color() == canvas.ORANGE]
+    assert [tuple(np.round(ends)) for ends in bars] == spans
 
 
 def test_names_stay_text_and_a_control_character_cannot_break_the_xml():

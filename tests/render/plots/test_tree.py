@@ -66,3 +66,10 @@ def test_a_chain_of_thousands_of_nodes_is_drawn():
     chain = [node for n in range(0, 6_000, 2) for node in (split([n + 1, n + 2], Rule(0, n)), leaf())]
     figure = tree_plot(Tree.from_nodes([X], TARGET, "gini", [*chain, leaf()]), max_depth=3_000)
     assert b"the rest of 3,001 leaves" in canvas.image(figure, "svg")
+
+
+def test_leaves_far_from_zero_can_be_told_apart():
+    low, high = Node(1, 1, 0, (2020.125,)), Node(1, 1, 0, (2020.375,))
+    root = Node(2, 2, 0.125**2, (2020.25,), [1, 2], [Rule(0, 0.5)])
+    tree = Tree.from_nodes([X], Target("year", "regression"), "squared_error", [root, low, high])
+    assert [float(box.lines[0]) for box in boxes_by_level(tree, None)[1]] == [2020.125, 2020.375]

@@ -109,7 +109,7 @@ def _gauge(result: SearchResult) -> Gauge | None:
 
 def _largest_rules(tree: Tree) -> list[Rule]:
     nodes = tree.structure.nodes
-    leaves = np.flatnonzero((nodes["n_children"] == 0) & (nodes["n_samples"] > 0))
+    leaves = np.flatnonzero(nodes["n_children"] == 0)
     largest = leaves[np.argsort(-nodes["n_samples"][leaves], kind="stable")[:_MOST_RULES]]
     return [_rule(tree, leaf) for leaf in largest.tolist()]
 

@@ -30,14 +30,16 @@ _SCALE_POINTS = 240
 def comparison_plot(comparison: Comparison) -> Figure:
     if comparison.mean_ranks is None or comparison.critical_difference is None:
         return _differences(comparison)
-    return _critical_difference(comparison.mean_ranks, comparison.critical_difference)
+    any_differ = any(pair.winner is not None for pair in comparison.pairs)
+    return _critical_difference(comparison.mean_ranks, comparison.critical_difference, any_differ)
 
 
-def _critical_difference(mean_ranks: dict[str, float], critical: float) -> Figure:
+def _critical_difference(mean_ranks: dict[str, float], critical: float, any_differ: bool) -> Figure:
     names = sorted(mean_ranks, key=mean_ranks.__getitem__)
     ranks = [mean_ranks[name] for name in names]
     labels = [f"{shortened(one_line(name))} ({mean_ranks[name]:.2f})" for name in names]
-    bars = list(alike_runs(ranks, critical))
+    # Where Friedman's test finds nothing, even a gap past the critical difference does not count.
+    bars = list(alike_runs(ranks, critical)) if any_differ else [(ranks[0], ranks[-1])]
     n_models, n_left = len(names), (len(names) + 1) // 2
     first_row = 1 + 0.4 * len(bars)
     n_rows = first_row + n_left

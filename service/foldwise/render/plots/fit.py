@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from foldwise.domain.arrays import Floats
 from foldwise.domain.evaluation.result import LearningCurve
+from foldwise.domain.metrics.registry import find_metric
 from foldwise.render.conditions import one_line
 from foldwise.render.figures import setting
 from foldwise.render.plots.canvas import (
@@ -35,9 +36,13 @@ _AXIS_POINTS = 230
 
 
 def grid_plot(params: Sequence[Mapping[str, Any]], metric: str, test: Floats, train: Floats) -> Figure:
-    """A panel for each parameter, with the best candidate at each value. Candidates come best first."""
+    """A panel for each parameter, with the best score at each value.
+
+    The first candidate is the winner, which after `one_se` need not have the best score.
+    """
+    best_first = np.argsort(-test if find_metric(metric).higher_is_better else test, kind="stable").tolist()
     names = dict.fromkeys(name for candidate in params for name in candidate)
-    panels = {name: by_value for name in names if len(by_value := _by_value(params, name)) > 1}
+    panels = {name: by_value for name in names if len(by_value := _by_value(params, best_first, name)) > 1}
     searched = list(panels)[:_MOST_PANELS]
     title = "The best score at each value" if len(panels) > 1 else "Training and test scores"
     figure = new_figure(title, 0.9 + (1.75 * len(searched) if len(searched) > 1 else 3.1))
@@ -49,22 +54,21 @@ def grid_plot(params: Sequence[Mapping[str, Any]], metric: str, test: Floats, tr
     return figure
 
 
-def _by_value(params: Sequence[Mapping[str, Any]], name: str) -> dict[str, list[int]]:
-    """The candidates that have each value: numbers in order, then the rest."""
-    groups: dict[tuple[float, str], list[int]] = {}
-    for number, candidate in enumerate(params):
-        if name in candidate:
-            value = candidate[name]
-            key = (value, f"{value:.6g}") if type(value) in (int, float) else (np.inf, setting(value))
-            groups.setdefault(key, []).append(number)
-    by_words: dict[str, list[int]] = {}
-    for key in sorted(groups):
-        by_words.setdefault(key[1], []).extend(groups[key])
-    return by_words
+def _by_value(params: Sequence[Mapping[str, Any]], order: list[int], name: str) -> dict[str, list[int]]:
+    """The candidates that have each value, in `order`. Numbers come rising, then the other values."""
+    groups: dict[str, list[int]] = {}
+    sizes: dict[str, float] = {}
+    for number in order:
+        if name in params[number]:
+            value = params[number][name]
+            size, words = (value, f"{value:.6g}") if type(value) in (int, float) else (np.inf, setting(value))
+            groups.setdefault(words, []).append(number)
+            sizes[words] = size
+    return {words: groups[words] for words in sorted(groups, key=lambda words: (sizes[words], words))}
 
 
 def _draw_panel(axes: Axes, by_value: dict[str, list[int]], test: Floats, train: Floats) -> None:
-    best = [min(members) for members in by_value.values()]
+    best = [members[0] for members in by_value.values()]
     size = 4.5 if len(best) <= 30 else 0
     if not np.isnan(train).all():
         axes.plot(train[best], markersize=size, **_TRAINING)
@@ -73,8 +77,9 @@ def _draw_panel(axes: Axes, by_value: dict[str, list[int]], test: Floats, train:
     if others:
         places, numbers = np.transpose(others[:: ceil(len(others) / _MOST_DOTS)])
         axes.plot(places, test[numbers], "_", color=BLUE, alpha=0.25, zorder=1, label="Others")
-    if 0 in best:
-        axes.plot(best.index(0), test[0], "o", color=INK, markersize=11, fillstyle="none", label="Best")
+    for place, members in enumerate(by_value.values()):
+        if 0 in members:
+            axes.plot(place, test[0], "o", color=INK, markersize=11, fillstyle="none", label="Winner")
 
     labels = [shortened(one_line(words), 110) for words in by_value]
     widest = max(map(text_width, labels)) + 6

@@ -1,15 +1,16 @@
 """Which of a tree's nodes a picture shows, and what each says."""
 
 from dataclasses import dataclass, field
+from math import ceil, log10, sqrt
 
 from foldwise.domain.trees.tree import Node, Tree
 from foldwise.render.conditions import Condition, branch_conditions, label_words, one_line, prediction_of
-from foldwise.render.figures import counted, number
+from foldwise.render.figures import counted, number, percent
 from foldwise.render.plots.canvas import shortened
 
-USUAL_BOXES = 24
-MOST_BOXES = 300
-MOST_LEVELS = 20
+_USUAL_BOXES = 24
+_MOST_BOXES = 300
+_MOST_LEVELS = 20
 _MOST_BRANCHES = 16
 _CATEGORIES_A_LABEL = 6
 _LABEL_WIDTH = 135
@@ -31,10 +32,10 @@ class Box:
 
 def boxes_by_level(tree: Tree, max_depth: int | None) -> list[list[Box]]:
     """Whole levels, as many as are asked for and fit. The root's branches always fit."""
-    most = USUAL_BOXES if max_depth is None else MOST_BOXES
+    most = _USUAL_BOXES if max_depth is None else _MOST_BOXES
     counts = tree.structure.nodes["n_children"]
     levels = [[_box(tree, 0, 0, None)]]
-    for _ in range(MOST_LEVELS if max_depth is None else min(max_depth, MOST_LEVELS)):
+    for _ in range(_MOST_LEVELS if max_depth is None else min(max_depth, _MOST_LEVELS)):
         splits = [(box, box.node) for box in levels[-1] if box.node is not None and counts[box.node]]
         n_next = sum(min(int(counts[node]), _MOST_BRANCHES) for _, node in splits)
         if not splits or sum(map(len, levels)) + n_next > most:
@@ -75,9 +76,16 @@ def short_answer(tree: Tree, position: int) -> str:
     """`57.50` or `yes (64%)`. An empty branch has no share of its own."""
     node = tree.node(position)
     if tree.target.task == "regression":
-        return number(node.value[0], 4)
-    share = f" ({node.value[tree.decisions[position]]:.0%})" if node.n_samples else ""
+        return number(node.value[0], _digits(tree))
+    share = f" ({percent(node.value[tree.decisions[position]])})" if node.n_samples else ""
     return shortened(label_words(prediction_of(tree, position))) + share
+
+
+def _digits(tree: Tree) -> int:
+    """Four, or more where the target varies little beside its size, as a year or a latitude does."""
+    root = tree.node(0)
+    spreads = abs(root.value[0]) / sqrt(root.impurity) if root.impurity > 0 else 0
+    return 3 + ceil(log10(min(max(spreads, 10), 1e12)))
 
 
 def _label(condition: Condition) -> list[str]:
