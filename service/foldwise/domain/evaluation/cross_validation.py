@@ -122,13 +122,12 @@ class _ScoreSheet:
         truth = Predictions(
             np.eye(n_classes), self.y.astype(np.int32)[None], np.arange(n_classes, dtype=np.int32)
         )
-        return np.isfinite([self.score(truth, part)[0, 0] for part in layout.parts()])
+        return np.isfinite([self.score(truth, part, [0])[0, 0] for part in layout.parts()])
 
-    def score(self, predictions: Predictions, part: slice | Rows) -> Floats:
+    def score(self, predictions: Predictions, part: slice | Rows, wanted: Sequence[int] = ()) -> Floats:
+        metrics = [self.study.metrics[at] for at in wanted] or self.study.metrics
         weight = None if self.weight is None else self.weight[part]
-        return score(
-            self.study.metrics, self.study.problem.target, self.y[part], predictions.at(part), weight
-        ).T
+        return score(metrics, self.study.problem.target, self.y[part], predictions.at(part), weight).T
 
     def record(self, group: list[int], outcomes: list[Arrays]) -> Predictions | None:
         """Takes one outcome a fold. Gives the group's out-of-fold predictions, unless it failed."""
@@ -152,7 +151,9 @@ class _ScoreSheet:
         scores.pooled[group] = pooled
         scores.mean[group] = pooled if self.layout.one_row_folds else defined_mean(scores.folds[group])
         if self.blocks:
-            self.samples[group] = np.stack([self.score(predictions, block) for block in self.blocks], axis=-1)
+            wanted = self.study.estimated
+            by_block = [self.score(predictions, block, wanted) for block in self.blocks]
+            self.samples[np.ix_(group, wanted)] = np.stack(by_block, axis=-1)
         return predictions
 
     def ranking(self) -> NDArray[np.intp]:

@@ -146,12 +146,11 @@ def _estimates(
         method, evidence = "nested_cv", nested.out_of_fold
     elif len(contest.order) > 1:
         method, excess = "bias_corrected", optimism(contest, study.metrics[0], seed)
-    wanted = {study.metrics[0].name, *(find_metric(r.metric).name for r in study.request.require)}
-    return {
-        metric.name: estimate(study, evidence, metric, method, float(flattered), trials.executor.threads)
-        for metric, flattered in zip(study.metrics, excess, strict=True)
-        if metric.name in wanted
-    }
+    threads = trials.executor.threads
+    found = (
+        estimate(study, evidence, study.metrics[at], method, excess[at], threads) for at in study.estimated
+    )
+    return {estimated.metric: estimated for estimated in found}
 
 
 def _best(trials: Trials, contest: Contest, best: CandidateResult) -> CandidateResult:

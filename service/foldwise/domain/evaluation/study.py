@@ -13,7 +13,7 @@ from foldwise.domain.learning.problem import Problem
 from foldwise.domain.limits import Limits
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outputs import metrics_served
-from foldwise.domain.metrics.registry import resolve_metrics
+from foldwise.domain.metrics.registry import find_metric, resolve_metrics
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.resampling.fold import Folds, over_rows
 from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set_aside
@@ -50,6 +50,12 @@ class Study:
     external: Predictions | None
     """The predictions that came with the request, fold after fold."""
     n_fits: int
+
+    @property
+    def estimated(self) -> list[int]:
+        """The positions of the metrics that get an estimate: the first, and those that are required."""
+        required = {find_metric(requirement.metric).name for requirement in self.request.require}
+        return [at for at, metric in enumerate(self.metrics) if at == 0 or metric.name in required]
 
 
 def pose_problem(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Problem:
