@@ -89,6 +89,7 @@ def _open_sqlite(url: URL) -> Engine:
     def configure(connection: sqlite3.Connection, record: object) -> None:
         connection.isolation_level = None
         for pragma in (
+            "page_size=32768",  # large pages write an upload twice as fast; it must precede WAL
             "journal_mode=WAL",
             "synchronous=FULL",
             "foreign_keys=ON",
