@@ -14,8 +14,8 @@ from rich.table import Table
 from foldwise.cli import options
 from foldwise.cli.client import Api, in_process, remote
 from foldwise.domain.errors import FoldwiseError
+from foldwise.domain.figures import settings
 from foldwise.render import summary
-from foldwise.render.figures import settings
 
 Json: TypeAlias = dict[str, Any]
 Many: TypeAlias = list[str] | None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from foldwise.domain import errors
 from foldwise.domain.errors import InvalidInput, TooLarge, quoted
 from foldwise.domain.limits import Limits
 from foldwise.domain.model import Finding
@@ -54,6 +55,4 @@ def check_unpacked(n_bytes: int, limits: Limits) -> None:
 
 
 def listed(values: Iterable[object]) -> str:
-    shown = list(values)
-    more = f" and {len(shown) - 5:,} more" if len(shown) > 5 else ""
-    return ", ".join(map(quoted, shown[:5])) + more
+    return errors.listed(map(quoted, values), most=5)

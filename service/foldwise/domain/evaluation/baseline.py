@@ -7,6 +7,7 @@ from foldwise.domain.evaluation.layout import Layout
 from foldwise.domain.evaluation.result import Diagnosis
 from foldwise.domain.evaluation.scores import defined_mean, merit
 from foldwise.domain.evaluation.study import Study
+from foldwise.domain.figures import number
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
@@ -66,8 +67,8 @@ def diagnose(metric: Metric, train: float, test: float, baseline: float) -> Diag
         return None
     learned, kept = ((train - baseline) / room, (test - baseline) / room) if room else (0, 0)
     figures = (
-        f"{metric.name} is {_shown(train)} on the training rows and {_shown(test)} on held-out rows, "
-        f"against {_shown(baseline)} for a constant prediction"
+        f"{metric.name} is {number(train)} on the training rows and {number(test)} on the folds' test rows, "
+        f"against {number(baseline)} for a constant prediction"
     )
     if learned < _LEAST_LEARNED:
         advice = (
@@ -78,7 +79,3 @@ def diagnose(metric: Metric, train: float, test: float, baseline: float) -> Diag
         advice = "much of what the model learns does not hold on new rows, so try a simpler one or more rows"
         return Diagnosis(verdict="overfit", message=f"{figures}: {advice}.")
     return Diagnosis(verdict="good", message=f"{figures}: most of what the model learns holds on new rows.")
-
-
-def _shown(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"

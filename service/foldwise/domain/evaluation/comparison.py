@@ -65,8 +65,7 @@ def _pooled(
         raise InvalidInput(
             f"{metric.name} cannot be compared on one-row folds, since pooling them biases it."
         )
-    # The corrected t's variance, (1/k + overlap) s², over the s²/k of independent rows.
-    return SameRows(models, weights, metric, findings, 1 + len(layout.rows) * layout.design.overlap)
+    return SameRows(models, weights, metric, findings, layout.inflation)
 
 
 def _with_positive(job: OutOfFold, label: Label | None) -> OutOfFold:

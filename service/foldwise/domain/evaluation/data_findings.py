@@ -35,7 +35,7 @@ def _rare_classes(study: Study, layout: Layout) -> Iterator[Finding]:
     counts = np.bincount(study.problem.y[study.rows].astype(np.intp), minlength=len(classes))
     least = max(_RARE_BELOW, getattr(layout.plan, "k", 0))
     if rare := [f"{quoted(classes[c])} ({counts[c]})" for c in np.flatnonzero(counts < least)]:
-        message = f"Classes with fewer than {least} rows, too few to test in every fold: {listed(rare)}."
+        message = f"Classes with fewer than {least} rows, too few for a steady score: {listed(rare)}."
         yield Finding(code="rare_class", message=message)
 
 

@@ -35,8 +35,9 @@ def estimate(
     if len(layout.n_test) > 1 and not layout.one_row_folds:
         interval = corrected_interval(metric, evidence.fold_scores(metric), layout.design, centre=value)
     elif interval := _from_rows(study, evidence, metric, measured, threads):
+        low, high = (measured + (end - measured) * math.sqrt(layout.inflation) for end in interval)
         # From one test part the correction is itself uncertain, so the interval stretches and does not move.
-        interval = metric.within_bounds(interval[0] + min(shift, 0), interval[1] + max(shift, 0))
+        interval = metric.within_bounds(low + min(shift, 0), high + max(shift, 0))
     if interval and math.isclose(*interval):
         interval = _wilson(study, evidence, metric, value) or interval
     return Estimate(metric=metric.name, value=defined(value), ci=interval, method=method)

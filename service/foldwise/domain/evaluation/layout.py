@@ -45,6 +45,11 @@ class Layout:
         repeats = getattr(self.plan, "repeats", 1)
         return FoldDesign.of(self.plan.method, repeats, self.n_train.tolist(), self.n_test.tolist())
 
+    @property
+    def inflation(self) -> float:
+        """For one-row folds: the corrected t's variance over that of independent rows."""
+        return 1 + len(self.rows) * self.design.overlap if self.one_row_folds else 1
+
     @cached_property
     def folds_are_samples(self) -> bool:
         """Whether there are several folds of several rows, and no two test the same row."""

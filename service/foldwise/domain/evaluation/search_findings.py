@@ -36,12 +36,19 @@ def search_findings(study: Study, contest: Contest) -> Iterator[Finding]:
 
 
 def _undefined(study: Study, contest: Contest) -> Iterator[Finding]:
-    for metric, folds in zip(study.metrics, contest.scores.folds[contest.winner], strict=True):
-        if metric.ranks and contest.layout.one_row_folds:
+    scores, winner = contest.scores, contest.winner
+    for metric, folds, mean in zip(study.metrics, scores.folds[winner], scores.mean[winner], strict=True):
+        if not contest.layout.one_row_folds:
+            if n_undefined := np.isnan(folds).sum():
+                yield metric.undefined(f" in {n_undefined:,} of {len(folds):,} folds")
+        elif metric.ranks:
             message = f"{metric.name} is undefined, because pooling one-row folds biases it."
             yield Finding(code="undefined_metric", message=message)
-        elif n_undefined := np.isnan(folds).sum():
-            yield metric.undefined(f" in {n_undefined:,} of {len(folds):,} folds")
+        elif np.isnan(mean):
+            yield metric.undefined()
+        elif np.isnan(folds).any():
+            message = f"{metric.name} has no value on some one-row folds; its mean is the pooled value."
+            yield Finding(code="undefined_metric", message=message)
 
 
 def _at_grid_edge(study: Study, contest: Contest) -> Iterator[Finding]:

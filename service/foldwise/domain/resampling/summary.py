@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from foldwise.domain.arrays import Codes
-from foldwise.domain.errors import quoted
+from foldwise.domain.errors import listed, quoted
 from foldwise.domain.model import Finding, Label, Model
 from foldwise.domain.resampling.fold import Counts, Folds
 
@@ -58,5 +58,6 @@ def _rare_classes(counts: Counts, classes: Sequence[Label]) -> list[Finding]:
     names = [quoted(label) for label, is_absent in zip(classes, absent, strict=True) if is_absent]
     if not names:
         return []
-    shown = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    return [Finding(code="rare_class", message=f"Some folds have no training or no test row of {shown}.")]
+    return [
+        Finding(code="rare_class", message=f"Some folds have no training or no test row of {listed(names)}.")
+    ]

@@ -9,7 +9,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from foldwise.render import figures, summary
+from foldwise.domain import figures
+from foldwise.render import summary
 from foldwise.render.conditions import one_line
 
 _STYLE = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")

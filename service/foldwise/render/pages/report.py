@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.evaluation.result import SearchResult
+from foldwise.domain.figures import counted
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import Condition, branch_conditions
 from foldwise.render.exports.text import footnotes
-from foldwise.render.figures import counted
 from foldwise.render.plots import JobPlot
 from foldwise.render.plots.canvas import WIDTH, image
 from foldwise.render.plots.of_job import Finished, job_plot

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from foldwise.domain.figures import number
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.render.conditions import one_line
-from foldwise.render.figures import number
 from foldwise.render.plots.canvas import (
     BLUE,
     GUIDE,

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from foldwise.domain.figures import number, span
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve
 from foldwise.domain.metrics.curves.cost import CostCurve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve
 from foldwise.domain.metrics.curves.roc import RocCurve
 from foldwise.domain.metrics.curves.scored import Curve
 from foldwise.render.conditions import label_words
-from foldwise.render.figures import number, span
 from foldwise.render.plots.canvas import (
     BLUE,
     FAINT,

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.figures import number
 from foldwise.domain.model import Label
 from foldwise.render.conditions import label_words, one_line
-from foldwise.render.figures import number
 from foldwise.render.plots.canvas import (
     BLUE,
     FONT_SIZE,

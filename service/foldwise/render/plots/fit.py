@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from foldwise.domain.arrays import Floats
 from foldwise.domain.evaluation.result import LearningCurve
+from foldwise.domain.figures import setting
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.render.conditions import one_line
-from foldwise.render.figures import setting
 from foldwise.render.plots.canvas import (
     BLUE,
     INK,

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
+from foldwise.domain.figures import number
 from foldwise.render.conditions import one_line
-from foldwise.render.figures import number
 from foldwise.render.plots.canvas import BLUE, INK, MUTED, new_plot, notice, shortened
 
 _MOST_BARS = 15

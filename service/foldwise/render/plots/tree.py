@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
 from foldwise.domain.arrays import Floats
+from foldwise.domain.figures import counted
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import one_line
-from foldwise.render.figures import counted
 from foldwise.render.plots.canvas import FAINT, MUTED, PALETTE, POINTS_AN_INCH, shortened, text_width
 from foldwise.render.plots.tree_boxes import Box, boxes_by_level
 

@@ -1,4 +1,4 @@
-"""Numbers and parameters as a reader sees them, in plots, the report and the terminal."""
+"""Numbers and parameters as a reader sees them, in messages, plots, the report and the terminal."""
 
 import json
 from collections.abc import Mapping, Sequence
