@@ -1,13 +1,17 @@
 """What holds on every route: errors, limits on bodies and the queue, keys, filters and outages."""
 
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
+from fastapi.testclient import TestClient
 from sqlalchemy import make_url
 
+from foldwise.api.app import create_app
+from foldwise.settings import Settings
 from tests.searches import QUICK, post
 from tests.servers import POSTGRES, administer
 
@@ -107,3 +111,24 @@ def test_an_outage_is_a_503_and_the_service_recovers_by_itself(start_server):
     set_outage(False)
     assert client.get("/datasets").json() == before
     assert post(client, QUICK, wait=120)["status"] == "succeeded"
+
+
+def test_a_full_disk_is_a_507_and_the_same_request_succeeds_once_there_is_room(tmp_path):
+    """In this process, since SQLite's size can be limited only on the connection that writes."""
+    app = create_app(Settings(database_url=f"sqlite:///{tmp_path}/small.db", workers=0))
+    table = "x\n" + "\n".join(map(str, random.Random(0).sample(range(10**12), 20_000)))
+    upload = {"content": table, "headers": {"Idempotency-Key": "room"}}
+
+    def allow(pages):
+        with app.state.service.db.read() as connection:
+            connection.exec_driver_sql(f"PRAGMA max_page_count = {pages}")
+
+    with TestClient(app, base_url="http://localhost") as client:
+        before = client.get("/datasets").json()
+        allow(pages=1)
+        refused = client.post("/datasets", **upload)
+        assert refused.status_code == 507
+        assert "disk is full" in refused.json()["detail"]
+        assert client.get("/datasets").json() == before
+        allow(pages=10_000)
+        assert client.post("/datasets", **upload).status_code == 201

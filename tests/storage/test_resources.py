@@ -99,8 +99,8 @@ def test_a_full_disk_is_named_and_leaves_nothing_half_written(service):
     if not service.db.file:
         pytest.skip("only SQLite can be given a size")
     with service.db.read() as connection:
-        connection.exec_driver_sql("PRAGMA max_page_count = 100")
+        connection.exec_driver_sql("PRAGMA max_page_count = 60")
     with pytest.raises(DiskFull):
-        resources.add_dataset(service, {}, [b"small", bytes(10**6)], "key")
+        resources.add_dataset(service, {}, [b"small", bytes(10**7)], "key")
     assert count_rows(service) == 0
     assert add_dataset(service, key="key").record == {"name": "d"}

@@ -80,6 +80,6 @@ def _configured() -> Iterator[Settings]:
         settings = read_settings()
         configure_logging(settings)
         yield settings
-    except FoldwiseError as error:
+    except (FoldwiseError, OSError) as error:
         cause = getattr(error.__cause__, "orig", None)
         raise SystemExit(f"{error}\n{cause}" if cause else str(error)) from None

@@ -55,7 +55,9 @@ class Workspace:
         table: Table | None = self.cache.get(dataset_id, resources.CHUNKS)
         # Another replica may have deleted it.
         if table is None or not self.exists("dataset", dataset_id):
-            table = decode_table(self.chunks(dataset_id))
+            with self.db.read() as connection:
+                chunks = resources.blob_parts(connection, "dataset", dataset_id, resources.CHUNKS)
+            table = decode_table(chunks)
             self.keep_table(dataset_id, table)
         return table
 
@@ -63,10 +65,6 @@ class Workspace:
         labels = sum(100 + len(str(label)) for column in table.columns for label in column.categories)
         size = labels + len(table.columns) * (1_000 + table.n_rows * _BYTES_A_CELL)
         self.cache.put(dataset_id, resources.CHUNKS, table, size)
-
-    def chunks(self, dataset_id: str) -> list[bytes]:
-        with self.db.read() as connection:
-            return resources.blob_parts(connection, "dataset", dataset_id, resources.CHUNKS)
 
     def split(self, split_id: str) -> tuple[Record, bytes]:
         with self.db.read() as connection:

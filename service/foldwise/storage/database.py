@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ def _now(element: Now, compiler: SQLCompiler, **options: Any) -> str:
 
 class Database:
     def __init__(self, url: str) -> None:
-        address = make_url(url)
+        address = _address(url)
         self.file = _sqlite_file(address)
         self._engine = _open_sqlite(address) if self.file else _open_postgres(address)
         # SQLite's own wait for its one writer sleeps and tries again; a lock hands over at once.
@@ -68,6 +68,17 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def _address(url: str) -> URL:
+    # The parser's own complaint may quote a part of the password.
+    with suppress(exc.ArgumentError, ValueError):
+        address = make_url(url)
+        if address.get_backend_name() in ("sqlite", "postgresql", "postgres"):
+            return address
+    raise Unavailable(
+        "FOLDWISE_DATABASE_URL must look like sqlite:////path/file.db or postgresql://user:password@host/name."
+    )
 
 
 def _sqlite_file(url: URL) -> Path | None:
@@ -124,3 +135,7 @@ def _outages_named() -> Iterator[None]:
         ):
             raise DiskFull("The database's disk is full, so nothing was stored.") from error
         raise Unavailable("The database is not available; try again shortly.") from error
+    except exc.DatabaseError as error:
+        if getattr(error.orig, "sqlite_errorcode", None) in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            raise Unavailable("The database's file is damaged, or is not a SQLite file.") from error
+        raise

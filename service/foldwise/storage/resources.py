@@ -110,18 +110,20 @@ def lock(connection: Connection, kind: Kind, id: str) -> None:
 
 
 def users(connection: Connection, kind: Kind, id: str) -> list[tuple[Kind, str]]:
-    """What refers to the resource, each before whatever it refers to itself."""
+    """What refers to the resource, each before whatever it refers to itself.
+
+    They are locked in the opposite order, which is that of a delete of any of them, so none deadlock.
+    """
     if kind == "cv_job":
         return []
     jobs, splits = schema.jobs.c, schema.splits.c
-    query = select(jobs.kind, jobs.id).where(jobs[f"{kind}_id"] == id).order_by(jobs.kind, jobs.number)
-    found: list[tuple[Kind, str]] = [
-        (job.kind, job.id) for job in connection.execute(query.with_for_update())
-    ]
+    found: list[tuple[Kind, str]] = []
     if kind == "dataset":
         split_ids = connection.scalars(select(splits.id).where(splits.dataset_id == id).with_for_update())
         found.extend(("split", split_id) for split_id in split_ids)
-    return found
+    query = select(jobs.kind, jobs.id).where(jobs[f"{kind}_id"] == id).order_by(jobs.kind.desc(), jobs.number)
+    found.extend((job.kind, job.id) for job in connection.execute(query.with_for_update()))
+    return found[::-1]
 
 
 def remove(connection: Connection, kind: Kind, id: str) -> None:

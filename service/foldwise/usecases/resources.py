@@ -6,14 +6,12 @@ from contextlib import suppress
 from sqlalchemy import Connection, RowMapping
 from sqlalchemy.exc import IntegrityError
 
-from foldwise.domain.errors import Conflict, quoted
+from foldwise.domain.errors import Conflict, listed, quoted
 from foldwise.storage import resources
 from foldwise.storage.resources import Kind, Record, Stored
 from foldwise.usecases.creation import create
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.service import Service
-
-_USERS_NAMED = 10
 
 
 def add_dataset(
@@ -42,10 +40,6 @@ def add_split(service: Service, dataset_id: str, record: Record, blob: bytes, ke
     return Stored(**create(service, "split", insert, key, [dataset_id, record], [blob]))
 
 
-def exists(service: Service, kind: Kind, id: str) -> bool:
-    return service.exists(kind, id)
-
-
 def get(service: Service, kind: Kind, id: str) -> Stored:
     with service.db.read() as connection:
         return Stored(**resources.get(connection, kind, id))
@@ -53,10 +47,6 @@ def get(service: Service, kind: Kind, id: str) -> Stored:
 
 def split_blob(service: Service, id: str) -> bytes:
     return service.blob(id, resources.FOLDS, "split")
-
-
-def dataset_chunks(service: Service, id: str) -> list[bytes]:
-    return service.chunks(id)
 
 
 def page(service: Service, kind: Kind, window: Window, dataset_id: str | None = None) -> Page[Stored]:
@@ -85,9 +75,7 @@ def delete(service: Service, kind: Kind, id: str, cascade: bool = False) -> None
 
 
 def _in_use(kind: Kind, id: str, users: Sequence[tuple[Kind, str]]) -> Conflict:
-    named = ", ".join(f"{resources.noun(user)} {user_id}" for user, user_id in users[:_USERS_NAMED])
-    if len(users) > _USERS_NAMED:
-        named += f" and {len(users) - _USERS_NAMED:,} more"
+    named = listed(f"{resources.noun(user)} {user_id}" for user, user_id in users)
     return Conflict(
         f"The {resources.noun(kind)} {quoted(id)} is used by {named}; add ?cascade=true to delete them too."
     )

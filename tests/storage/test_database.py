@@ -1,0 +1,20 @@
+import pytest
+
+from foldwise.storage.database import Database, Unavailable
+
+
+@pytest.mark.parametrize(
+    "url", ["foldwise.db", "mysql://user:secret@host/name", "postgresql://user:p@ss:secret@host/name"]
+)
+def test_a_url_that_cannot_be_used_is_refused_without_its_password(url):
+    with pytest.raises(Unavailable, match="FOLDWISE_DATABASE_URL must look like") as refusal:
+        Database(url)
+    assert "secret" not in f"{refusal.value} {refusal.value.__context__}"
+
+
+def test_another_kind_of_file_is_refused_and_left_alone(tmp_path):
+    file, text = tmp_path / "table.csv", "x,y\n" * 1_000
+    file.write_text(text)
+    with pytest.raises(Unavailable, match="not a SQLite file"), Database(f"sqlite:///{file}").write():
+        pass
+    assert file.read_text() == text
