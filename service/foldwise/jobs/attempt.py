@@ -84,6 +84,9 @@ class Attempt:
         return "finished" if stored else "ended elsewhere"
 
     def _tick(self, gauges: Gauges, elapsed: float) -> None:
+        # First, so that a worker whose own success made the renewal fail has a tick to answer, and lives.
+        if self._interrupted.is_set():
+            raise _Interrupted
         if not gauges.compiled:
             self._cold_seconds = elapsed
         self.warm_seconds = elapsed - self._cold_seconds
@@ -94,8 +97,6 @@ class Attempt:
             with suppress(Unavailable), self._db.write() as connection:
                 if not jobs.renew(connection, self.job, self._lease, *progress):
                     self.interrupt()
-        if self._interrupted.is_set():
-            raise _Interrupted
 
     def _hand_back(self, reason: str, *, crashed: bool = False) -> str:
         with self._db.write() as connection:

@@ -1,0 +1,29 @@
+import logging
+from contextlib import closing, nullcontext
+from types import SimpleNamespace
+
+from foldwise.jobs.attempt import Attempt
+from foldwise.jobs.gauges import Gauges
+from foldwise.settings import Settings
+from foldwise.storage import jobs as queue
+from foldwise.usecases import jobs, resources
+from foldwise.usecases.service import Service
+
+
+def test_a_renewal_just_after_the_worker_stored_its_result_does_not_stop_it(database_url, caplog):
+    caplog.set_level(logging.INFO, "foldwise")
+    with closing(Service(Settings(database_url=database_url))) as service:
+        dataset = resources.add_dataset(service, {}, [b""], None)
+        jobs.submit(service, "tree", {}, None, dataset_id=dataset.id)
+        with service.db.write() as connection:
+            claimed = queue.claim(connection, 60, untried=False)
+
+        def run(tick, function, job):
+            with service.db.write() as connection:
+                stored = queue.succeed(connection, job, queue.Outcome({}), 1)
+            tick(1.0)
+            return stored
+
+        worker = SimpleNamespace(run=run, gauges=Gauges())
+        Attempt(service, claimed, express=False).run(SimpleNamespace(borrow=lambda _: nullcontext(worker)))
+    assert caplog.messages[-1].endswith("finished")
