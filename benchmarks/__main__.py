@@ -3,10 +3,14 @@
 import os
 import platform
 import sys
+from importlib.metadata import version
+
+import psutil
 
 from benchmarks import evaluation, load, resources, searches, serving, tasks, trees
 from benchmarks.session import warm_session
 
+PEERS = ["scikit-learn", "pandas", "lightgbm", "xgboost-cpu", "ydf", "rapidstats"]
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for module in (searches, trees, evaluation, serving, resources, load, tasks)
@@ -17,7 +21,11 @@ BENCHMARKS = {
 def main(names):
     if unknown := set(names) - BENCHMARKS.keys():
         sys.exit(f"No benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    memory = psutil.virtual_memory().total / 2**30
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB, Python {platform.python_version()}"
+    )
+    print(", ".join(f"{peer} {version(peer)}" for peer in PEERS), end="\n\n")
     print("| work | Foldwise | peer | its time | ratio | target |\n" + "| --- " * 6 + "|")
     with warm_session() as session:
         for name in names or BENCHMARKS:

@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
+import rapidstats
 from scipy.special import expit
 from sklearn import metrics
 
@@ -24,20 +25,23 @@ def scored(session, frame, **request):
 
 
 def auc_interval(session):
-    import rapidstats
-
     table = lru_cache(1)(partial(predictions, 100_000))
 
     def ours(seed):
         return scored(session, table(seed), metrics=["roc_auc"], ci={"resamples": 1000, "seed": seed})
 
-    def peer(seed):
-        return rapidstats.Bootstrap(1000, seed=seed).roc_auc(table(seed)["truth"], table(seed)["score"])
+    def peer(sampling, seed):
+        return rapidstats.Bootstrap(1000, sampling_method=sampling, seed=seed).roc_auc(
+            table(seed)["truth"], table(seed)["score"]
+        )
 
     def agree(ours, _, theirs):
         return np.allclose(ours["intervals"]["roc_auc"], theirs[::2], atol=1e-3)
 
-    race("1,000-draw interval of AUC, 100,000 rows", ours, {"rapidstats": (peer, "10x")}, agree, rounds=3)
+    peers = {
+        f"rapidstats, {draws} draws": (partial(peer, draws), "10x") for draws in ("multinomial", "poisson")
+    }
+    race("1,000-draw interval of AUC, 100,000 rows", ours, peers, agree, rounds=3)
 
 
 def five_metrics(session):

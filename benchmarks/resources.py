@@ -13,6 +13,7 @@ def memory(_session):
     table = noisy_table(1_000_000, seed=0)
     with warm_session() as session, ThreadPoolExecutor(1) as thread:
         workers = session.server.workers()
+        assert workers
         idle = peak = sum(worker.memory_info().rss for worker in workers)
         training = thread.submit(session.train, dataset_id=session.upload(table), target="y")
         while not training.done():

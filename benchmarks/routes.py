@@ -2,6 +2,7 @@
 
 Each cell is one call's milliseconds through HTTP, or its status where it is refused. The last rows are
 scikit-learn on the same table, with categories as ordinal codes, the fastest way that it can take them.
+Only a table's first tree pays for sorting its columns.
 """
 
 import sys
@@ -38,6 +39,7 @@ def mixed(n_rows):
 SHAPES = {
     "small": lambda: mixed(300),
     "large": lambda: mixed(N_ROWS),
+    "larger": lambda: mixed(10 * N_ROWS),
     "wide": lambda: noisy_table(500, seed=0, n_features=5_000),
     "classes": lambda: mixed(N_ROWS).pipe(
         lambda t: t.assign(y=(t.x0 + t.x1 / 4).rank(pct=True).mul(99.99).astype(int))
@@ -66,6 +68,9 @@ SEARCHES = {
     "hold-out search": {"split": {"method": "holdout"}, **DEPTHS},
     "bootstrap x 5": {"split": {"method": "bootstrap", "repeats": 5}, **DEPTHS},
     "time series": {"split": {"method": "time_series"}, **DEPTHS},
+    "groups": {"split": {"k": 5, "group_by": "part"}, **DEPTHS},
+    "predefined": {"split": {"method": "predefined", "fold_column": "part"}, **DEPTHS},
+    "logistic regression, hold-out": {"split": {"method": "holdout"}, "algorithm": "logistic_regression"},
     "nested, 3 x 3": {"split": {"k": 3}, "nested": {"k": 3}, **DEPTHS},
     "curve, bias, variance": {
         "split": {"k": 3},
@@ -78,7 +83,10 @@ SEARCHES = {
 
 def our_calls(client, dataset_id, few_id):
     """Yields each call's name and answer."""
-    learning, dataset = {"dataset_id": dataset_id, "target": "y", "task": None}, f"/datasets/{dataset_id}"
+    learning, dataset = (
+        {"dataset_id": dataset_id, "target": "y", "exclude": ["part", "score", "truth"]},
+        f"/datasets/{dataset_id}",
+    )
     for path in (
         "rows",
         "export?format=csv",
@@ -97,7 +105,17 @@ def our_calls(client, dataset_id, few_id):
     tree = client.post("/trees?wait=600", json=classifying | {"split_id": split.json()["id"], "fold": 0})
     tree = tree.headers["location"]
     exports = [f"export?format={format}" for format in ("json", "text", "rules", "dot", "sql", "python")]
-    for path in ("nodes", "nodes/0/splits", "pruning-path", "importances", *exports, "plot.svg", "plot.png"):
+    for path in (
+        "nodes",
+        "nodes/0/splits",
+        "pruning-path",
+        "importances",
+        *exports,
+        "plot.svg",
+        "plot.png",
+        "importance.svg",
+        "pruning-path.svg",
+    ):
         yield f"tree {path}", client.get(f"{tree}/{path}")
     yield "tree import", client.post("/trees/import", content=client.get(f"{tree}/{exports[0]}").content)
     for path in ("predict", "predict?explain=true", "evaluate"):
@@ -115,8 +133,37 @@ def our_calls(client, dataset_id, few_id):
     yield "5-fold, every metric", search(json=classifying | SEARCHES["5-fold"] | {"metrics": names})
     for name, fields in SEARCHES.items():
         yield name, (job := search(json=classifying | fields))
-    for path in ("candidates", "predictions?format=csv", "plots/roc.svg", "plots/confusion.png", "report"):
-        yield f"job {path}", client.get(f"{job.headers['location']}/{path}")
+    job = job.headers["location"]
+    plots = [
+        f"plots/{name}.svg" for name in ("roc", "pr", "confusion", "grid", "importance", "learning-curve")
+    ]
+    for path in ("candidates", "predictions?format=csv", *plots, "report"):
+        yield f"job {path}", client.get(f"{job}/{path}")
+    yield "job predict", client.post(f"{job}/predict", json={"dataset_id": dataset_id})
+    yield from metrics_calls(client, dataset_id)
+
+
+def metrics_calls(client, dataset_id):
+    stored = {"dataset_id": dataset_id}
+    scored = stored | {"y_true": "truth", "y_score": "score"}
+    requests = {
+        "classification": scored | {"ci": {}},
+        "regression": stored | {"y_true": "truth", "y_pred": "score", "ci": {}},
+        **dict.fromkeys(("roc", "pr", "cost-curve", "calibration"), scored),
+        "compare": stored
+        | {"y_true": "truth", "models": {"a": {"y_score": "score"}, "b": {"y_score": "part"}}},
+    }
+    for path, request in requests.items():
+        yield f"metrics {path}", client.post(f"/metrics/{path}", json=request)
+
+
+def with_aids(frame):
+    """Columns that are no features: five parts, and a model's scores beside the truth."""
+    random = np.random.default_rng(3)
+    score = random.random(len(frame))
+    return frame.assign(
+        part=np.arange(len(frame)) % 5, score=score, truth=(random.random(len(frame)) < score) * 1
+    )
 
 
 def peer_calls(frame):
@@ -124,7 +171,10 @@ def peer_calls(frame):
     x, y, tree = x.to_numpy(np.float32), frame["y"].to_numpy(), DecisionTreeClassifier(random_state=0)
     held_out = len(y) // 5
     yield "scikit-learn: tree", lambda: tree.fit(x, y)
-    yield "scikit-learn: importances", lambda: permutation_importance(tree, x[:held_out], y[:held_out])
+    yield (
+        "scikit-learn: importances",
+        lambda: permutation_importance(tree, x[:held_out], y[:held_out], n_jobs=-1),
+    )
     yield (
         "scikit-learn: leave-one-out",
         lambda: cross_validate(tree, x[:FEW_ROWS], y[:FEW_ROWS], cv=LeaveOneOut(), n_jobs=-1),
@@ -135,13 +185,15 @@ def peer_calls(frame):
     )
 
 
-def main(shapes, with_peer=True):
+def main(shapes):
     cells = {}
+    # Starts the peer's pool of processes.
+    cross_validate(DecisionTreeClassifier(), np.eye(4), [0, 1, 0, 1], cv=2, n_jobs=-1)
     with warm_session() as session:
         for shape in shapes:
             frame = SHAPES[shape]()
             for name, answer in our_calls(
-                session.client, session.upload(frame), session.upload(frame[:FEW_ROWS])
+                session.client, session.upload(with_aids(frame)), session.upload(with_aids(frame)[:FEW_ROWS])
             ):
                 assert answer.status_code < 500 and b'"status":"failed"' not in answer.content[:200], (
                     answer.text
@@ -150,7 +202,7 @@ def main(shapes, with_peer=True):
                 cells.setdefault(name, []).append(
                     milliseconds if answer.is_success else f"({answer.status_code})"
                 )
-            for name, work in peer_calls(frame) if with_peer else ():
+            for name, work in peer_calls(frame):
                 cells.setdefault(name, []).append(f"{timed(work).seconds * 1000:,.0f}")
     for name, row in {"call": shapes, "---": ["---"] * len(shapes), **cells}.items():
         print(f"| {name} | {' | '.join(row)} |")

@@ -1,5 +1,6 @@
 """Grid searches and cross-validation."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks.race import Timed, race, within
-from benchmarks.session import DATA
+from benchmarks.session import DATA, public_frame
 
 HOUSE_PRICES = {
     "target": "SalePrice",
@@ -44,12 +45,12 @@ def accuracy(result):
 
 
 def house_prices(session):
-    dataset_id, frame = session.public("house_prices", "NA")
+    frame = public_frame("house_prices", "NA")
     x, y = one_hot(frame.drop(columns=["Id", "SalePrice"])), frame["SalePrice"].to_numpy()
 
     def ours(seed):
-        result = session.search(dataset_id=dataset_id, test={"test_size": 0.2, "seed": seed}, **HOUSE_PRICES)
-        return result["best"]["metrics"]["mse"]["mean"] ** 0.5
+        seconds, result = session.search_afresh("house_prices", test={"seed": seed}, **HOUSE_PRICES)
+        return Timed(seconds, result["best"]["metrics"]["mse"]["mean"] ** 0.5)
 
     def peer(seed):
         x_train, _, y_train, _ = train_test_split(x, y, test_size=0.2, random_state=seed)
@@ -63,7 +64,7 @@ def house_prices(session):
 
 
 def adult_search(session):
-    dataset_id, frame = session.public("adult", "?")
+    frame = public_frame("adult", "?")
     x, y = one_hot(frame.drop(columns="income")), frame["income"].eq(">50K").to_numpy()
     grid = {
         "max_depth": [3, 5, 7, 9, 12, 15, 20, 30],
@@ -72,9 +73,10 @@ def adult_search(session):
     }
 
     def ours(seed):
-        return accuracy(
-            session.search(dataset_id=dataset_id, target="income", grid=grid, split={"k": 5}, seed=seed)
+        seconds, result = session.search_afresh(
+            "adult", target="income", grid=grid, split={"k": 5}, seed=seed
         )
+        return Timed(seconds, accuracy(result))
 
     def peer(seed):
         scoring, tree = ["accuracy", "f1", "roc_auc"], DecisionTreeClassifier(random_state=0)
@@ -86,8 +88,8 @@ def adult_search(session):
 
 
 def adult_folds(session):
-    dataset_id, frame = session.public("adult", "?")
-    x, y = frame.drop(columns="income"), frame["income"]
+    frame = public_frame("adult", "?")
+    x, y = frame.drop(columns="income"), frame["income"].eq(">50K").to_numpy()
     encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     coding = make_column_transformer(
         (encoder, make_column_selector(dtype_exclude="number")), remainder="passthrough"
@@ -95,7 +97,8 @@ def adult_folds(session):
     pipeline = make_pipeline(coding, DecisionTreeClassifier(random_state=0))
 
     def ours(seed):
-        return accuracy(session.search(dataset_id=dataset_id, target="income", seed=seed))
+        seconds, result = session.search_afresh("adult", target="income", seed=seed)
+        return Timed(seconds, accuracy(result))
 
     def scikit_learn(seed):
         return cross_validate(pipeline, x, y, cv=folds(10, seed), n_jobs=-1)["test_score"].mean()
@@ -104,7 +107,9 @@ def adult_folds(session):
         command = ["Rscript", Path(__file__).parent / "peers/rpart_folds.R", DATA / "adult.csv", str(seed)]
         return Timed(*map(float, subprocess.run(command, capture_output=True, check=True).stdout.split()))
 
-    peers = {"one-hot pipeline, `n_jobs=-1`": (scikit_learn, "10x"), "ten rpart fits": (rpart, "3x")}
+    peers = {"one-hot pipeline, `n_jobs=-1`": (scikit_learn, "10x")}
+    if shutil.which("Rscript"):
+        peers["ten rpart fits"] = rpart, "3x"
     race("10-fold CART on adult", ours, peers, within(0.02), rounds=3)
 
 

@@ -8,7 +8,7 @@ import json
 import re
 import statistics
 import subprocess
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import httpx
 import pandas as pd
@@ -24,7 +24,7 @@ PASSENGER = {"Pclass": 1, "Sex": "female", "Age": 38, "SibSp": 1, "Parch": 0, "F
 
 
 def single_rows(session):
-    dataset_id, _ = session.public("titanic", "")
+    dataset_id = session.upload((DATA / "titanic.csv").read_bytes())
     tree = session.train(dataset_id=dataset_id, target="Survived", params={"max_depth": 5})
     body, script = json.dumps({"rows": [PASSENGER]}), session.folder / "post.lua"
     script.write_text(
@@ -36,7 +36,7 @@ def single_rows(session):
         printed = subprocess.run(
             ["wrk", "-t1", "-c16", "-d3s", "-s", script, url], capture_output=True, text=True
         ).stdout
-        assert "Non-2xx" not in printed, printed
+        assert "Non-2xx" not in printed and "Socket errors" not in printed, printed
         return float(re.search(r"Requests/sec:\s+(\S+)", printed)[1])
 
     plain = Process(session.folder, "benchmarks.peers.plain_app", DATA / "titanic.csv")
@@ -73,12 +73,9 @@ def bulk_prediction(session):
             )
         )
 
-    def peer(seed):
-        return (
-            pd.DataFrame({"y": model.predict(pd.read_csv(io.BytesIO(content(seed))))})
-            .to_csv(index=False)
-            .encode()
-        )
+    def peer(engine, seed):
+        rows = pd.read_csv(io.BytesIO(content(seed)), engine=engine)
+        return pd.DataFrame({"y": model.predict(rows)}).to_csv(index=False).encode()
 
     def agree(ours, _, theirs):
         return (pd.read_csv(io.BytesIO(ours))["y"] == pd.read_csv(io.BytesIO(theirs))["y"]).mean() > 0.98
@@ -86,7 +83,10 @@ def bulk_prediction(session):
     race(
         "predicting 1,000,000 x 20, CSV in and out",
         ours,
-        {"pandas and scikit-learn": (peer, "level")},
+        {
+            f"pandas ({engine} reader) and scikit-learn": (partial(peer, engine), "level")
+            for engine in ("c", "pyarrow")
+        },
         agree,
         rounds=3,
     )
@@ -103,7 +103,9 @@ def upload(session):
         session.delete(dataset["id"])
         return Timed(seconds, dataset["n_rows"] - 1)
 
-    peers = {"`pandas.read_csv` alone": (lambda _: len(pd.read_csv(io.BytesIO(content))), "0.25x")}
+    peers = {
+        "`pandas.read_csv` alone, default reader": (lambda _: len(pd.read_csv(io.BytesIO(content))), "0.25x")
+    }
     race(
         f"uploading a {len(content) / 1e6:.0f} MB CSV",
         ours,

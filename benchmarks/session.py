@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.race import timed
 from tests.servers import Server, eventually, new_database
 from tests.shared_files import SHARED
 
@@ -44,10 +45,14 @@ class Session:
         assert tree["status"] == "succeeded", tree["error"]
         return tree
 
-    def public(self, name, missing):
-        """A public file as a dataset's id, and as pandas reads it."""
-        path = DATA / f"{name}.csv"
-        return self.upload(path.read_bytes()), pd.read_csv(path, keep_default_na=False, na_values=[missing])
+    def search_afresh(self, name, **request):
+        """The timed search of a public file, uploaded anew so that no worker has its columns sorted yet."""
+        dataset_id = self.upload((DATA / f"{name}.csv").read_bytes())
+        return timed(lambda: self.search(dataset_id=dataset_id, **request))
+
+
+def public_frame(name, missing):
+    return pd.read_csv(DATA / f"{name}.csv", keep_default_na=False, na_values=[missing])
 
 
 @contextmanager

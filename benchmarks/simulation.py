@@ -11,11 +11,11 @@ from multiprocessing import Pool
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from foldwise.domain.evaluation.comparison import compare_jobs
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search import run_search
 from foldwise.domain.evaluation.study import plan_study, pose_problem
 from foldwise.domain.limits import Limits
-from foldwise.domain.metrics.compare.folds import compare_on_folds
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.metrics.requests import CompareRequest
 from foldwise.domain.metrics.scoring import score
@@ -73,20 +73,23 @@ def covers(fields, metric, seed):
         [find_metric(metric)], tree.target, rows.column("y").values, predict(tree, rows), None
     ).item()
     low, high = searched.result.estimate.ci
-    return low <= truth <= high
+    return low <= truth <= high, high - low
 
 
-def calls_equals_different(fields, seed):
-    table, metric = draw(seed), find_metric("accuracy")
-    records = {
+def finds_a_difference(fields, seed):
+    """Between two equally good sets of features, and between one of them and a poorer set."""
+    table = draw(seed)
+    jobs = {
         side: search(table, seed, features=list(side), **ONE_TREE, **fields).out_of_fold
-        for side in ("abc", "def")
+        for side in ("abc", "def", "ef")
     }
-    by_fold = {side: record.fold_scores(metric) for side, record in records.items()}
-    compared = compare_on_folds(
-        by_fold, metric, records["abc"].layout.design, CompareRequest(job_ids=list(records))
-    )
-    return compared.pairs[0].winner is not None
+
+    def differs(rival):
+        pair = {side: jobs[side] for side in ("abc", rival)}
+        compared = compare_jobs(pair, table, "accuracy", CompareRequest(job_ids=list(pair)), [], Limits(), 1)
+        return compared.pairs[0].winner is not None
+
+    return differs("def"), differs("ef")
 
 
 def on_noise(fields, seed):
@@ -98,6 +101,7 @@ def main(n_runs=2000):
     plans = {
         "10-fold": TEN_FOLD,
         "5-fold, 3 repeats": REPEATED,
+        "2-fold, 5 repeats": {"split": {"k": 2, "repeats": 5}},
         "hold-out": {"split": {"method": "holdout"}},
         "bootstrap, 15 samples": {"split": {"method": "bootstrap", "repeats": 15}},
     }
@@ -107,16 +111,15 @@ def main(n_runs=2000):
         def runs(experiment, *arguments):
             return np.array(pool.map(partial(experiment, *arguments), range(n_runs)))
 
-        print("| plan | one tree, accuracy | a search, accuracy | one tree, RMSE | false alarms |")
+        print("| plan | one tree | a search | RMSE | width | false alarms | found |")
         for name, plan in plans.items():
-            cases = (
-                (plan | ONE_TREE, "accuracy"),
-                (plan | {"grid": GRID}, "accuracy"),
-                (plan | ONE_TREE, "rmse"),
+            cases = (ONE_TREE, "accuracy"), ({"grid": GRID}, "accuracy"), (ONE_TREE, "rmse")
+            covered, widths = np.transpose(
+                [runs(covers, plan | model, metric).mean(axis=0) for model, metric in cases]
             )
-            shares = [f"{runs(covers, *case).mean():.1%}" for case in cases]
-            false_alarms = "" if name == "hold-out" else f"{runs(calls_equals_different, plan).mean():.1%}"
-            print(f"| {name} | {' | '.join(shares)} | {false_alarms} |", flush=True)
+            alarms = runs(finds_a_difference, plan).mean(axis=0)
+            cells = [*map("{:.1%}".format, covered), f"{widths[0]:.2f}", *map("{:.1%}".format, alarms)]
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
         print("\n| plan | `best` | `estimate` | its standard error | optimism removed |")
         for name, plan in (plans | {"nested, 3 x 3 folds": nested}).items():
             best, estimate = runs(on_noise, plan).T

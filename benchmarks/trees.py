@@ -5,6 +5,9 @@ import subprocess
 from functools import lru_cache, partial
 from pathlib import Path
 
+import lightgbm
+import xgboost
+import ydf
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.race import Timed, race, timed, within
@@ -18,25 +21,23 @@ def scikit_learn(x, y, _n_leaves):
 
 
 def lightgbm_tree(x, y, n_leaves):
-    import lightgbm
-
-    free = {"min_data_in_leaf": 1, "min_sum_hessian_in_leaf": 0, "verbose": -1, "num_threads": os.cpu_count()}
-    model = lightgbm.train({"num_leaves": min(n_leaves, 131_072)} | free, lightgbm.Dataset(x, y), 1)
+    free = {"num_leaves": min(n_leaves, 131_072), "min_data_in_leaf": 1, "min_sum_hessian_in_leaf": 0}
+    # With so many leaves, few bins are about twice as fast as its default 255.
+    fast = {"max_bin": 15, "force_col_wise": True, "verbose": -1, "num_threads": os.cpu_count()}
+    model = lightgbm.train(free | fast, lightgbm.Dataset(x, y), 1, keep_training_booster=True)
     return lambda: int(model.model_to_string().partition("num_leaves=")[2].split()[0])
 
 
 def xgboost_tree(x, y, _n_leaves):
-    import xgboost
-
     # The exact method needs a depth; this one is never reached.
     free = {"tree_method": "exact", "max_depth": 200, "min_child_weight": 0, "lambda": 0}
-    model = xgboost.train(free, xgboost.DMatrix(x, y), 1)
+    rows = xgboost.DMatrix(x, y)
+    model = xgboost.Booster(free, [rows])
+    model.update(rows, 0)
     return lambda: model.get_dump()[0].count("leaf=")
 
 
 def ydf_tree(x, y, _n_leaves):
-    import ydf
-
     free = {"max_depth": -1, "min_examples": 1, "validation_ratio": 0.0, "sorting_strategy": "PRESORT"}
     columns = {f"x{i}": column for i, column in enumerate(x.T)} | {"y": y}
     model = ydf.CartLearner("y", num_threads=os.cpu_count(), **free).train(columns, verbose=0)
@@ -45,6 +46,7 @@ def ydf_tree(x, y, _n_leaves):
 
 def full_tree(session, n_rows, rounds):
     table, n_leaves = lru_cache(1)(partial(noisy_table, n_rows)), {}
+    sizes = {}
 
     def ours(seed):
         dataset_id = session.upload(table(seed))
@@ -66,9 +68,11 @@ def full_tree(session, n_rows, rounds):
     }
 
     def as_large(ours, name, theirs):
+        sizes[name] = theirs / ours
         return abs(ours - theirs) <= ours * (0.01 if "DecisionTree" in name else 0.25)
 
     race(f"one full tree, {n_rows:,} x 20", ours, peers, as_large, rounds, warm_up=False)
+    print("Leaves, as a share of ours:", ", ".join(f"{name} {size:.2f}" for name, size in sizes.items()))
 
 
 def tree_100k(session):
@@ -91,6 +95,7 @@ def c45(session):
         )
 
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as java:
+        java.stdout.readline()
 
         def j48(_seed):
             print(file=java.stdin, flush=True)

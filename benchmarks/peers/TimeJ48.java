@@ -11,6 +11,10 @@ public class TimeJ48 {
         loader.setSource(new File(arguments[0]));
         Instances rows = loader.getDataSet();
         rows.setClassIndex(rows.numAttributes() - 1);
+        for (int warmUp = 0; warmUp < 5; warmUp++) {
+            new J48().buildClassifier(rows);
+        }
+        System.out.println("warm");
         for (Scanner input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {
             J48 tree = new J48();
             long started = System.nanoTime();
