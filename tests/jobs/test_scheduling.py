@@ -50,3 +50,9 @@ def test_a_job_past_its_memory_fails_and_names_the_limit(start_server):
     job = post(start_server(max_job_memory_mb=20).client, hungry, wait=120)
     assert job["status"] == "failed"
     assert "FOLDWISE_MAX_JOB_MEMORY_MB" in job["error"]
+
+
+def test_jobs_run_under_a_temporary_folder_too_long_for_a_socket(start_server, tmp_path, monkeypatch):
+    (folder := tmp_path / ("long" * 30)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    assert post(start_server(workers=1).client, QUICK, wait=120)["status"] == "succeeded"

@@ -1,10 +1,18 @@
 """Workers are forked from a clean process that has done the imports, so a new one is there at once."""
 
 import multiprocessing
-from multiprocessing import forkserver
+import os
+import tempfile
+from multiprocessing import forkserver, util
 
 context = multiprocessing.get_context("forkserver")
 context.set_forkserver_preload(["foldwise.jobs.child"])
+
+# The fork server's socket lies 32 bytes below the temporary folder, and such a path holds 103 at most.
+if len(os.fsencode(_temporary := tempfile.gettempdir())) > 103 - 32:
+    tempfile.tempdir = "/tmp"
+    util.get_temp_dir()
+    tempfile.tempdir = _temporary
 
 
 def start_fork_server() -> None:
