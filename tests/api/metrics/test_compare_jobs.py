@@ -51,7 +51,8 @@ def test_five_passes_of_two_folds_get_the_5x2cv_test(client):
     gaps = differences(jobs).reshape(5, 2)
     f = np.square(gaps).sum() / np.square(gaps[:, 0] - gaps[:, 1]).sum()
     assert (body["test"], body["metric"], body["statistic"]) == ("5x2cv_f", "accuracy", pytest.approx(f))
-    assert answer(client, "compare", job_ids=ids(jobs))["test"] == "5x2cv"
+    by_t, default = (answer(client, "compare", job_ids=ids(jobs), test=test) for test in ("5x2cv", None))
+    assert (default["test"], default["p_value"]) == ("5x2cv_both", max(by_t["p_value"], body["p_value"]))
 
 
 def test_one_fold_is_compared_row_by_row(client):

@@ -48,7 +48,7 @@ class Layout:
     @property
     def inflation(self) -> float:
         """For one-row folds: the corrected t's variance over that of independent rows."""
-        return 1 + len(self.rows) * self.design.overlap if self.one_row_folds else 1
+        return 1 + len(np.unique(self.rows)) * self.design.overlap if self.one_row_folds else 1
 
     @cached_property
     def folds_are_samples(self) -> bool:

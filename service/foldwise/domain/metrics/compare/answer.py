@@ -13,11 +13,21 @@ from foldwise.domain.metrics.metric import Interval, Omissible, defined
 from foldwise.domain.model import Finding, Model
 
 TestName: TypeAlias = Literal[
-    "corrected_t", "5x2cv", "5x2cv_f", "mcnemar", "delong", "bootstrap", "friedman", "wilcoxon", "binomial"
+    "corrected_t",
+    "5x2cv_both",
+    "5x2cv",
+    "5x2cv_f",
+    "mcnemar",
+    "delong",
+    "bootstrap",
+    "friedman",
+    "wilcoxon",
+    "binomial",
 ]
 
 _TITLES: dict[TestName, str] = {
     "corrected_t": "corrected resampled t-test",
+    "5x2cv_both": "5x2cv t- and F-test",
     "5x2cv": "5x2cv t-test",
     "5x2cv_f": "5x2cv F-test",
     "mcnemar": "McNemar's exact test",

@@ -1,6 +1,6 @@
 """Learners compared by their scores on the same folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,11 +14,17 @@ from foldwise.domain.metrics.compare.answer import (
     choose_test,
     compare_pairs,
 )
-from foldwise.domain.metrics.compare.paired import five_by_two_f, five_by_two_t, t_test
+from foldwise.domain.metrics.compare.paired import five_by_two_both, five_by_two_f, five_by_two_t, t_test
 from foldwise.domain.metrics.corrected_t import FoldDesign, corrected_spread
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.requests import CompareRequest
 from foldwise.domain.model import Finding
+
+_FIVE_BY_TWO: dict[TestName, Callable[[Floats, float], Evidence]] = {
+    "5x2cv_both": five_by_two_both,
+    "5x2cv": five_by_two_t,
+    "5x2cv_f": five_by_two_f,
+}
 
 
 def compare_on_folds(
@@ -39,8 +45,8 @@ def compare_on_folds(
     suitable: list[TestName] = ["corrected_t"]
     if (design.passes, n_folds, n_lost) == (5, 10, 0):
         # With two folds a pass the corrected t has one degree of freedom, and finds almost nothing.
-        suitable = ["5x2cv", "5x2cv_f", "corrected_t"]
-    elif request.test in ("5x2cv", "5x2cv_f"):
+        suitable = [*_FIVE_BY_TWO, "corrected_t"]
+    elif request.test in _FIVE_BY_TWO:
         raise InvalidInput("5x2cv needs a score on every fold of a kfold plan with k 2 and repeats 5.")
     test, level = choose_test(request.test, suitable, "jobs with several folds"), request.confidence.level
 
@@ -48,7 +54,7 @@ def compare_on_folds(
         differences = (by_fold[a] - by_fold[b])[usable]
         if test == "corrected_t" and (spread := corrected_spread(differences, design)):
             return t_test(differences.mean(), spread, level)
-        return (five_by_two_t if test == "5x2cv" else five_by_two_f)(differences, level)
+        return _FIVE_BY_TWO[test](differences, level)
 
     means = {name: float(scores[usable].mean()) for name, scores in by_fold.items()}
     question = Question(metric.name, metric.higher_is_better, request.alpha)

@@ -43,6 +43,12 @@ def five_by_two_f(differences: Floats, level: float) -> Evidence:
     return t_test(differences.mean(), spread, level)._replace(statistic=f, p_value=special.fdtrc(10, 5, f))
 
 
+def five_by_two_both(differences: Floats, level: float) -> Evidence:
+    """Dietterich's statistic with the larger p-value of the two. Alone, each raises too many false alarms."""
+    by_t = five_by_two_t(differences, level)
+    return by_t._replace(p_value=max(by_t.p_value, five_by_two_f(differences, level).p_value))
+
+
 def mcnemar(a_counts: Flags, b_counts: Flags, level: float) -> Evidence:
     """Of the difference between two shares of the same rows. The interval is Bonett and Price's."""
     n_rows = len(a_counts)
