@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn import config_context
 
 from foldwise.domain.arrays import Floats, Rows
 from foldwise.domain.evaluation.estimators import FittedEstimator
@@ -73,7 +74,9 @@ def _by_estimator(
     """Also whether it converged. Of an ensemble at several sizes, only the largest is fitted."""
     settings = [fit.settings for fit in fits if isinstance(fit.settings, dict)]
     largest = max(settings, key=lambda params: params.get("n_estimators", 0))
-    model = FittedEstimator.fit(fits[0].algorithm, largest, problem, train)
+    # The POST checked the parameters, and an ensemble would check them again for each tree.
+    with config_context(skip_parameter_validation=True):
+        model = FittedEstimator.fit(fits[0].algorithm, largest, problem, train)
     sized = [model.with_first_trees(params.get("n_estimators")) for params in settings]
     parts = [each.predict(problem.features, rows) for each in sized]
     return Predictions.joined(parts, axis=0), model.converged

@@ -1,5 +1,6 @@
 """scikit-learn's learners by name, and what each can take."""
 
+import inspect
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, Ri
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -30,6 +32,9 @@ from foldwise.domain.target import class_by_key, class_position
 
 # Warnings cannot be caught by thread, so convergence is read from the fitted model instead.
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
+# A forest inspects this signature several times for each tree, while it holds the GIL that other folds need.
+for _tree in (DecisionTreeClassifier, DecisionTreeRegressor):
+    _tree.__init__.__signature__ = inspect.signature(_tree.__init__)
 
 
 class _Learner(NamedTuple):
