@@ -31,9 +31,10 @@ def auc_interval(session):
         return scored(session, table(seed), metrics=["roc_auc"], ci={"resamples": 1000, "seed": seed})
 
     def peer(sampling, seed):
-        return rapidstats.Bootstrap(1000, sampling_method=sampling, seed=seed).roc_auc(
-            table(seed)["truth"], table(seed)["score"]
-        )
+        # It crashes on 1,000 Poisson draws at once.
+        chunksize = 100 if sampling == "poisson" else None
+        bootstrap = rapidstats.Bootstrap(1000, sampling_method=sampling, seed=seed, chunksize=chunksize)
+        return bootstrap.roc_auc(table(seed)["truth"], table(seed)["score"])
 
     def agree(ours, _, theirs):
         return np.allclose(ours["intervals"]["roc_auc"], theirs[::2], atol=1e-3)
