@@ -1,7 +1,7 @@
 """A typed table in memory. It never changes, so what is derived from a column can be cached on it."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -59,6 +59,15 @@ class Table:
 def plain_number(value: float) -> int | float:
     value = float(value)
     return int(value) if value.is_integer() and abs(value) <= MAX_EXACT_INTEGER else value
+
+
+def date_seconds(text: str) -> float | None:
+    """Of an ISO 8601 date, which is in UTC unless it says otherwise. None for any other text."""
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except ValueError:
+        return None
 
 
 def date_text(seconds: float) -> str:

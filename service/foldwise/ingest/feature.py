@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -14,7 +13,7 @@ import pyarrow as pa
 from foldwise.domain.arrays import Floats
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.model import Label
-from foldwise.domain.table import Column, ColumnType, plain_number
+from foldwise.domain.table import Column, ColumnType, date_seconds, plain_number
 from foldwise.ingest.columns import Draft, as_numbers, draft_of
 from foldwise.ingest.dates import parse_dates
 from foldwise.ingest.grid import TEXT, cell_fault, row_number
@@ -60,7 +59,7 @@ class Feature:
             if self.type != "categorical":
                 return cell if self.type == "numeric" else None
         elif kind is str and self.type == "date":
-            return _iso_seconds(cell)
+            return date_seconds(cell)
         elif self.type != "categorical" or kind not in (str, bool):
             return None
         return self._code(cell, unseen)
@@ -141,11 +140,3 @@ def _dates(words: Words, options: ReadOptions) -> Floats:
     if (strays := words.filled & np.isnan(seconds)).any():
         raise words.fault(strays, f"which is not {_WANTED['date']}")
     return words.by_row(seconds)
-
-
-def _iso_seconds(text: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except ValueError:
-        return None

@@ -8,8 +8,9 @@ from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 from threadpoolctl import threadpool_limits
 
+from foldwise.domain.arrays import Arrays
 from foldwise.domain.errors import FoldwiseError
-from foldwise.domain.evaluation.executor import Arrays, Unit
+from foldwise.domain.evaluation.executor import Unit
 from foldwise.domain.learning.problem import Problem
 from foldwise.jobs.kinds import WORK
 from foldwise.jobs.workspace import Workspace

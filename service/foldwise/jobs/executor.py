@@ -15,8 +15,9 @@ from threadpoolctl import ThreadpoolController
 
 from foldwise import domain
 from foldwise.domain.archive import from_archive, to_archive
+from foldwise.domain.arrays import Arrays
 from foldwise.domain.errors import Conflict
-from foldwise.domain.evaluation.executor import Arrays, Unit
+from foldwise.domain.evaluation.executor import Unit
 from foldwise.domain.learning.problem import Problem
 from foldwise.jobs.gauges import Gauges
 from foldwise.jobs.workspace import Workspace

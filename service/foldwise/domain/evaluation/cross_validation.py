@@ -8,9 +8,8 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Flags, Floats, Rows
+from foldwise.domain.arrays import Arrays, Flags, Floats, Rows
 from foldwise.domain.errors import InvalidInput
-from foldwise.domain.evaluation.executor import Arrays
 from foldwise.domain.evaluation.grid import Candidate
 from foldwise.domain.evaluation.layout import Layout
 from foldwise.domain.evaluation.scores import Scores, defined_mean, merit

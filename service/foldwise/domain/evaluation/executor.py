@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeVar
 
-from foldwise.domain.arrays import Arrays as Arrays
+from foldwise.domain.arrays import Arrays
 from foldwise.domain.learning.problem import Problem
 
 Unit = TypeVar("Unit")

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import config_context
 
-from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.arrays import Arrays, Floats, Rows
 from foldwise.domain.evaluation.estimators import FittedEstimator
-from foldwise.domain.evaluation.executor import Arrays
 from foldwise.domain.evaluation.grid import Candidate
 from foldwise.domain.evaluation.learners import cause_of
 from foldwise.domain.learning.problem import Problem

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from foldwise.domain.arrays import Arrays
 from foldwise.domain.errors import InvalidInput
-from foldwise.domain.evaluation.executor import Arrays, Executor
+from foldwise.domain.evaluation.executor import Executor
 from foldwise.domain.evaluation.fitting import Trial, run_trial
 from foldwise.domain.evaluation.grid import Candidate
 from foldwise.domain.evaluation.study import Study

@@ -1,7 +1,6 @@
 """What stands in a missing cell."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.learning.spec import Imputation
 from foldwise.domain.model import Label
-from foldwise.domain.table import Column
+from foldwise.domain.table import Column, date_seconds
 
 # Dividing by a power of two changes no digit, and keeps a sum of the largest cells finite.
 _HEADROOM = 2.0**32
@@ -60,11 +59,9 @@ def fixed_fill(column: Column, label: Label) -> float:
     if column.type == "numeric" and not isinstance(label, str | bool):
         return label
     if column.type == "date":
-        try:
-            moment = datetime.fromisoformat(str(label))
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except ValueError:
-            raise _wrong_fill(column, label, "dates, written as 2024-12-31") from None
+        if (seconds := date_seconds(str(label))) is None:
+            raise _wrong_fill(column, label, "dates, written as 2024-12-31")
+        return seconds
     raise _wrong_fill(column, label, "numbers")
 
 
