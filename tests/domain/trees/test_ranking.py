@@ -15,7 +15,7 @@ def test_the_order_is_a_sort_with_the_missing_cells_last():
         Column("x", "numeric", one)
         for one in (random.normal(size=500), random.choice(odd, 500), close, -close)
     ]
-    for column, _, rows, rises in zip(columns, *rank_columns(columns, 1), strict=True):
+    for column, _, rows, rises in zip(columns, *rank_columns(columns, 1)[:3], strict=True):
         np.testing.assert_array_equal(column.values[rows], np.sort(column.values))
         assert sorted(rows) == list(range(500))
         known = np.sort(column.values)[: 500 - column.n_missing]

@@ -42,6 +42,7 @@ from foldwise.domain.table import Table
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.ranking import rank_columns
 from foldwise.domain.trees.tree import Tree
 
 
@@ -59,6 +60,9 @@ class Searched(NamedTuple):
 def run_search(study: Study, executor: Executor) -> Searched:
     trials, request, target = Trials(study, executor), study.request, study.problem.target
     executor.report(0, study.n_fits)
+    if any(isinstance(candidate.settings, TreeParams) for candidate in study.candidates):
+        # Left to the first fold, it would use one thread while the other folds wait.
+        rank_columns(study.problem.features, executor.threads)
     contest = (
         cross_validate(trials, study.folds)
         if study.external is None

@@ -15,6 +15,7 @@ from foldwise.domain.trees.categories import (
     ordered_subsets,
 )
 from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.counting import column_of
 from foldwise.domain.trees.focus import C45_TIE, TIE
 from foldwise.domain.trees.impurity import (
     SIZE,
@@ -27,11 +28,12 @@ from foldwise.domain.trees.impurity import (
     tally_run,
     x_log_x,
 )
+from foldwise.domain.trees.routing import Cells, read_cell
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.thresholds import scan_classes, scan_sum
-from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD
+from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD, Source
 from foldwise.domain.trees.words import POSITION, Words, count_known
-from foldwise.domain.trees.workspace import C45, CART, ID3, Bins, Scratch, Settings, Tallies
+from foldwise.domain.trees.workspace import C45, CART, ID3, Arena, Bins, Scratch, Settings, Tallies
 
 # In bits: how far below the average a gain may be.
 C45_AVERAGE_SLACK = 1e-3
@@ -39,26 +41,29 @@ C45_AVERAGE_SLACK = 1e-3
 
 @kernel_step
 def choose_feature(
-    words: Words,
-    start: int,
+    arena: Arena,
+    task: Any,
     samples: Records,
-    columns: Records,
+    source: Source,
     least: float,
     settings: Settings,
-    focus: Focus,
+    by_sample: Focus,
+    by_entry: Focus,
     scratch: Scratch,
 ) -> int:
     """The feature whose entry in `scratch.offers` wins, or -1."""
-    tallies = scratch.tallies
+    tallies, columns = scratch.tallies, source.columns
     # CART also takes a split that gains nothing, as the next may (exclusive or).
     best, bar = -1, -np.inf if settings.algorithm == CART else 0.0
     for feature in range(settings.first_feature, settings.end_feature):
-        column, offer = words[feature][start : start + len(samples)], scratch.offers[feature]
+        column, counted = column_of(feature, task, arena, scratch.entries)
+        focus, offer = by_entry if counted else by_sample, scratch.offers[feature]
         offer.gain = -np.inf
         if column[0] ^ column[-1] <= POSITION:
             continue
         n_known, total = count_known(column), tallies.node
-        if n_known < len(column):
+        has_missing = n_known < len(column)
+        if has_missing:
             tally_run(column, n_known, focus, tallies.missing)
             if not settings.best_side:
                 combine(tallies.known, tallies.node, -1.0, tallies.missing, focus)
@@ -67,7 +72,9 @@ def choose_feature(
         if kind != THRESHOLD:
             _offer_categories(column, kind, total, least, bar, settings, focus, tallies, scratch.bins, offer)
         else:
-            side = _c45_side(column, samples, total, least, settings) if settings.algorithm == C45 else least
+            side = least
+            if settings.algorithm == C45:
+                side = _c45_side(samples, source.cells, feature, has_missing, total, least, settings)
             _offer_threshold(
                 column, n_known, total, side, bar, settings, focus, tallies, scratch.right_purities, offer
             )
@@ -75,7 +82,7 @@ def choose_feature(
         if not settings.by_ratio and offer.gain > (bar + focus.tolerance if kind == MULTIWAY else -np.inf):
             best, bar = feature, offer.gain
     if settings.by_ratio:
-        return _best_ratio(scratch.offers, columns, tallies.node[WEIGHT], settings, focus)
+        return _best_ratio(scratch.offers, columns, tallies.node[WEIGHT], settings, by_sample)
     return best
 
 
@@ -119,12 +126,20 @@ def _offer_threshold(
 
 
 @kernel_step
-def _c45_side(column: Words, samples: Records, known: Floats, least: float, settings: Settings) -> float:
+def _c45_side(
+    samples: Records,
+    cells: Cells,
+    feature: int,
+    has_missing: bool,
+    known: Floats,
+    least: float,
+    settings: Settings,
+) -> float:
     """The weight that C4.5 wants on each side of a threshold; infinity without twice as many rows."""
     side = max(least, min(25.0, 0.1 * known[WEIGHT] / settings.n_classes) - SIZE_SLACK)
     n_rows = 0
-    for word in column:
-        n_rows += samples[word & POSITION].repeats
+    for sample in samples:
+        n_rows += 0 if has_missing and np.isnan(read_cell(cells, feature, sample.row)) else sample.repeats
         if n_rows >= 2 * side:
             return side
     return np.inf

@@ -4,10 +4,11 @@ They work only in arrays that Python hands them. That lets Numba leave out its r
 atomic and would cost more than the work itself in a small node.
 """
 
-from typing import cast
+from typing import Any, cast
 
-from numba import njit
-from numba.extending import register_jitable
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 
 from foldwise.domain.compiled import Function
 
@@ -21,3 +22,14 @@ def kernel_step(function: Function) -> Function:
     """A part of a kernel. It has no Python entry point to compile, and is inlined into its callers."""
     options = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, register_jitable(**options)(function))
+
+
+def _copy_record(_context: Any, to: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, records: Any) -> None:
+        cgutils.raw_memmove(builder, *records, context.get_constant(types.intp, 1), to.size)
+
+    return (types.void(to, source), generate) if to == source else None
+
+
+# In a kernel, `copy_record(to[i], source[j])`. Numba's own `to[i] = source[j]` copies a byte at a time.
+copy_record = intrinsic(_copy_record)

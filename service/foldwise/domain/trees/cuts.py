@@ -10,6 +10,7 @@ from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.trees.focus import TIE
 from foldwise.domain.trees.grower import grow
 from foldwise.domain.trees.impurity import SIZE_SLACK
+from foldwise.domain.trees.levels import NO_LEVELS
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.pruning import collapse
 from foldwise.domain.trees.shaping import extract
@@ -20,6 +21,9 @@ from foldwise.domain.trees.words import lay_out
 from foldwise.domain.trees.workspace import C45, CART, ID3, Arena, Settings
 
 _UNLIMITED = 2**31
+# Of the average counted column. Regression has more sums to keep, and no node inherits them.
+_MOST_ENTRIES = 1024
+_MOST_REGRESSION_LEVELS = 64
 
 
 class Cuts(NamedTuple):
@@ -33,7 +37,11 @@ class Cuts(NamedTuple):
 def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int) -> Iterator[Cuts]:
     """Each candidate's tree before pruning. The candidates must be of one sharing group."""
     settings, limits = loosest_settings(training, candidates)
-    arena = Arena(training.samples.copy(), lay_out(training.source, training.samples, threads))
+    levels = training.levels if _pays_to_count(training, settings) else NO_LEVELS
+    arena = Arena(
+        training.samples.copy(),
+        *lay_out(training.source, training.samples, levels, settings.n_classes, threads),
+    )
     grown, forks = grow(arena, training.source, settings, threads)
     del arena
     is_c45, grown_splits = settings.algorithm == C45, all_splits(grown)
@@ -52,6 +60,16 @@ def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int
             if is_c45:
                 splits[position] = collapse(structure, splits[position])
         yield Cuts(structure, members, splits)
+
+
+def _pays_to_count(training: Training, settings: Settings) -> bool:
+    """Counting gains in the nodes with many more samples than a column has entries, and loses in the rest."""
+    if settings.max_surrogates or not len(training.levels.features):
+        return False
+    n_levels = int(training.levels.firsts[-1]) / len(training.levels.features)
+    if not settings.n_classes:
+        return n_levels <= min(_MOST_REGRESSION_LEVELS, len(training.samples) / 4)
+    return n_levels * settings.n_classes <= min(_MOST_ENTRIES, len(training.samples) / 4)
 
 
 def loosest_settings(training: Training, candidates: Sequence[TreeParams]) -> tuple[Settings, Floats]:

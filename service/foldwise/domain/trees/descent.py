@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.domain.arrays import Codes, Floats, Rows
 from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.blocks import for_each_block
-from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.compiled import copy_record, kernel, kernel_step
 from foldwise.domain.trees.routing import NO_ANSWER, Cells, choose_branch
 from foldwise.domain.trees.structure import Records, Structure
 
@@ -71,7 +71,10 @@ def _reach(
         if node.n_children:
             _choose_branches(structure, node, cells, rows, here, space)
             ends = space.cursors[: node.n_children + 1]
-            _group_by_branch(here, space.branches, space.spare, ends)
+            if node.n_children == 2 and node.missing != NO_ANSWER:
+                ends[0], ends[1], ends[2] = 0, _group_in_two(here, space.branches, space.spare), len(here)
+            else:
+                _group_by_branch(here, space.branches, space.spare, ends)
             n_staying = ends[0]
             for branch in range(node.n_children):
                 low, high = first + ends[branch], first + ends[branch + 1]
@@ -113,6 +116,19 @@ def _choose_branches(
 
 
 @kernel_step
+def _group_in_two(here: Codes, branches: Codes, spare: Codes) -> int:
+    """Returns how many go left."""
+    left = right = np.uint64(0)
+    for i in range(len(here)):
+        here[left] = spare[right] = here[i]
+        left, right = left + np.uint64(1 - branches[i]), right + np.uint64(branches[i])
+    rest = here[left:]
+    for i in range(len(rest)):
+        rest[i] = spare[i]
+    return len(here) - len(rest)
+
+
+@kernel_step
 def _group_by_branch(here: Codes, branches: Codes, spare: Codes, cursors: Codes) -> None:
     """A counting sort that leaves each cursor at its group's end. The rows with no branch come first."""
     for group in range(len(cursors)):
@@ -151,7 +167,7 @@ def _spread(
             last = pending[n_pending - 1]
             node = nodes[last.node]
             if node.n_children == 0:
-                arrivals[n_arrivals] = last
+                copy_record(arrivals[n_arrivals], last)
                 n_arrivals += 1
                 n_pending -= 1
                 continue

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from foldwise.domain.arrays import Floats
 from foldwise.domain.trees.compiled import kernel_step
 from foldwise.domain.trees.impurity import SIZE, SUMS, WEIGHT, Focus
@@ -21,18 +23,18 @@ def focus_on(samples: Records, node: Any, value: Floats, settings: Settings, scr
     for k in range(settings.n_classes):
         scratch.places[k] = SUMS + (n_classes if value[k] > 0 else 0)
         n_classes += value[k] > 0
-    tally, unit, by_weight, amounts = scratch.tallies.node, True, settings.algorithm == C45, 0.0
+    tally, whole, by_weight, amounts = scratch.tallies.node, True, settings.algorithm == C45, 0.0
     for k in range(n_classes):
         tally[SUMS + k] = 0.0
     for i in range(len(samples)):
         sample = samples[i]
         scratch.weights[i], scratch.sizes[i] = sample.weight, sample.weight if by_weight else sample.count
-        unit &= (sample.weight == 1.0) & (sample.count == 1.0)
+        whole &= (sample.weight == sample.repeats) & (sample.count == sample.repeats)
         if n_classes > 2:
-            scratch.amounts[i] = scratch.places[int(sample.y)]
+            scratch.amounts[i] = scratch.places[np.uint32(sample.y)]
             tally[int(scratch.amounts[i])] += sample.weight
         else:
-            target = scratch.places[int(sample.y)] - SUMS if n_classes else sample.y - value[0]
+            target = scratch.places[np.uint32(sample.y)] - SUMS if n_classes else sample.y - value[0]
             scratch.amounts[i] = sample.weight * target
             amounts += sample.weight * target
     tally[SIZE], tally[WEIGHT] = node.weight if by_weight else node.n_samples, node.weight
@@ -44,7 +46,8 @@ def focus_on(samples: Records, node: Any, value: Floats, settings: Settings, scr
         scratch.amounts,
         scratch.weights,
         scratch.sizes,
-        unit,
+        whole,
+        whole and node.n_samples == len(samples),
         n_classes,
         settings.entropy,
         tolerance,

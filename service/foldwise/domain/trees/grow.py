@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.trees.choice import choose_feature
-from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.compiled import copy_record, kernel, kernel_step
+from foldwise.domain.trees.counting import bequeath, count_entries
 from foldwise.domain.trees.focus import focus_on
-from foldwise.domain.trees.impurity import SIZE_SLACK, summarise
+from foldwise.domain.trees.impurity import SIZE_SLACK, Focus, summarise
 from foldwise.domain.trees.partition import (
     aim_at_branch,
     copy_samples,
@@ -50,7 +51,7 @@ def grow_some(
         budget -= task.n + task.n_shared
         used.tasks -= 1
         # The tasks that this one makes will take its place on the stack.
-        scratch.task[0] = task
+        copy_record(scratch.task[0], task)
         _grow_node(sapling, scratch.task[0], arena, source, settings, scratch)
 
 
@@ -79,15 +80,16 @@ def _grow_node(
         move_to_copy(task)
 
     focus = focus_on(samples, node, value, settings, scratch)
+    by_entry = count_entries(task.node, samples, focus, arena.slots, scratch)
     feature = choose_feature(
-        arena.words, task.start, samples, source.columns, least - SIZE_SLACK, settings, focus, scratch
+        arena, task, samples, source, least - SIZE_SLACK, settings, focus, by_entry, scratch
     )
     if feature < 0:
         return
     _fork(sapling, task, size, scratch.offers[feature].sure_up_to, arena, settings)
     node.gain = max(scratch.offers[feature].gain, 0.0)
     if node.gain >= settings.min_gain:
-        _split_node(sapling, task, feature, arena, source, settings, scratch)
+        _split_node(sapling, task, feature, arena, source, settings, focus, scratch)
 
 
 @kernel_step
@@ -98,25 +100,29 @@ def _split_node(
     arena: Arena,
     source: Source,
     settings: Settings,
+    focus: Focus,
     scratch: Scratch,
 ) -> None:
     node, division = sapling.structure.nodes[task.node], scratch.division
-    samples, column = arena.samples[task.start :][: task.n], arena.words[feature][task.start :][: task.n]
-    write_split(sapling, node, feature, column, samples, source, settings, scratch)
+    samples = arena.samples[task.start :][: task.n]
+    write_split(sapling, node, feature, task, arena, source, settings, scratch)
     branches, largest = division.branches[: node.n_children + 1], np.inf
     weigh_branches(samples, node.n_children, division)
     if settings.algorithm == CART:
         if node.missing == NO_ANSWER:
             node.missing = branches[1].weight >= branches[0].weight
         if settings.max_surrogates:
-            add_surrogates(sapling, node, arena.words, task.start, samples, source, settings, scratch)
+            add_surrogates(sapling, node, arena, task.start, samples, source, settings, scratch)
         if branches[-1].n:
             _place_missing(sapling, node, samples, source, division)
         largest = max(branches[0].count, branches[1].count)
     sort_samples(samples, node.n_children, division)
+    fullest = _add_children(sapling, task, branches)
     if _may_split(largest, node.depth + 1, settings.leaf_sizes[task.first_size], settings):
         sort_words(arena.words, task.start, task.n, node.n_children, division, scratch.spare_words)
-    _add_children(sapling, task, branches)
+        if not branches[-1].n:
+            child = node.first_child + fullest
+            bequeath(child, samples, branches[fullest], focus, arena.slots, scratch.entries)
 
 
 @kernel_step
@@ -137,7 +143,7 @@ def _fork(
     nodes, fork = sapling.structure.nodes, sapling.forks[task.node]
     fork.sure_up_to = settings.leaf_sizes[first_unmet - 1]
     fork.alternative = new_node(sapling, task.node, nodes[task.node].depth)
-    nodes[fork.alternative] = nodes[task.node]
+    copy_record(nodes[fork.alternative], nodes[task.node])
     if _may_split(size, nodes[task.node].depth, settings.leaf_sizes[first_unmet], settings):
         copy_samples(arena.samples, task)
         copy_words(arena.words, task)
@@ -159,19 +165,24 @@ def _place_missing(sapling: Sapling, node: Any, samples: Records, source: Source
 
 
 @kernel_step
-def _add_children(sapling: Sapling, task: Any, branches: Records) -> None:
-    node = sapling.structure.nodes[task.node]
+def _add_children(sapling: Sapling, task: Any, branches: Records) -> int:
+    """Returns the branch with the most samples. Its turn comes next, so that it can inherit the entries."""
+    node, n_branches, fullest = sapling.structure.nodes[task.node], len(branches) - 1, 0
     node.first_child = sapling.used[0].nodes
-    for branch in range(len(branches) - 1):
-        child = new_node(sapling, task.node, node.depth + 1)
+    for branch in range(n_branches):
+        new_node(sapling, task.node, node.depth + 1)
+        fullest = branch if branches[branch].n > branches[fullest].n else fullest
+    for turn in range(fullest + 1, fullest + 1 + n_branches):
+        branch = turn if turn < n_branches else turn - n_branches
         if branches[branch].n:
-            aim_at_branch(_push_like(sapling, task, child), task.start, branches, branch)
+            aim_at_branch(_push_like(sapling, task, node.first_child + branch), task.start, branches, branch)
+    return fullest
 
 
 @kernel_step
 def _push_like(sapling: Sapling, task: Any, node: int) -> Any:
     index = sapling.used[0].tasks
     sapling.used[0].tasks += 1
-    sapling.tasks[index] = task
+    copy_record(sapling.tasks[index], task)
     sapling.tasks[index].node = node
     return sapling.tasks[index]

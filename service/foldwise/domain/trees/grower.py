@@ -67,9 +67,8 @@ class _Grower:
         self.own_samples = 0
 
     def run(self, crew: _Crew | None) -> Self:
-        n_features = len(self.arena.words)
-        scratch = new_scratch(self.max_samples, n_features, self.settings.n_classes, self.max_branches)
-        budget = max(1, TURN_CELLS // n_features) if crew else 1 << 62
+        scratch = new_scratch(self.max_samples, self.arena.slots, self.settings.n_classes, self.max_branches)
+        budget = max(1, TURN_CELLS // len(self.source.columns)) if crew else 1 << 62
         while self.sapling.used["tasks"][0]:
             limits = self._make_room()
             grow_some(self.sapling, self.arena, self.source, self.settings, scratch, limits, budget)
@@ -109,8 +108,10 @@ class _Grower:
         return np.array([(*limits, self.own_samples)], USED)
 
     def _enlarge_arena(self, n_used: int, capacity: int) -> None:
-        samples, words = self.arena
-        self.arena = Arena(np.empty(capacity, samples.dtype), np.empty((len(words), capacity), np.int64))
+        samples, words, slots = self.arena
+        self.arena = Arena(
+            np.empty(capacity, samples.dtype), np.empty((len(words), capacity), np.int64), slots
+        )
         self.arena.samples[:n_used], self.arena.words[:, :n_used] = samples[:n_used], words[:, :n_used]
         self.own_samples = capacity
 
@@ -123,7 +124,9 @@ class _Grower:
         sizes = (waiting["n"] + waiting["n_shared"]).cumsum()
         n_given = int(np.abs(sizes[:-1] - sizes[-1] / 2).argmin()) + 1
         smaller_part = min(sizes[n_given - 1], sizes[-1] - sizes[n_given - 1])
-        if smaller_part * len(self.arena.words) < MIN_HANDED_CELLS or not crew.idle.acquire(blocking=False):
+        if smaller_part * len(self.source.columns) < MIN_HANDED_CELLS or not crew.idle.acquire(
+            blocking=False
+        ):
             return
         given = waiting[:n_given].copy()
         roots = given["node"].copy()

@@ -29,6 +29,8 @@ class Focus(NamedTuple):
     """What a sample adds to the one sum, or else the place of its class in a tally."""
     weights: Floats
     sizes: Floats
+    whole: bool
+    """Every weight and size is the number of rows that it stands for."""
     unit: bool
     """Every weight and size is 1, so they need not be read."""
     n_classes: int
@@ -42,17 +44,23 @@ class Focus(NamedTuple):
 @kernel_step
 def summarise(samples: Records, classify: bool, entropy: bool, node: Any, value: Floats) -> None:
     """Set a node's size, weight, impurity and answer. A pure node's impurity is exactly 0."""
-    count = weight = offset = impurity = 0.0
+    count = weight = first = second = offset = impurity = 0.0
     origin = samples[0].y
     for k in range(len(value)):
         value[k] = 0.0
     for sample in samples:
         count += sample.count
         weight += sample.weight
-        if classify:
+        if len(value) == 2:
+            # A sum in memory waits longer for the one before.
+            first += sample.weight * (1.0 - sample.y)
+            second += sample.weight * sample.y
+        elif classify:
             value[int(sample.y)] += sample.weight
         else:
             offset += sample.weight * (sample.y - origin)
+    if len(value) == 2:
+        value[0], value[1] = first, second
     if classify:
         for k in range(len(value)):
             if value[k] > 0:

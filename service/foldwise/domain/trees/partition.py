@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.arrays import Codes
-from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.compiled import copy_record, kernel_step
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.words import POSITION, Words
 from foldwise.domain.trees.workspace import Division
@@ -20,11 +20,14 @@ def weigh_branches(samples: Records, n_branches: int, division: Division) -> Non
     branches = division.branches[: n_branches + 1]
     for branch in branches:
         branch.n, branch.weight, branch.count = 0, 0.0, 0.0
-    for i in range(len(samples)):
-        branch = branches[division.branch_of[i]]
-        branch.n += 1
-        branch.weight += samples[i].weight
-        branch.count += samples[i].count
+    if n_branches == 2:
+        _weigh_two(samples, division.branch_of, branches)
+    else:
+        for i in range(len(samples)):
+            branch = branches[division.branch_of[i]]
+            branch.n += 1
+            branch.weight += samples[i].weight
+            branch.count += samples[i].count
     start, known_weight = 0, 0.0
     for branch in branches[:-1]:
         known_weight += branch.weight
@@ -34,16 +37,51 @@ def weigh_branches(samples: Records, n_branches: int, division: Division) -> Non
 
 
 @kernel_step
+def _weigh_two(samples: Records, branch_of: Codes, branches: Records) -> None:
+    """In registers, where a sum waits less for the one before. The shared slice is only counted."""
+    n_left = n_right = 0
+    left_weight = right_weight = left_count = right_count = 0.0
+    for i in range(len(samples)):
+        # Comparisons would be compiled to jumps, which the processor cannot foresee.
+        left, right = (2 - branch_of[i]) >> 1, branch_of[i] & 1
+        n_left, n_right = n_left + left, n_right + right
+        left_weight += samples[i].weight * left
+        right_weight += samples[i].weight * right
+        left_count += samples[i].count * left
+        right_count += samples[i].count * right
+    branches[0].n, branches[0].weight, branches[0].count = n_left, left_weight, left_count
+    branches[1].n, branches[1].weight, branches[1].count = n_right, right_weight, right_count
+    branches[2].n = len(samples) - n_left - n_right
+
+
+@kernel_step
 def sort_samples(samples: Records, n_branches: int, division: Division) -> None:
+    if n_branches == 2 and division.branches[2].n == 0:
+        _sort_samples_in_two(samples, division)
+        return
     for branch in division.branches[: n_branches + 1]:
         branch.cursor = branch.start
     for i in range(len(samples)):
         branch = division.branches[division.branch_of[i]]
-        division.spare[branch.cursor] = samples[i]
+        copy_record(division.spare[branch.cursor], samples[i])
         division.moved_to[i] = branch.cursor
         branch.cursor += 1
     for i in range(len(samples)):
-        samples[i] = division.spare[i]
+        copy_record(samples[i], division.spare[i])
+
+
+@kernel_step
+def _sort_samples_in_two(samples: Records, division: Division) -> None:
+    n_left, left, right = np.uint64(division.branches[0].n), np.uint64(0), np.uint64(0)
+    for i in range(len(samples)):
+        side = np.uint64(division.branch_of[i])
+        copy_record(division.spare[right], samples[i])
+        copy_record(samples[left], samples[i])
+        division.moved_to[i] = left + side * (n_left + right - left)
+        left, right = left + np.uint64(1) - side, right + side
+    rest = samples[n_left:]
+    for i in range(len(rest)):
+        copy_record(rest[i], division.spare[i])
 
 
 @kernel_step
@@ -99,9 +137,9 @@ def aim_at_branch(task: Any, start: int, branches: Records, branch: int) -> None
 def copy_samples(samples: Records, task: Any) -> None:
     """Put a task's own samples, and its share of the shared ones, together at its top."""
     for i in range(task.n):
-        samples[task.top + i] = samples[task.start + i]
+        copy_record(samples[task.top + i], samples[task.start + i])
     for i in range(task.n_shared):
-        samples[task.top + task.n + i] = samples[task.shared + i]
+        copy_record(samples[task.top + task.n + i], samples[task.shared + i])
         samples[task.top + task.n + i].weight *= task.share
         samples[task.top + task.n + i].count *= task.share
 

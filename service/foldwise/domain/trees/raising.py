@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Floats
-from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.compiled import copy_record, kernel, kernel_step
 from foldwise.domain.trees.focus import C45_TIE
 from foldwise.domain.trees.impurity import summarise
 from foldwise.domain.trees.partition import (
@@ -78,7 +78,7 @@ def _prune(court: _Court, samples: Records, steps: Records, n_steps: int) -> int
             copy_samples(samples, step)
             move_to_copy(step)
         if step.stage == WEIGH:
-            steps[n_steps] = step
+            copy_record(steps[n_steps], step)
             steps[n_steps].stage = TRIAL
             steps[n_steps].node = _heaviest_child(court.structure.nodes, step.node)
             step.stage, court.errors[-1] = VERDICT, 0.0
@@ -93,7 +93,7 @@ def _prune(court: _Court, samples: Records, steps: Records, n_steps: int) -> int
 
 @kernel_step
 def _descend(court: _Court, samples: Records, steps: Records, n_steps: int) -> int:
-    steps[-1] = steps[n_steps - 1]
+    copy_record(steps[-1], steps[n_steps - 1])
     step, structure, division = steps[-1], court.structure, court.division
     node, settling = structure.nodes[step.node], step.stage == SETTLE
     if settling or node.n_children == 0:
@@ -121,7 +121,7 @@ def _descend(court: _Court, samples: Records, steps: Records, n_steps: int) -> i
     branches = division.branches[: n_branches + 1]
     for branch in range(n_branches):
         if branches[branch].n:
-            steps[n_steps] = step
+            copy_record(steps[n_steps], step)
             steps[n_steps].node = node.first_child + branch
             aim_at_branch(steps[n_steps], step.start, branches, branch)
             n_steps += 1
@@ -147,7 +147,7 @@ def _judge(court: _Court, index: int) -> bool:
     if as_leaf <= min(as_subtree, as_raised) + ERROR_SLACK + C45_TIE:
         node.n_children = 0
     elif as_raised <= as_subtree + ERROR_SLACK + C45_TIE:
-        nodes[index] = nodes[_heaviest_child(nodes, index)]
+        copy_record(nodes[index], nodes[_heaviest_child(nodes, index)])
         return True
     else:
         errors[index] = as_subtree

@@ -13,6 +13,7 @@ from foldwise.domain.table import Column
 from foldwise.domain.trees.addresses import Addresses, addresses_of
 from foldwise.domain.trees.blocks import columns_in_a_block, for_each_block
 from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.levels import Levels, find_levels
 
 # Parts of a float's bits. Without the sign they order as integers do, and every NaN is past infinity.
 _ALL_BUT_SIGN = (1 << 63) - 1
@@ -25,6 +26,7 @@ class Ranking(NamedTuple):
     """(columns, rows): each column's rows by rising value, with the missing ones last."""
     rises: Flags
     """Whether each of those values is above the one before."""
+    levels: Levels
 
 
 # One ranking for each first column, so that trying many sets of features does not hoard memory.
@@ -44,7 +46,7 @@ def _rank(columns: Sequence[Column], threads: int) -> Ranking:
     """Plain integers sort several times faster than an argsort, so each row rides in its value's low bits."""
     shape = len(columns), len(columns[0].values)
     order, rises = np.empty(shape, np.int32), np.empty(shape, np.bool_)
-    row_mask = (1 << shape[1].bit_length()) - 1
+    n_values, row_mask = np.zeros(len(columns), np.int32), (1 << shape[1].bit_length()) - 1
 
     def rank_block(first: int, end: int) -> None:
         block = np.stack([column.values for column in columns[first:end]], dtype=np.float64)
@@ -52,10 +54,11 @@ def _rank(columns: Sequence[Column], threads: int) -> Ranking:
         _pack(block.view(np.int64), row_mask, words)
         words.sort()
         _unpack(words, row_mask, block, order[first:end], rises[first:end])
+        n_values[first:end] = [np.count_nonzero(rising) for rising in rises[first:end]]
 
     for_each_block(rank_block, len(columns), columns_in_a_block(shape[1]), threads)
     values = {position: column.values for position, column in enumerate(columns)}
-    return Ranking(addresses_of(values, len(columns)), order, rises)
+    return Ranking(addresses_of(values, len(columns)), order, rises, find_levels(order, rises, n_values))
 
 
 @kernel

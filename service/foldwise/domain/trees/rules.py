@@ -7,12 +7,13 @@ import numpy as np
 from foldwise.domain.arrays import Codes
 from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.compiled import kernel_step
+from foldwise.domain.trees.counting import column_of, follow_entries
 from foldwise.domain.trees.midpoints import midpoint
 from foldwise.domain.trees.routing import NO_ANSWER, category_branch, read_cell
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.training import MULTIWAY, ONE_AGAINST_REST, THRESHOLD, Source
-from foldwise.domain.trees.words import KEY_SHIFT, MISSING_KEY, POSITION, Words, count_known
-from foldwise.domain.trees.workspace import C45, Sapling, Scratch, Settings, list_category, new_rule
+from foldwise.domain.trees.words import KEY_SHIFT, MISSING_KEY, POSITION, Slots, Words, count_known
+from foldwise.domain.trees.workspace import C45, Arena, Sapling, Scratch, Settings, list_category, new_rule
 
 # More empty branches than this become one, or two columns of 10,000 categories would make 10^8 leaves.
 MAX_EMPTY_BRANCHES = 64
@@ -23,19 +24,26 @@ def write_split(
     sapling: Sapling,
     node: Any,
     feature: int,
-    column: Words,
-    samples: Records,
+    task: Any,
+    arena: Arena,
     source: Source,
     settings: Settings,
     scratch: Scratch,
 ) -> None:
     """A sample whose cell is missing is marked with the branch past the last."""
-    offer, sides, branch_of = scratch.offers[feature], scratch.bins.sides, scratch.division.branch_of
+    offer, sides, entries = scratch.offers[feature], scratch.bins.sides, scratch.entries
+    samples, (column, counted) = (
+        arena.samples[task.start :][: task.n],
+        column_of(feature, task, arena, entries),
+    )
+    branch_of = entries.branch_of if counted else scratch.division.branch_of
     node.first_rule, node.n_rules, node.n_children = sapling.used[0].rules, 0, 2
     rule, kind = new_rule(sapling, node, feature), source.columns[feature].kind
     known, missing_side = column[: count_known(column)], NO_ANSWER
     if kind == THRESHOLD:
-        rule.threshold = threshold_after(column, offer.last_left, feature, samples, source, settings)
+        rule.threshold = threshold_after(
+            column, offer.last_left, feature, samples, arena.slots, source, settings
+        )
         missing_side = 1 - offer.missing_left
         for i in range(len(known)):
             branch_of[known[i] & POSITION] = i > offer.last_left
@@ -52,6 +60,8 @@ def write_split(
             branch_of[word & POSITION] = branch
     for word in column[len(known) :]:
         branch_of[word & POSITION] = node.n_children
+    if counted:
+        follow_entries(feature, samples, arena.slots, entries, scratch.division.branch_of)
     node.missing = NO_ANSWER
     if settings.best_side and len(known) < len(column):
         node.missing = missing_side
@@ -91,21 +101,34 @@ def _list_every(sapling: Sapling, rule: Any, known: Words, n_codes: int) -> int:
 
 @kernel_step
 def threshold_after(
-    column: Words, last_left: int, feature: int, samples: Records, source: Source, settings: Settings
+    column: Words,
+    last_left: int,
+    feature: int,
+    samples: Records,
+    slots: Slots,
+    source: Source,
+    settings: Settings,
 ) -> Any:
     below, above = column[last_left], column[last_left + 1]
     if above >> KEY_SHIFT == MISSING_KEY:
         return np.inf
     if source.edges.shape[1]:
         return source.edges[feature, below >> KEY_SHIFT]
-    low = read_cell(source.cells, feature, samples[below & POSITION].row)
-    high = read_cell(source.cells, feature, samples[above & POSITION].row)
+    low = read_cell(source.cells, feature, _row_of(below, feature, samples, slots))
+    high = read_cell(source.cells, feature, _row_of(above, feature, samples, slots))
     middle = midpoint(low, high)
     if settings.algorithm != C45:
         return middle
     # A value at the midpoint itself must count however the two were rounded.
     value = _training_value(source, feature, low, middle + 1e-9 * (high / 2 - low / 2))
-    return value if value < high else low
+    # Adding 0 turns -0 into 0, so that it does not matter which of their rows was read.
+    return (value if value < high else low) + 0.0
+
+
+@kernel_step
+def _row_of(word: int, feature: int, samples: Records, slots: Slots) -> Any:
+    position = word & POSITION
+    return slots.rows[position >> slots.class_bits] if slots.counted[feature] else samples[position].row
 
 
 @kernel_step

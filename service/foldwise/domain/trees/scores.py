@@ -13,6 +13,7 @@ from foldwise.domain.trees.cuts import loosest_settings
 from foldwise.domain.trees.descent import spread
 from foldwise.domain.trees.fit import set_up
 from foldwise.domain.trees.grower import grow
+from foldwise.domain.trees.levels import NO_LEVELS
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.structure import Records, Structure
 from foldwise.domain.trees.training import Training
@@ -99,10 +100,10 @@ def _stumps(training: Training, samples: Records, params: TreeParams) -> Iterato
     """A tree of one split for each feature. Such a tree leaves the words as they are, so all can use them."""
     settings, _ = loosest_settings(training, [params])
     settings = settings._replace(max_depth=1, min_split=0.0, min_gain=0.0)
-    words = lay_out(training.source, samples, 1)
+    words, slots = lay_out(training.source, samples, NO_LEVELS, settings.n_classes, 1)
     for feature in range(len(words)):
         alone = settings._replace(first_feature=feature, end_feature=feature + 1)
-        yield grow(Arena(samples.copy(), words), training.source, alone, 1).structure
+        yield grow(Arena(samples.copy(), words, slots), training.source, alone, 1).structure
 
 
 def _first_rule(stump: Structure) -> Rule | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.arrays import Codes, Flags
-from foldwise.domain.trees.compiled import kernel, kernel_step
+from foldwise.domain.trees.compiled import copy_record, kernel, kernel_step
 from foldwise.domain.trees.structure import Records, Structure
 from foldwise.domain.trees.workspace import FORK
 
@@ -30,7 +30,7 @@ def _extract(
         while len(forks) and forks[sources[at]].sure_up_to < leaf_size:
             sources[at] = forks[sources[at]].alternative
         parent = new[at].parent
-        new[at] = old[sources[at]]
+        copy_record(new[at], old[sources[at]])
         node = new[at]
         node.parent, node.depth = parent, new[parent].depth + 1 if at else 0
         if not splits[sources[at]]:

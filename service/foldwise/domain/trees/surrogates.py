@@ -10,7 +10,7 @@ from foldwise.domain.trees.rules import list_sides, threshold_after
 from foldwise.domain.trees.structure import Records
 from foldwise.domain.trees.training import THRESHOLD, Source
 from foldwise.domain.trees.words import POSITION, Words, count_known
-from foldwise.domain.trees.workspace import Sapling, Scratch, Settings, new_rule
+from foldwise.domain.trees.workspace import Arena, Sapling, Scratch, Settings, new_rule
 
 MAX_SURROGATES = 5
 # A threshold that sets one row apart agrees by chance.
@@ -21,14 +21,17 @@ MIN_SIDE = 2
 def add_surrogates(
     sapling: Sapling,
     node: Any,
-    words: Words,
+    arena: Arena,
     start: int,
     samples: Records,
     source: Source,
     settings: Settings,
     scratch: Scratch,
 ) -> None:
-    """Add, best first, those that agree with the split more than sending every row the commoner way does."""
+    """Add, best first, those that agree with the split more than sending every row the commoner way does.
+
+    No column may be counted, since the split must be read sample by sample.
+    """
     offers, sides, branches = scratch.offers, scratch.bins.sides, scratch.division.branches
     votes, known_weight = scratch.amounts, branches[0].weight + branches[1].weight
     for i in range(len(samples)):
@@ -37,7 +40,7 @@ def add_surrogates(
     tolerance = TIE * known_weight
 
     for feature in range(len(offers)):
-        column, offer = words[feature][start : start + len(samples)], offers[feature]
+        column, offer = arena.words[feature][start : start + len(samples)], offers[feature]
         offer.gain = 0.0
         if column[0] ^ column[-1] > POSITION and feature != sapling.structure.rules[node.first_rule].feature:
             known = column[: count_known(column)]
@@ -54,13 +57,15 @@ def add_surrogates(
         if best < 0:
             return
         column, offer, rule = (
-            words[best][start : start + len(samples)],
+            arena.words[best][start : start + len(samples)],
             offers[best],
             new_rule(sapling, node, best),
         )
         rule.agreement, offer.gain = bar / known_weight, 0.0
         if source.columns[best].kind == THRESHOLD:
-            rule.threshold = threshold_after(column, offer.last_left, best, samples, source, settings)
+            rule.threshold = threshold_after(
+                column, offer.last_left, best, samples, arena.slots, source, settings
+            )
             rule.low_branch = offer.low_branch
         else:
             known = column[: count_known(column)]

@@ -12,6 +12,7 @@ from foldwise.domain.learning.preprocess import learn_fills
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.trees.addresses import floats_at
 from foldwise.domain.trees.compiled import kernel
+from foldwise.domain.trees.levels import Levels
 from foldwise.domain.trees.midpoints import write_midpoints
 from foldwise.domain.trees.params import TreeParams, named_class_weights
 from foldwise.domain.trees.ranking import rank_columns
@@ -47,6 +48,7 @@ class Source(NamedTuple):
 class Training:
     problem: Problem
     source: Source
+    levels: Levels
     samples: Records
     """One for each distinct row, ascending."""
     seen: Flags
@@ -99,7 +101,7 @@ def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
 
 
 def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int) -> Training:
-    addresses, order, rises = rank_columns(problem.features, threads)
+    addresses, order, rises, levels = rank_columns(problem.features, threads)
     rows = np.repeat(samples["row"], samples["repeats"])
     repeats = np.zeros(order.shape[1], np.int32)
     repeats[samples["row"]] = samples["repeats"]
@@ -116,7 +118,7 @@ def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int
     _number_categories(cells, rows, seen, columns)
     _choose_kinds(columns, slots > 0, len(rows), params, problem.spec.preprocess.encode)
     edges = _quantile_edges(cells, rows, params.quantiles) if params.quantiles else np.empty((len(slots), 0))
-    return Training(problem, Source(cells, order, rises, columns, repeats, edges), samples, seen)
+    return Training(problem, Source(cells, order, rises, columns, repeats, edges), levels, samples, seen)
 
 
 @kernel
@@ -126,10 +128,15 @@ def _number_categories(cells: Cells, rows: Rows, seen: Flags, columns: Records) 
         offset, fill, column = cells.offsets[feature], cells.fills[feature], columns[feature]
         if offset < 0:
             continue
+        n_unseen = column.n_codes - (fill != column.n_codes - 1)
         for row in rows:
             value = floats_at(cells.addresses[feature])[row]
             if value == value or fill == fill:
-                seen[offset + int(value if value == value else fill)] = True
+                slot = offset + int(value if value == value else fill)
+                n_unseen -= not seen[slot]
+                seen[slot] = True
+            if n_unseen == 0:
+                break
         end, column.n_codes = offset + column.n_codes, 0
         for slot in range(offset, end):
             cells.codes[slot] = column.n_codes if seen[slot] else np.nan

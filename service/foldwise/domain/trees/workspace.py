@@ -3,13 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Codes, Floats
 from foldwise.domain.trees.compiled import kernel_step
 from foldwise.domain.trees.impurity import SUMS, X_LOG_X
 from foldwise.domain.trees.structure import Records, Structure
 from foldwise.domain.trees.training import SAMPLE
-from foldwise.domain.trees.words import Words
+from foldwise.domain.trees.words import Slots, Words
 
 CART, ID3, C45 = range(3)
 
@@ -55,6 +56,7 @@ class Arena(NamedTuple):
 
     samples: Records
     words: Words
+    slots: Slots
 
 
 class Sapling(NamedTuple):
@@ -94,6 +96,22 @@ class Bins(NamedTuple):
     """Each bin's branch in the best binary split so far."""
 
 
+class Entries(NamedTuple):
+    """Scratch space for the counted columns of a node. The first four are by entry."""
+
+    branch_of: Codes
+    amounts: Floats
+    weights: Floats
+    sizes: Floats
+    present: NDArray[np.int64]
+    """A bit for each entry."""
+    words: Words
+    ends: Codes
+    """0, and then where each column's words end."""
+    heir: Codes
+    """The node, if any, for which they are already counted."""
+
+
 class Scratch(NamedTuple):
     amounts: Floats
     weights: Floats
@@ -105,6 +123,7 @@ class Scratch(NamedTuple):
     offers: Records
     tallies: Tallies
     bins: Bins
+    entries: Entries
     division: Division
     spare_words: Words
     task: Records
@@ -115,7 +134,15 @@ def new_division(n_samples: int, max_branches: int) -> Division:
     return Division(branch_of, moved_to, np.empty(max_branches + 1, BRANCH), np.empty(n_samples, SAMPLE))
 
 
-def new_scratch(n_samples: int, n_features: int, n_classes: int, max_branches: int) -> Scratch:
+def _new_entries(slots: Slots) -> Entries:
+    n_entries = len(slots.keys) << slots.class_bits
+    branch_of, words = np.empty(n_entries, np.int32), np.empty(n_entries, np.int64)
+    amounts, weights, sizes = np.zeros((3, n_entries))
+    present, ends = np.zeros(n_entries // 64 + 1, np.int64), np.zeros(slots.levels.shape[1] + 1, np.int32)
+    return Entries(branch_of, amounts, weights, sizes, present, words, ends, np.full(1, -1, np.int32))
+
+
+def new_scratch(n_samples: int, slots: Slots, n_classes: int, max_branches: int) -> Scratch:
     width, n_bins = SUMS + max(n_classes, 1), max_branches + 1
     amounts, weights, sizes, right_purities = np.empty((4, n_samples))
     return Scratch(
@@ -125,9 +152,10 @@ def new_scratch(n_samples: int, n_features: int, n_classes: int, max_branches: i
         np.empty(n_classes),
         X_LOG_X,
         right_purities,
-        np.empty(n_features, OFFER),
+        np.empty(len(slots.places), OFFER),
         Tallies(*np.zeros((5, width))),
         Bins(np.empty((n_bins, width)), np.empty(n_bins + width), *np.empty((3, n_bins + width), np.int32)),
+        _new_entries(slots),
         new_division(n_samples, max_branches),
         np.empty(n_samples + 1, np.int64),
         np.empty(1, TASK),
