@@ -69,7 +69,7 @@ def evaluate_tree(service: Service, id: str, request: EvaluateRequest) -> Metric
     )
     if request.ci is not None:
         request.ci.check(len(trial.y), service.settings)
-    predictions = trial.predictions(trial.table)
+    predictions = trial.predictions(service.settings.threads)
     return report(
         metrics, trial.target, trial.y, predictions, trial.weights, request.ci, findings=trial.findings
     )
@@ -89,7 +89,7 @@ def tree_importances(service: Service, id: str, query: ImportanceQuery) -> Impor
     metric = resolve_metrics([metric.name], trial.target)[0]
     shuffled = len(trial.y) * len(tree.tested) * query.repeats
     service.settings.check("max_resampled_rows", shuffled, f"The shuffles would predict {shuffled:,} rows")
-    losses = permutation_losses(trial, metric, query.repeats, query.seed)
+    losses = permutation_losses(trial, metric, query.repeats, query.seed, service.settings.threads)
     features = [
         FeatureImportance(
             feature=name,

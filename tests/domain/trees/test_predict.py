@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from foldwise.domain.errors import InvalidInput
-from foldwise.domain.trees.predict import Step, paths
+from foldwise.domain.trees.predict import Shuffler, Step, paths
 from foldwise.domain.trees.tree import Tree
 from tests.domain.trees.fitting import fit, messy_cells
 from tests.tables import table_of
@@ -80,3 +80,17 @@ def test_a_tree_is_the_same_once_stored_or_rebuilt(algorithm, params):
     for copy in stored, Tree.from_nodes(tree.features, tree.target, tree.criterion, fitted.nodes()):
         assert fitted._replace(tree=copy).nodes() == fitted.nodes()
         assert fitted._replace(tree=copy).labels() == fitted.labels()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "given"), [("cart", {}), ("cart", {"missing": "surrogate"}), ("c45", {})]
+)
+def test_a_shuffled_column_predicts_as_a_shuffled_table(algorithm, given):
+    fitted, cells = fit(messy_cells(0, 300, 3), algorithm, **given), messy_cells(1, 200, 3)
+    shuffler = Shuffler(fitted.tree, table_of(cells))
+    orders = [np.random.default_rng(seed).permutation(200) for seed in range(2)]
+    for feature in fitted.tree.tested:
+        name = fitted.tree.features[feature].name
+        for order, found in zip(orders, shuffler.predict(feature, orders), strict=True):
+            expected = fitted.answers(cells | {name: cells[name][order]})
+            np.testing.assert_array_equal(found.values[found.index[0]], expected)

@@ -1,7 +1,9 @@
 """Judge a fitted tree on labelled rows."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -15,8 +17,11 @@ from foldwise.domain.model import Finding, Label
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.table import Column, Table
 from foldwise.domain.target import Target
-from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.predict import Shuffler, predict
 from foldwise.domain.trees.tree import Tree
+
+# Row numbers of the shuffles that are held at once.
+_SHUFFLED_AT_ONCE = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +35,11 @@ class Trial:
     weights: Floats | None
     findings: Sequence[Finding]
 
-    def predictions(self, table: Table) -> Predictions:
-        own, classes = predict(self.tree, table), self.tree.target.classes
+    def predictions(self, threads: int) -> Predictions:
+        return self.in_all_classes(predict(self.tree, self.table, threads=threads))
+
+    def in_all_classes(self, own: Predictions) -> Predictions:
+        classes = self.tree.target.classes
         if self.target is self.tree.target:
             return own
         places = np.array([self.target.classes.index(label) for label in classes], dtype=np.int32)
@@ -39,8 +47,8 @@ class Trial:
         values[:, places] = own.values
         return Predictions(values, own.index, places[self.tree.target.decide(own.values)])
 
-    def score(self, metric: Metric, table: Table) -> float:
-        return float(score([metric], self.target, self.y, self.predictions(table), self.weights)[0, 0])
+    def score(self, metric: Metric, predictions: Predictions) -> float:
+        return float(score([metric], self.target, self.y, predictions, self.weights)[0, 0])
 
 
 def trial_on(
@@ -83,19 +91,21 @@ def _widened(target: Target, labels: Sequence[Label]) -> Target:
     return Target(target.name, target.task, classes, costs=costs)
 
 
-def permutation_losses(trial: Trial, metric: Metric, repeats: int, seed: int) -> dict[str, Floats]:
+def permutation_losses(
+    trial: Trial, metric: Metric, repeats: int, seed: int, threads: int
+) -> dict[str, Floats]:
     """For each tested feature, how much worse the score gets in each shuffle of its cells."""
-    table, random = trial.table, np.random.default_rng(seed)
-    scores = np.empty((len(table.columns), repeats))
-    for repeat in range(repeats):
-        order = random.permutation(table.n_rows)
-        for at, column in enumerate(table.columns):
-            columns = (
-                *table.columns[:at],
-                replace(column, values=column.values[order]),
-                *table.columns[at + 1 :],
-            )
-            scores[at, repeat] = trial.score(metric, Table(columns, table.n_rows))
-    intact = trial.score(metric, table)
+    tree, random, shuffler = trial.tree, np.random.default_rng(seed), Shuffler(trial.tree, trial.table)
+    scores, at_once = np.empty((len(tree.tested), repeats)), max(1, _SHUFFLED_AT_ONCE // len(trial.y))
+
+    def scores_of(feature: int, orders: Sequence[Rows]) -> list[float]:
+        return [trial.score(metric, trial.in_all_classes(own)) for own in shuffler.predict(feature, orders)]
+
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, repeats, at_once):
+            orders = [random.permutation(len(trial.y)) for _ in range(min(at_once, repeats - first))]
+            for at, found in enumerate(pool.map(scores_of, tree.tested, repeat(orders))):
+                scores[at, first : first + at_once] = found
+    intact = trial.score(metric, trial.predictions(threads))
     losses = intact - scores if metric.higher_is_better else scores - intact
-    return {column.name: loss for column, loss in zip(table.columns, losses, strict=True)}
+    return {tree.features[feature].name: loss for feature, loss in zip(tree.tested, losses, strict=True)}

@@ -101,18 +101,29 @@ def _choose_branches(
     """
     rule = structure.rules[node.first_rule]
     column, offset = floats_at(cells.addresses[rule.feature]), cells.offsets[rule.feature]
-    for i in range(len(here)):
-        row = rows[np.uint32(here[i])]
-        value, branch = column[row], NO_ANSWER
-        if value == value and offset < 0:
-            branch = int(value > rule.threshold) ^ rule.low_branch
-        elif value == value:
-            branch = space.last_child[np.uint32(offset + int(value))] - node.first_child
-        if np.uint32(branch) >= node.n_children:
-            branch, deciding = choose_branch(structure, node, cells, row)
-            if deciding == 0 and value == value:
-                space.last_child[offset + int(value)] = node.first_child + branch
-        space.branches[i] = branch
+    threshold, low_branch, first_child = rule.threshold, rule.low_branch, node.first_child
+    n_children, n_rows, done = np.uint32(node.n_children), np.uint64(len(here)), np.uint64(0)
+    while True:
+        # The long way is outside this loop, which can thus keep all that it needs in registers.
+        while done < n_rows:
+            value = column[np.uint32(rows[np.uint32(here[done])])]
+            if value != value:
+                break
+            if offset < 0:
+                branch = int(value > threshold) ^ low_branch
+            else:
+                branch = space.last_child[np.uint32(offset + int(value))] - first_child
+                if np.uint32(branch) >= n_children:
+                    break
+            space.branches[done] = branch
+            done += np.uint64(1)
+        if done == n_rows:
+            return
+        branch, deciding = choose_branch(structure, node, cells, rows[here[done]])
+        if deciding == 0 and value == value:
+            space.last_child[offset + int(value)] = first_child + branch
+        space.branches[done] = branch
+        done += np.uint64(1)
 
 
 @kernel_step

@@ -146,16 +146,18 @@ def copy_samples(samples: Records, task: Any) -> None:
 
 @kernel_step
 def copy_words(words: Words, task: Any) -> None:
+    # Numba compares a signed with an unsigned number as floats.
+    n_own, n_shared = np.uint64(task.n), np.uint64(task.n_shared)
     for feature in range(len(words)):
         own, shared = words[feature][task.start :][: task.n], words[feature][task.shared :][: task.n_shared]
         merged = words[feature][task.top :]
         i = j = np.uint64(0)
-        while i < len(own) and j < len(shared):
+        while i < n_own and j < n_shared:
             first, second = own[i], shared[j] + len(own)
             merged[i + j] = min(first, second)
             i += np.uint64(first <= second)
             j += np.uint64(first > second)
-        rest, shift = (own[i:], 0) if i < len(own) else (shared[j:], len(own))
+        rest, shift = (own[i:], 0) if i < n_own else (shared[j:], len(own))
         merged = merged[i + j :]
         for k in range(len(rest)):
             merged[k] = rest[k] + shift

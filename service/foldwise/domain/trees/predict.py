@@ -1,17 +1,19 @@
 """Use a fitted tree on a table, whose columns are matched by name and whose categories by label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats, Rows
+from foldwise.domain.arrays import Codes, Floats, Rows
 from foldwise.domain.errors import InvalidInput, quoted
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.table import Column, Table
 from foldwise.domain.trees.addresses import addresses_of
-from foldwise.domain.trees.descent import blend, reach_from_root
+from foldwise.domain.trees.descent import blend, reach, reach_from_root
 from foldwise.domain.trees.routing import NO_ANSWER, Cells, deciding_rules
+from foldwise.domain.trees.shaping import first_tests
+from foldwise.domain.trees.structure import Structure, all_splits
 from foldwise.domain.trees.tree import Feature, Tree
 
 _HOLDS = {"numeric": "numbers", "date": "dates", "categorical": "categories"}
@@ -27,7 +29,33 @@ class Step(NamedTuple):
 
 def predict(tree: Tree, table: Table, rows: Rows | None = None, threads: int = 1) -> Predictions:
     structure, cells, wanted = tree.structure, _cells(tree, table), _rows(table, rows)
-    index = reach_from_root(structure, cells, wanted, threads)
+    return _answers(structure, cells, wanted, reach_from_root(structure, cells, wanted, threads))
+
+
+class Shuffler:
+    """Predicts a table again with one column's cells in another order."""
+
+    def __init__(self, tree: Tree, table: Table) -> None:
+        self._tree, self._table = tree, table
+        self._cells, self._rows = _cells(tree, table), _rows(table, None)
+        self._reached, self._grouped = np.zeros_like(self._rows), self._rows.copy()
+        reach(tree.structure, self._cells, self._rows, self._reached, self._grouped)
+
+    def predict(self, feature: int, orders: Iterable[Rows]) -> Iterator[Predictions]:
+        """A row goes its old way as far as the first test of the feature, and many never meet one."""
+        structure, values = self._tree.structure, self._table.column(self._tree.features[feature].name).values
+        restarts = first_tests(structure, feature).take(self._reached)
+        moving = self._grouped[all_splits(structure).take(restarts).take(self._grouped)]
+        shuffled, cells = np.empty(len(values)), self._cells._replace(addresses=self._cells.addresses.copy())
+        cells.addresses[feature] = shuffled.ctypes.data
+        for order in orders:
+            values.take(order, out=shuffled, mode="clip")
+            reached = restarts.copy()
+            reach(structure, cells, self._rows, reached, moving.copy())
+            yield _answers(structure, cells, self._rows, reached)
+
+
+def _answers(structure: Structure, cells: Cells, wanted: Rows, index: Codes) -> Predictions:
     values, divided = structure.values, np.flatnonzero(structure.nodes["n_children"][index])
     if len(index) < len(values):
         values, index = values[index], np.arange(len(index), dtype=np.int32)

@@ -81,6 +81,23 @@ def _partings(earlier: Records, later: Records, same_until: Codes) -> None:
             )
 
 
+def first_tests(structure: Structure, feature: int) -> Codes:
+    """For each node, the first on the way to it that has a rule on the feature; else the node itself."""
+    firsts = np.arange(len(structure.nodes), dtype=np.int32)
+    _first_tests(structure.nodes, structure.rules, feature, firsts)
+    return firsts
+
+
+@kernel
+def _first_tests(nodes: Records, rules: Records, feature: int, firsts: Codes) -> None:
+    for at in range(len(nodes)):
+        node, tested = nodes[at], firsts[at] != at
+        for rule in range(node.first_rule, node.first_rule + node.n_rules):
+            tested |= rules[rule].feature == feature
+        for child in range(node.first_child, node.first_child + node.n_children):
+            firsts[child] = firsts[at] if tested else child
+
+
 def follow_cuts(structure: Structure, cuts: Flags, reached: Codes) -> tuple[Codes, Codes]:
     """For each cut: where the rows stop that reach these nodes of the whole tree, and its leaves."""
     stops, n_leaves = np.empty((len(cuts), len(reached)), np.int32), np.empty(len(cuts), np.int32)

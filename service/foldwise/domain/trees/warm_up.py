@@ -9,7 +9,7 @@ from foldwise.domain.target import Target
 from foldwise.domain.trees.candidates import predict_candidates
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import resolve_params
-from foldwise.domain.trees.predict import paths, predict
+from foldwise.domain.trees.predict import Shuffler, paths, predict
 
 
 def warm_up() -> None:
@@ -24,3 +24,4 @@ def warm_up() -> None:
         tree = fit_tree(problem, rows, params)
         predict(tree, table)
         next(paths(tree, table))
+    next(Shuffler(tree, table).predict(0, [rows]))
