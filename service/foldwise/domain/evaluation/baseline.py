@@ -1,5 +1,8 @@
 """The best constant prediction, and what the comparison with it says of a model."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from foldwise.domain.arrays import Floats, Rows
@@ -20,45 +23,61 @@ _LEAST_GAP = 0.05
 _LEAST_KEPT = 2 / 3
 
 
+class _Sample(NamedTuple):
+    y: Floats
+    weight: Floats | None
+
+
 def baseline_scores(study: Study, layout: Layout) -> Floats:
+    problem = study.problem
     if layout.one_row_folds:
         # Leaving a row out moves the mean away from it, which would make the baseline look too poor.
-        scores = _best_constant(study, study.rows, layout.rows)
+        scores = _best_constant(study, _condensed(problem, study.rows), _condensed(problem, layout.rows))
         return np.where([metric.ranks for metric in study.metrics], np.nan, scores)
-    return defined_mean(np.column_stack([_best_constant(study, *fold) for fold in study.folds]))
+    by_fold, known = [], {}
+    for number, fold in enumerate(study.folds):
+        samples = [_condensed(problem, rows) for rows in fold]
+        # Most stratified folds hold the same number of each class, and so score the same.
+        key = np.array([sample.weight for sample in samples]).tobytes() if problem.target.classes else number
+        if key not in known:
+            known[key] = _best_constant(study, *samples)
+        by_fold.append(known[key])
+    return defined_mean(np.column_stack(by_fold))
 
 
-def _best_constant(study: Study, train: Rows, test: Rows) -> Floats:
+def _best_constant(study: Study, train: _Sample, test: _Sample) -> Floats:
     """Each metric has the constant that does best on the training rows: for F1, always the positive class."""
-    problem, metrics = study.problem, study.metrics
-
-    def scored(y: Floats, weight: Floats | None) -> Floats:
-        index = np.repeat(np.arange(len(values), dtype=np.int32)[:, None], len(y), axis=1)
-        return score(metrics, problem.target, y, Predictions(values, index, labels), weight)
-
-    y, weight = _condensed(problem, train)
+    target, (y, weight) = study.problem.target, train
     if weight is not None and not weight.any():
-        return np.full(len(metrics), np.nan)
-    if weight is not None and problem.target.classes:
+        return np.full(len(study.metrics), np.nan)
+    if weight is not None and target.classes:
         values, labels = np.tile(weight / weight.sum(), (len(y), 1)), y.astype(np.int32)
     else:
         median = (
             np.median(y) if weight is None else np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
         )
         values, labels = np.array([[np.average(y, weights=weight)], [median]]), None
-    best = [
-        merit(metric, of_metric).argmax()
-        for metric, of_metric in zip(metrics, scored(y, weight), strict=True)
-    ]
-    return scored(*_condensed(problem, test))[np.arange(len(metrics)), best]
+
+    def scored(metrics: list[Metric], constants: Sequence[int], sample: _Sample) -> Floats:
+        index = np.repeat(np.arange(len(constants), dtype=np.int32)[:, None], len(sample.y), axis=1)
+        said = Predictions(values[constants], index, None if labels is None else labels[constants])
+        return score(metrics, target, sample.y, said, sample.weight)
+
+    # The constants of classes differ only in their label: each gives the classes' shares as probabilities.
+    choosing = [metric for metric in study.metrics if metric.needs in ("labels", "numbers")]
+    on_train = scored(choosing, range(len(values)), train)
+    best = {m.name: merit(m, scores).argmax() for m, scores in zip(choosing, on_train, strict=True)}
+    constants, place = np.unique([best.get(m.name, 0) for m in study.metrics], return_inverse=True)
+    return scored(study.metrics, constants.tolist(), test)[np.arange(len(place)), place]
 
 
-def _condensed(problem: Problem, rows: Rows) -> tuple[Floats, Floats | None]:
+def _condensed(problem: Problem, rows: Rows) -> _Sample:
     """A constant treats all rows of a class alike, so one weighted row can stand for them."""
-    y, weight, n_classes = problem.y[rows], problem.weights_at(rows), len(problem.target.classes)
+    y, weight, n_classes = problem.y.take(rows), problem.weights_at(rows), len(problem.target.classes)
     if not n_classes:
-        return y, weight
-    return np.arange(float(n_classes)), np.bincount(y.astype(np.intp), weight, n_classes).astype(np.float64)
+        return _Sample(y, weight)
+    by_class = np.bincount(y.astype(np.intp), weight, n_classes)
+    return _Sample(np.arange(float(n_classes)), by_class.astype(np.float64))
 
 
 def diagnose(metric: Metric, train: float, test: float, baseline: float) -> Diagnosis | None:

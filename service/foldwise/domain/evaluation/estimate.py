@@ -26,14 +26,16 @@ def estimate(
     study: Study, evidence: OutOfFold, metric: Metric, method: Method, optimism: float, threads: int
 ) -> Estimate:
     """`optimism` is taken off the value, which it can never improve."""
-    measured, layout = resampled_value(evidence, metric), evidence.layout
+    layout = evidence.layout
+    by_fold = None if layout.one_row_folds else evidence.fold_scores(metric)
+    measured = resampled_value(evidence, metric) if by_fold is None else float(defined_mean(by_fold))
     if math.isnan(measured):
         return Estimate(metric=metric.name, value=None, ci=None, method=method)
     shift = -max(optimism, 0) if metric.higher_is_better else -min(optimism, 0)
     value = min(max(measured + shift, metric.bounds[0]), metric.bounds[1])
     interval = None
-    if len(layout.n_test) > 1 and not layout.one_row_folds:
-        interval = corrected_interval(metric, evidence.fold_scores(metric), layout.design, centre=value)
+    if by_fold is not None and len(by_fold) > 1:
+        interval = corrected_interval(metric, by_fold, layout.design, centre=value)
     elif interval := _from_rows(study, evidence, metric, measured, threads):
         low, high = (measured + (end - measured) * math.sqrt(layout.inflation) for end in interval)
         # From one test part the correction is itself uncertain, so the interval stretches and does not move.

@@ -50,10 +50,11 @@ class Encoder:
         return cls(fills, numeric, indicators, width)
 
     def encode(self, features: Sequence[Column], rows: Rows) -> Floats:
-        matrix = np.zeros((len(rows), self.width))
+        matrix, positions = np.zeros((len(rows), self.width)), rows.astype(np.intp)
         for place, i in enumerate(self.numeric):
-            values = features[i].values.take(rows)
-            matrix[:, place] = np.where(values == values, values, self.fills[i])
+            matrix[:, place] = features[i].values.take(positions)
+        numbers = matrix[:, : len(self.numeric)]
+        np.copyto(numbers, self.fills[self.numeric], where=np.isnan(numbers))
         for i, places in self.indicators.items():
             place_of_row = places[_codes(features[i], rows, len(places) - 1)]
             marked = np.flatnonzero(place_of_row >= 0)

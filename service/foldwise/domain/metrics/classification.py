@@ -56,7 +56,7 @@ def _macro(rate: Rate, t: Tallies) -> Floats:
 
 
 def _micro(rate: Rate, t: Tallies) -> Floats:
-    return rate(t.confusion.pooled())[:, 0]
+    return rate(t.pooled)[:, 0]
 
 
 def _weighted(rate: Rate, t: Tallies) -> Floats:
@@ -64,8 +64,7 @@ def _weighted(rate: Rate, t: Tallies) -> Floats:
 
 
 def _error_rate(t: Tallies) -> Floats:
-    pooled = t.confusion.pooled()
-    return (pooled.fn / pooled.actual)[:, 0]
+    return (t.pooled.fn / t.pooled.actual)[:, 0]
 
 
 def _agreement(t: Tallies) -> tuple[Floats, Floats, Floats]:

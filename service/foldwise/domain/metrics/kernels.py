@@ -12,18 +12,21 @@ from foldwise.domain.compiled import kernel
 
 # Neighbouring rows add to separate copies of a table, so that one addition need not wait for the last.
 LANES = 4
+# Weights that should add up to exactly one half may miss it by rounding.
+_ROUNDING = 1e-12
 
 
 @kernel
 def count_decisions(y: Codes, labels: Codes, index: Codes, weights: Floats, out: Floats) -> None:
-    """Add to `out[member, lane, class]` the class's misses, its hits and its false alarms."""
+    """Add to `out[member, lane, class]` its misses, its hits and its false alarms; a fourth sum is waste."""
     for member in range(len(out)):
         answers, weight, table = index[member % len(index)], weights[member % len(weights)], out[member]
         for row in range(len(y)):
             true, decided = np.uint32(y[row]), np.uint32(labels[np.uint32(answers[row])])
-            lane = np.uint32(row) % np.uint32(LANES)
-            table[lane, true, np.uint32(true == decided)] += weight[row]
-            table[lane, decided, 2] += weight[row] * (true != decided)
+            lane, hit = np.uint32(row) % np.uint32(LANES), np.uint32(true == decided)
+            table[lane, true, hit] += weight[row]
+            # A test for a hit would be mispredicted as often as the model is wrong.
+            table[lane, decided, np.uint32(2) + hit] += weight[row]
 
 
 @kernel
@@ -37,21 +40,31 @@ def count_by_rank(y: Codes, positive: int, ranks: Codes, answers: Codes, weight:
 
 @kernel
 def ranking_areas(
-    y: Codes, positive: int, ranks: Codes, index: Codes, weights: Floats, table: Floats, out: Floats
+    y: Codes,
+    first_class: int,
+    ranks: Codes,
+    n_ranks: Codes,
+    index: Codes,
+    weights: Floats,
+    scratch: Floats,
+    out: Floats,
 ) -> None:
-    """Set `out[member]` to the area under the ROC curve and the average precision. `table` is scratch."""
-    for member in range(len(out)):
-        count_by_rank(y, positive, ranks, index[member % len(index)], weights[member % len(weights)], table)
-        negatives = positives = wins = precisions = 0.0
-        for rank in range(len(table)):
-            new_negatives, new_positives = table[rank, 0], table[rank, 1]
-            wins += new_negatives * (positives + 0.5 * new_positives)
-            negatives += new_negatives
-            positives += new_positives
-            if positives > 0:
-                precisions += new_positives * (positives / (positives + negatives))
-        out[member, 0] = wins / (positives * negatives)
-        out[member, 1] = precisions / positives if negatives > 0 else np.nan
+    """Set `out[:, member, ranked class]` to the area under the ROC curve and the average precision."""
+    for ranked in range(len(ranks)):
+        table = scratch[: n_ranks[ranked]]
+        for member in range(out.shape[1]):
+            answers, weight = index[member % len(index)], weights[member % len(weights)]
+            count_by_rank(y, first_class + ranked, ranks[ranked], answers, weight, table)
+            negatives = positives = wins = precisions = 0.0
+            for rank in range(len(table)):
+                new_negatives, new_positives = table[rank, 0], table[rank, 1]
+                wins += new_negatives * (positives + 0.5 * new_positives)
+                negatives += new_negatives
+                positives += new_positives
+                if positives > 0:
+                    precisions += new_positives * (positives / (positives + negatives))
+            out[0, member, ranked] = wins / (positives * negatives)
+            out[1, member, ranked] = precisions / positives if negatives > 0 else np.nan
 
 
 @kernel
@@ -79,6 +92,57 @@ def weighted_means(values: Floats, weights: Floats, out: Floats) -> None:
             total += weight[row]
             weighted += term if weight[row] > 0 else 0.0
         out[member] = weighted / total
+
+
+@kernel
+def weighted_variances(values: Floats, weights: Floats, out: Floats) -> None:
+    for member in range(len(out)):
+        value, weight = values[member % len(values)], weights[member % len(weights)]
+        # Measured from a row that has weight, equal values give exactly 0 and a large offset costs no digits.
+        origin = heaviest = 0.0
+        for row in range(len(value)):
+            if weight[row] > heaviest:
+                origin, heaviest = value[row], weight[row]
+        total = shifted = squared = 0.0
+        for row in range(len(value)):
+            term = weight[row] * (value[row] - origin)
+            total += weight[row]
+            shifted += term if weight[row] > 0 else 0.0
+        for row in range(len(value)):
+            term = weight[row] * (value[row] - origin - shifted / total) ** 2
+            squared += term if weight[row] > 0 else 0.0
+        out[member] = squared / total
+
+
+@kernel
+def weighted_medians(
+    ascending: Floats, order: NDArray[np.intp], weights: Floats, below: Floats, out: Floats
+) -> None:
+    """`order` has the row that each value comes from. `below` is scratch."""
+    for member in range(len(out)):
+        value, rows = ascending[member % len(order)], order[member % len(order)]
+        weight, total = weights[member % len(weights)], 0.0
+        for i in range(len(rows)):
+            total += weight[np.uint64(rows[i])]
+            below[i] = total
+        lower = upper = 0
+        for i in range(len(rows) - 1):
+            lower += below[i] <= total / 2 * (1 - _ROUNDING)
+            upper += below[i] <= total / 2 * (1 + _ROUNDING)
+        out[member] = (value[lower] + value[upper]) / 2 if total > 0 else np.nan
+
+
+@kernel
+def largest_sizes(values: Floats, weights: Floats, out: Floats) -> None:
+    """Among the rows that have weight."""
+    for member in range(len(out)):
+        value, weight = values[member % len(values)], weights[member % len(weights)]
+        largest = -np.inf
+        for row in range(len(value)):
+            size = abs(value[row])
+            if (size > largest) & (weight[row] > 0):
+                largest = size
+        out[member] = largest
 
 
 @kernel

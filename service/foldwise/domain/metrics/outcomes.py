@@ -1,12 +1,13 @@
 """Predictions beside the truth: all that can be worked out before the rows are given weights."""
 
 from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.metrics.ranking import Ranking, rank_scores
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.target import Target
 
@@ -28,25 +29,8 @@ class lazy(Generic[Value]):
 
 def for_kernel(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
     """Numba would compile again for a strided or a read-only array."""
-    return np.require(array, dtype, ["C", "W"])
-
-
-class Ranking(NamedTuple):
-    ranks: Codes
-    """Each score's position in `levels`."""
-    levels: Floats
-    """The distinct scores, highest first."""
-
-
-def rank_scores(scores: Floats) -> Ranking:
-    scores = np.ascontiguousarray(scores)
-    order = np.argsort(scores)[::-1]
-    ordered = scores[order]
-    starts = np.ones(len(scores), dtype=np.bool_)
-    starts[1:] = ordered[1:] != ordered[:-1]
-    ranks = np.empty(len(scores), dtype=np.int32)
-    ranks[order] = np.cumsum(starts, dtype=np.int32) - 1
-    return Ranking(ranks, ordered[starts])
+    contiguous = np.ascontiguousarray(array, dtype)
+    return contiguous if contiguous.flags.writeable else contiguous.copy()
 
 
 class Outcomes:
@@ -58,7 +42,6 @@ class Outcomes:
         self.index: Codes = for_kernel(predictions.index, np.int32)
         self.values = predictions.values
         self._given_labels = predictions.labels
-        self._rankings: dict[int, Ranking] = {}
 
     @lazy
     def truth(self) -> Codes:
@@ -76,11 +59,12 @@ class Outcomes:
         """The number that each answer predicts."""
         return for_kernel(self.values[:, 0], np.float64)
 
-    def ranking(self, position: int) -> Ranking:
-        """The answers, ranked by their score for one class."""
-        if position not in self._rankings:
-            self._rankings[position] = rank_scores(self.values[:, position])
-        return self._rankings[position]
+    @lazy
+    def ranking(self) -> Ranking:
+        """The answers, ranked for the positive class alone if there is one, else for every class."""
+        positive = self.target.positive
+        scores = self.values if positive is None else self.values[:, positive : positive + 1]
+        return rank_scores(for_kernel(scores, np.float64))
 
     @lazy
     def costs(self) -> Floats:
@@ -94,7 +78,7 @@ class Outcomes:
     @lazy
     def log_losses(self) -> Floats:
         clipped: Floats = self.true_class_probabilities.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-        return -np.log(clipped)
+        return np.negative(np.log(clipped, out=clipped), out=clipped)
 
     @lazy
     def brier_losses(self) -> Floats:

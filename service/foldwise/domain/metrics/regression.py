@@ -9,23 +9,6 @@ from foldwise.domain.arrays import Floats
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.tallies import Tallies
 
-# Weights that should add up to exactly one half may miss it by rounding.
-_ROUNDING = 1e-12
-
-
-def _median_error(t: Tallies) -> Floats:
-    sizes, order = t.outcomes.ascending_errors
-    below = np.take_along_axis(t.weights, order, axis=1).cumsum(axis=1)
-    half = below[:, -1:] / 2
-    middle = [(below > half * (1 + nudge)).argmax(axis=1) for nudge in (-_ROUNDING, _ROUNDING)]
-    median = np.take_along_axis(sizes, np.column_stack(middle), axis=1).mean(axis=1)
-    return np.where(half[:, 0] > 0, median, np.nan)
-
-
-def _max_error(t: Tallies) -> Floats:
-    largest: Floats = np.where(t.weights > 0, np.abs(t.outcomes.errors), -np.inf).max(axis=1)
-    return largest
-
 
 def _mean_squared_log_error(t: Tallies) -> Floats:
     return t.mean(t.outcomes.squared_log_errors)
@@ -45,8 +28,8 @@ def regression_metrics() -> list[Metric]:
             "1 - var(y - ŷ) / var(y)",
             lambda t: 1 - t.variance(t.outcomes.errors) / t.target_variance,
         ),
-        error("median_absolute_error", "the median of |y - ŷ|", _median_error),
-        error("max_error", "the largest |y - ŷ|", _max_error),
+        error("median_absolute_error", "the median of |y - ŷ|", lambda t: t.median_error()),
+        error("max_error", "the largest |y - ŷ|", lambda t: t.largest_size(t.outcomes.errors)),
         error(
             "mean_absolute_percentage_error",
             "the mean of |y - ŷ| / |y|, as a share",

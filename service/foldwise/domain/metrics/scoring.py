@@ -21,11 +21,12 @@ def score(
 
 def score_tallies(metrics: Sequence[Metric], tallies: Tallies) -> Floats:
     scores = np.full((len(metrics), tallies.batch), np.nan)
-    if len(tallies.outcomes.y) == 0:
+    if len(tallies.outcomes.y) == 0 or not metrics:
         return scores
     with np.errstate(all="ignore"):
-        for metric, out in zip(metrics, scores, strict=True):
-            values = metric.core(tallies)
-            # Rounding in sums of weights can carry a perfect score just past its bound.
-            np.copyto(out, values.clip(*metric.bounds), where=np.isfinite(values))
-    return scores
+        for position, metric in enumerate(metrics):
+            scores[position] = metric.core(tallies)
+    scores[np.isinf(scores)] = np.nan
+    # Rounding in sums of weights can carry a perfect score just past its bound.
+    bounds = np.array([metric.bounds for metric in metrics])
+    return np.minimum(np.maximum(scores, bounds[:, :1]), bounds[:, 1:])

@@ -1,5 +1,6 @@
 """Outcomes summed over weighted rows. Each tally is made once, for all the metrics that read it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,6 @@ class Confusion(NamedTuple):
         others: Floats = self.actual.sum(axis=1, keepdims=True) - self.actual
         return others
 
-    def pooled(self) -> "Confusion":
-        """All classes as one, which is what a micro average scores."""
-        return Confusion(*(counts.sum(axis=1, keepdims=True) for counts in self))
 
 
 class Areas(NamedTuple):
@@ -51,17 +49,23 @@ class Tallies:
         self.outcomes = outcomes
         self.target = outcomes.target
         self.given_weights = weights
-        given = np.ones(len(outcomes.y)) if weights is None else weights
-        self.weights: Floats = for_kernel(np.atleast_2d(given), np.float64)
-        (self.batch,) = np.broadcast_shapes(len(outcomes.index), len(self.weights))
+        self.weights: Floats = (
+            np.ones((1, len(outcomes.y))) if weights is None else for_kernel(np.atleast_2d(weights), np.float64)
+        )
+        self.batch = len(outcomes.index) if len(self.weights) == 1 else len(self.weights)
 
     @lazy
     def confusion(self) -> Confusion:
         outcomes = self.outcomes
-        lanes = np.zeros((self.batch, kernels.LANES, len(self.target.classes), 3))
+        lanes = np.zeros((self.batch, kernels.LANES, len(self.target.classes), 4))
         kernels.count_decisions(outcomes.truth, outcomes.labels, outcomes.index, self.weights, lanes)
-        fn, tp, fp = np.moveaxis(lanes.sum(axis=1), 2, 0).copy()
+        fn, tp, fp, _ = lanes.sum(axis=1).transpose(2, 0, 1).copy()
         return Confusion(tp, fp, fn)
+
+    @lazy
+    def pooled(self) -> Confusion:
+        """All classes as one, which is what a micro average scores."""
+        return Confusion(*(counts.sum(axis=1, keepdims=True) for counts in self.confusion))
 
     @lazy
     def class_weights(self) -> Floats:
@@ -71,14 +75,13 @@ class Tallies:
 
     @lazy
     def areas(self) -> Areas:
-        outcomes, positive = self.outcomes, self.target.positive
-        ranked = range(len(self.target.classes)) if positive is None else [positive]
-        areas = np.empty((len(ranked), self.batch, 2))
-        for position, out in zip(ranked, areas, strict=True):
-            ranks, levels = outcomes.ranking(position)
-            table = np.empty((len(levels), 2))
-            kernels.ranking_areas(outcomes.truth, position, ranks, outcomes.index, self.weights, table, out)
-        return Areas(*areas.T.copy())
+        outcomes, first_class = self.outcomes, self.target.positive or 0
+        ranks, n_ranks = outcomes.ranking
+        scratch, areas = np.empty((n_ranks.max(), 2)), np.empty((2, self.batch, len(ranks)))
+        kernels.ranking_areas(
+            outcomes.truth, first_class, ranks, n_ranks, outcomes.index, self.weights, scratch, areas
+        )
+        return Areas(*areas)
 
     @lazy
     def balanced(self) -> "Tallies":
@@ -98,11 +101,21 @@ class Tallies:
         return self.variance(self.outcomes.y[None, :])
 
     def mean(self, values: Floats) -> Floats:
-        means = np.empty(max(len(values), len(self.weights)))
-        kernels.weighted_means(for_kernel(values, np.float64), self.weights, means)
-        return means
+        return self._over_rows(kernels.weighted_means, values)
 
     def variance(self, values: Floats) -> Floats:
-        # Measured from a row that has weight, equal values give exactly 0 and a large offset costs no digits.
-        shifted = values - np.take_along_axis(values, self.weights.argmax(axis=1)[:, None], axis=1)
-        return self.mean(np.square(shifted - self.mean(shifted)[:, None]))
+        return self._over_rows(kernels.weighted_variances, values)
+
+    def largest_size(self, values: Floats) -> Floats:
+        return self._over_rows(kernels.largest_sizes, values)
+
+    def median_error(self) -> Floats:
+        sizes, order = self.outcomes.ascending_errors
+        medians = np.empty(self.batch)
+        kernels.weighted_medians(sizes, order, self.weights, np.empty(sizes.shape[1]), medians)
+        return medians
+
+    def _over_rows(self, kernel: Callable[[Floats, Floats, Floats], None], values: Floats) -> Floats:
+        out = np.empty(max(len(values), len(self.weights)))
+        kernel(for_kernel(values, np.float64), self.weights, out)
+        return out

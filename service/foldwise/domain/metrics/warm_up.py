@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.domain.metrics.bootstrap import draw_counts
-from foldwise.domain.metrics.registry import resolve_metrics
+from foldwise.domain.metrics.report import usual_metrics
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.target import Target
@@ -12,4 +12,4 @@ from foldwise.domain.target import Target
 def warm_up() -> None:
     predictions = Predictions.of_one_model(np.eye(2))
     for target in Target("y", "classification", (0, 1), positive=1), Target("y", "regression"):
-        score(resolve_metrics(None, target), target, np.arange(2.0), predictions, draw_counts(2, 1, seed=0))
+        score(usual_metrics(target), target, np.arange(2.0), predictions, draw_counts(2, 1, seed=0))

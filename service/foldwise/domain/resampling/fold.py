@@ -62,7 +62,7 @@ class Partitions(Folds):
 
     def _fold(self, number: int) -> Fold:
         tested = self.tested_in[number // self.k] == number % self.k
-        return Fold(self.rows[~tested], self.rows[tested])
+        return Fold(self.rows.compress(~tested), self.rows.compress(tested))
 
     def sizes(self) -> Counts:
         return self._count(np.zeros_like(self.rows), 1)[:, :, 0]

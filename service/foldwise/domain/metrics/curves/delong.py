@@ -19,8 +19,8 @@ def influences(scored: Scored) -> Floats | None:
     sizes = np.bincount(truth[weight > 0], minlength=2)
     if sizes.min() < 2:
         return None
-    ranks, levels = scored.outcomes.ranking(1)
-    by_rank = np.bincount(2 * ranks + truth, weight, 2 * len(levels)).reshape(-1, 2)
+    (ranks,), (n_ranks,) = scored.outcomes.ranking
+    by_rank = np.bincount(2 * ranks + truth, weight, 2 * n_ranks).reshape(-1, 2)
     through = by_rank.cumsum(axis=0)
     totals = through[-1]
     above = (through - by_rank / 2) / totals

@@ -1,8 +1,11 @@
 """The ROC curve, and the thresholds that do best along it."""
 
+from dataclasses import dataclass, fields
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, with_config
 
 from foldwise.domain.arrays import Floats
 from foldwise.domain.metrics.bootstrap import Confidence
@@ -17,7 +20,10 @@ from foldwise.domain.model import Finding, Model
 _TIE = 1e-12
 
 
-class OperatingPoint(Model):
+# A curve lists thousands, and a model takes several times as long to build.
+@with_config(Model.model_config)
+@dataclass(slots=True)
+class OperatingPoint:
     """What follows from calling a row positive when its score is at least `threshold`."""
 
     threshold: float | None
@@ -106,8 +112,8 @@ def _first_best(merit: Floats) -> int:
 
 
 def _points(columns: dict[str, Floats], positions: NDArray[np.intp]) -> list[OperatingPoint]:
-    rows = zip(*(with_nulls(column[positions]) for column in columns.values()), strict=True)
-    return [OperatingPoint.model_validate(dict(zip(columns, row, strict=True))) for row in rows]
+    listed: list[list[Any]] = [with_nulls(columns[field.name][positions]) for field in fields(OperatingPoint)]
+    return list(map(OperatingPoint, *listed))
 
 
 def roc_of_points(fpr: Floats, tpr: Floats) -> RocCurve:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.metrics import kernels
-from foldwise.domain.metrics.metric import Interval, Omissible, defined
+from foldwise.domain.metrics.metric import Interval, Omissible
 from foldwise.domain.metrics.outcomes import Outcomes, lazy
 from foldwise.domain.metrics.tallies import Confusion, Tallies
 from foldwise.domain.model import Finding, Label, Model
@@ -37,8 +37,9 @@ class Sweep:
 
     @classmethod
     def of(cls, outcomes: Outcomes, weight: Floats) -> Self:
-        ranks, levels = outcomes.ranking(1)
-        counts = np.zeros((len(levels) + 1, 2))
+        (ranks,), (n_ranks,) = outcomes.ranking
+        levels, counts = np.zeros(n_ranks), np.zeros((n_ranks + 1, 2))
+        levels[ranks] = outcomes.values[:, 1]
         kernels.count_by_rank(outcomes.truth, 1, ranks, outcomes.index[0], weight, counts[1:])
         # A score that only rows without weight have is no threshold.
         kept = (counts[:, 0] > 0) | (counts[:, 1] > 0)
@@ -110,4 +111,5 @@ class Scored:
 
 
 def with_nulls(values: Floats) -> list[float | None]:
-    return [defined(value) for value in values.tolist()]
+    listed: list[float | None] = np.where(np.isfinite(values), values.astype(object), None).tolist()
+    return listed

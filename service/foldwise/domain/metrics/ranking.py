@@ -1,0 +1,55 @@
+"""Rank the answers by their score for each class, all classes in one go."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.compiled import kernel
+
+
+class Ranking(NamedTuple):
+    ranks: Codes
+    """(classes, answers): 0 for the highest score. Equal scores share a rank, and one rank may be unused."""
+    n_ranks: Codes
+    """(classes,)."""
+
+
+def rank_scores(scores: Floats) -> Ranking:
+    """`scores` is (answers, classes). Most of a tree's are 0, so one 0 is sorted in place of them all."""
+    n_answers, n_classes = scores.shape
+    listed, lengths = np.zeros((n_classes, n_answers + 1)), np.ones(n_classes, np.int32)
+    ranks = np.zeros((n_classes, n_answers), np.int32)
+    _list_scores(scores, listed, lengths, ranks)
+    order = listed[:, : lengths.max()].argsort(axis=1)
+    _places_to_ranks(listed, order, np.empty(order.shape[1], np.int32), ranks, lengths)
+    return Ranking(ranks, lengths)
+
+
+@kernel
+def _list_scores(scores: Floats, listed: Floats, lengths: Codes, places: Codes) -> None:
+    """Append each score that is not 0 to its class's list, which starts with a 0, and note its place."""
+    for answer in range(len(scores)):
+        for column in range(len(lengths)):
+            if scores[answer, column] != 0:
+                place = lengths[column]
+                listed[column, np.uint32(place)], places[column, answer] = scores[answer, column], place
+                lengths[column] = place + 1
+
+
+@kernel
+def _places_to_ranks(
+    listed: Floats, order: NDArray[np.intp], rank_at: Codes, places: Codes, n_ranks: Codes
+) -> None:
+    """`rank_at` is scratch."""
+    for column in range(len(listed)):
+        scores, rising, own = listed[column], order[column], places[column]
+        rank, level = 0, scores[rising[-1]]
+        for i in range(len(rising) - 1, -1, -1):
+            place = np.uint64(rising[i])
+            rank += scores[place] != level
+            level, rank_at[place] = scores[place], rank
+        n_ranks[column] = rank + 1
+        for answer in range(len(own)):
+            own[answer] = rank_at[np.uint32(own[answer])]
