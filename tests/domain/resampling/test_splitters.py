@@ -69,6 +69,20 @@ def test_folds_are_scikit_learns_also_once_stored(plan, splitter):
     assert counts.tolist() == [[[sum(Y[part] == y) for y in "abc"] for part in fold] for fold in expected]
 
 
+@pytest.mark.parametrize("n_classes", [1, 2, 7, 8, 21, 140])
+@pytest.mark.parametrize(("k", "shuffle"), [(3, False), (10, True)])
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_stratified_groups_break_ties_as_scikit_learn_does(n_classes, k, shuffle):
+    """Small groups make many folds equally good, so that the last bit of a sum decides."""
+    rng = np.random.default_rng(n_classes)
+    y, groups = np.append(rng.integers(n_classes, size=290), [0] * 10), rng.integers(120, size=300)
+    repeats, stream = (2, np.random.RandomState(7)) if shuffle else (1, None)
+    plan = {"k": k, "group_by": "g", "shuffle": shuffle, "repeats": repeats}
+    splitter = sk.StratifiedGroupKFold(k, shuffle=shuffle, random_state=stream)
+    expected = [fold for _ in range(repeats) for fold in splitter.split(y, y, groups)]
+    assert listed(folds_of(plan, table_of({"y": y, "g": groups}))) == listed(expected)
+
+
 def test_bootstrap_tests_the_rows_never_drawn():
     folds = Folds.from_bytes(folds_of({"method": "bootstrap"}).to_bytes())
     assert list(folds[0].train) == list(resample(ROWS, random_state=7))

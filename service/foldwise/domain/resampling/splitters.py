@@ -28,6 +28,7 @@ from foldwise.domain.resampling.plans import (
     TimeSeries,
 )
 from foldwise.domain.resampling.resolve import count_tested
+from foldwise.domain.resampling.stratified_groups import deal_groups
 from foldwise.domain.table import Column, Table
 
 # Users hear of a rare class in the answer's warnings.
@@ -74,13 +75,16 @@ def _kfold(plan: KFold, table: Table, rows: Rows, stratify_by: Column | None, ta
     splitter = kind(plan.k, shuffle=plan.shuffle, random_state=random)
     tested_in = np.empty((plan.repeats, len(rows)), dtype=np.int32)
     for repeat in tested_in:
-        for number, (_, test) in enumerate(splitter.split(rows, strata, groups)):
-            if len(test) == 0:
-                raise InvalidInput(
-                    f"The groups of {quoted(plan.group_by)} are too few to fill {plan.k} stratified folds: "
-                    "lower k, or set stratify to false."
-                )
-            repeat[test] = number
+        if groups is not None and strata is not None and strata.any():
+            repeat[:] = deal_groups(strata, groups, plan.k, random)
+        else:
+            for number, (_, test) in enumerate(splitter.split(rows, strata, groups)):
+                repeat[test] = number
+        if groups is not None and not np.bincount(repeat, minlength=plan.k).all():
+            raise InvalidInput(
+                f"The groups of {quoted(plan.group_by)} are too few to fill {plan.k} stratified folds: "
+                "lower k, or set stratify to false."
+            )
     return Partitions(rows, tested_in, plan.k)
 
 
@@ -118,9 +122,10 @@ def _divide_groups(
 
 def _commonest(strata: Codes, groups: Codes) -> Codes:
     """The stratum that has most of each group's rows."""
-    pairs, counts = np.unique(np.stack([groups, strata]), axis=1, return_counts=True)
-    by_count = pairs[:, np.argsort(-counts, kind="stable")]
-    return codes_of(by_count[1, np.unique(by_count[0], return_index=True)[1]])
+    n_strata = int(strata.max()) + 1
+    pairs, counts = np.unique(groups.astype(np.int64) * n_strata + strata, return_counts=True)
+    group, stratum = np.divmod(pairs[np.argsort(-counts, kind="stable")], n_strata)
+    return codes_of(stratum[np.unique(group, return_index=True)[1]])
 
 
 def _pool_rare(strata: Codes, most: int) -> Codes:
