@@ -5,7 +5,10 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
+import sklearn.ensemble._forest
+import sklearn.tree._classes
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -32,7 +35,12 @@ from foldwise.domain.target import class_by_key, class_position
 
 # Warnings cannot be caught by thread, so convergence is read from the fitted model instead.
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
-# A forest inspects this signature several times for each tree, while it holds the GIL that other folds need.
+
+# For each of its trees a forest repeats work in Python, while it holds the GIL that other folds need: it
+# inspects the tree's signature, checks the classes that it has itself encoded, and rebuilds the process's
+# warning filters for workers that it does not have here.
+sklearn.tree._classes.check_classification_targets = lambda y: None
+sklearn.ensemble._forest.Parallel, sklearn.ensemble._forest.delayed = joblib.Parallel, joblib.delayed
 for _tree in (DecisionTreeClassifier, DecisionTreeRegressor):
     _tree.__init__.__signature__ = inspect.signature(_tree.__init__)
 
