@@ -146,4 +146,4 @@ def test_a_training_part_without_weight_is_refused_at_once(searches):
 
 def test_the_limit_on_one_hot_cells(searches):
     table = {"code": [f"c{i}" for i in range(20_000)], "target": np.arange(20_000) % 2}
-    assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, algorithm="logistic_regression")
+    assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, algorithm="naive_bayes")

@@ -4,6 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
 
 RANDOM = np.random.default_rng(0)
 CLASSES = np.arange(60) % 2
@@ -65,6 +71,39 @@ def test_a_null_random_state_is_the_requests_seed(searches):
         return summary(searches, "wine", "dummy", params={"strategy": "uniform", **params}, split={"k": 10})
 
     assert scores(random_state=None) == scores(random_state=0)
+
+
+def with_codes(n_rows, n_codes):
+    random = np.random.default_rng(1)
+    x, codes = random.normal(size=n_rows), random.integers(n_codes, size=n_rows)
+    target = (x + codes % 3 + random.normal(size=n_rows) > 1).astype(int)
+    return pd.DataFrame({"x": x, "code": [f"c{code}" for code in codes], "target": target})
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "peer", "shape", "is_sparse", "metric"),
+    [
+        ("logistic_regression", LogisticRegression(), (30_000, 10_000), True, "neg_log_loss"),
+        ("ridge", RidgeClassifier(), (30_000, 10_000), True, "accuracy"),
+        ("logistic_regression", LogisticRegression(), (2_400, 1_300), False, "neg_log_loss"),
+        ("svm", SVC(), (2_400, 1_300), True, "accuracy"),
+    ],
+)
+def test_many_categories_score_as_in_a_pipeline(searches, algorithm, peer, shape, is_sparse, metric):
+    table = with_codes(*shape)
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=is_sparse)
+    pipeline = make_pipeline(make_column_transformer((StandardScaler(), ["x"]), (one_hot, ["code"])), peer)
+    folds = StratifiedKFold(2, shuffle=True, random_state=0)
+    expected = cross_val_score(pipeline, table[["x", "code"]], table["target"], cv=folds, scoring=metric)
+    ours = summary(searches, table, algorithm, features=["x", "code"], metrics=[metric])
+    assert ours["folds"] == approx(abs(expected), rel=1e-9)
+
+
+def test_what_cannot_be_sparse_is_refused_at_once(searches):
+    table = searches.upload(with_codes(30_000, 10_000))
+    assert "sparse" in searches.refusal(table, algorithm="ridge", params={"solver": "svd"})
+    unfilled = {"algorithm": "random_forest", "preprocess": {"impute": "none"}}
+    assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, **unfilled)
 
 
 def test_numbers_past_2_to_the_53_are_no_classes(searches):

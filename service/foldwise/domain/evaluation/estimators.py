@@ -10,7 +10,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
 
 from foldwise.domain.arrays import Floats, Rows
-from foldwise.domain.evaluation.learners import LEARNERS, for_classes_of, new_estimator
+from foldwise.domain.evaluation.learners import LEARNERS, for_classes_of, new_estimator, takes_sparse
 from foldwise.domain.learning.matrix import Encoder
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.learning.scaling import Scaling
@@ -41,12 +41,12 @@ class FittedEstimator:
         if problem.weight is not None:
             # libsvm loses count of its classes when all rows of one have no weight.
             train = train[problem.weight[train] > 0]
-        encoder, classes = Encoder.learn(problem, train), problem.target.classes
-        x, y, scaling = encoder.encode(problem.features, train), problem.y[train], None
+        encoder = Encoder.learn(problem, train, is_sparse=takes_sparse(algorithm, params, problem))
+        x, y, scaling = encoder.numbers(problem.features, train), problem.y[train], None
         if encoder.numeric and (scale := problem.spec.preprocess.scale) is not False:
-            scales_all = scale or LEARNERS[algorithm].scaled
-            scaling = Scaling.learn(x[:, : len(encoder.numeric)], only_extreme=not scales_all)
+            scaling = Scaling.learn(x, only_extreme=not (scale or LEARNERS[algorithm].scaled))
             scaling.apply(x)
+        x, classes = encoder.with_indicators(x, problem.features, train), problem.target.classes
         estimator, calibrated = for_classes_of(y, new_estimator(algorithm, params, problem)), None
         weights = {} if problem.weight is None else {"sample_weight": problem.weight[train]}
         target_scaling = None
@@ -80,9 +80,10 @@ class FittedEstimator:
         return allowed is None or allowed < 0 or used is None or bool(np.max(used) < allowed)
 
     def predict(self, features: Sequence[Column], rows: Rows) -> Predictions:
-        x = self.encoder.encode(features, rows)
+        x = self.encoder.numbers(features, rows)
         if self.scaling is not None:
             self.scaling.apply(x)
+        x = self.encoder.with_indicators(x, features, rows)
         if not self.target.classes:
             numbers = np.asarray(self.estimator.predict(x), dtype=np.float64)[:, None]
             return Predictions.of_one_model(

@@ -1,10 +1,11 @@
-"""Features as the dense matrix that scikit-learn's learners take."""
+"""Features as the matrix that scikit-learn's learners take."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from foldwise.domain.arrays import Codes, Floats, Rows
 from foldwise.domain.learning.preprocess import learn_fills
@@ -28,9 +29,10 @@ class Encoder:
     indicators: dict[int, Codes]
     """For a categorical feature: the matrix column of each code, and last of a missing cell; -1 for none."""
     width: int
+    is_sparse: bool
 
     @classmethod
-    def learn(cls, problem: Problem, train: Rows) -> Self:
+    def learn(cls, problem: Problem, train: Rows, *, is_sparse: bool) -> Self:
         fills = learn_fills(problem, train, default="mean")
         features = problem.features
         numeric = [i for i, column in enumerate(features) if column.type != "categorical"]
@@ -47,18 +49,33 @@ class Encoder:
                 # An unseen category is treated as missing.
                 indicators[i] = np.where(seen, places, places[fill]).astype(np.int32)
                 width += int(seen.sum())
-        return cls(fills, numeric, indicators, width)
+        return cls(fills, numeric, indicators, width, is_sparse)
 
-    def encode(self, features: Sequence[Column], rows: Rows) -> Floats:
-        matrix, positions = np.zeros((len(rows), self.width)), rows.astype(np.intp)
+    @property
+    def cells_per_row(self) -> int:
+        return len(self.fills) if self.is_sparse else self.width
+
+    def numbers(self, features: Sequence[Column], rows: Rows) -> Floats:
+        """The numeric columns, filled."""
+        numbers, positions = np.empty((len(rows), len(self.numeric))), rows.astype(np.intp)
         for place, i in enumerate(self.numeric):
-            matrix[:, place] = features[i].values.take(positions)
-        numbers = matrix[:, : len(self.numeric)]
+            numbers[:, place] = features[i].values.take(positions)
         np.copyto(numbers, self.fills[self.numeric], where=np.isnan(numbers))
-        for i, places in self.indicators.items():
-            place_of_row = places[_codes(features[i], rows, len(places) - 1)]
-            marked = np.flatnonzero(place_of_row >= 0)
-            matrix[marked, place_of_row[marked]] = 1
+        return numbers
+
+    def with_indicators(self, numbers: Floats, features: Sequence[Column], rows: Rows) -> Any:
+        """The whole matrix, dense or sparse."""
+        if not self.indicators:
+            return numbers
+        places = np.array([of[_codes(features[i], rows, len(of) - 1)] for i, of in self.indicators.items()])
+        marked = places >= 0
+        ones = marked.nonzero()[1].astype(np.int32), places[marked]
+        if self.is_sparse:
+            matrix = sparse.csr_array(numbers)
+            matrix.resize(len(rows), self.width)
+            return matrix + sparse.csr_array((np.ones(len(ones[0])), ones), shape=matrix.shape)
+        matrix = np.zeros((len(rows), self.width))
+        matrix[:, : len(self.numeric)], matrix[ones] = numbers, 1
         return matrix
 
 

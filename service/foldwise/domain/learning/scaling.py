@@ -32,10 +32,9 @@ class Scaling:
         return cls(np.where(kept, 0, centres), np.where(kept, 1, spreads))
 
     def apply(self, matrix: Floats) -> None:
-        """In place, to the first columns."""
-        numeric = matrix[:, : len(self.centres)]
-        numeric -= self.centres
-        numeric /= self.spreads
+        """In place."""
+        matrix -= self.centres
+        matrix /= self.spreads
 
     def undo(self, matrix: Floats) -> Floats:
         return matrix * self.spreads + self.centres
