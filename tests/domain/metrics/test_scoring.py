@@ -150,6 +150,18 @@ def test_multiclass_auc_averages_the_classes_that_occur():
     assert scores[0, 0] == (3 / 4 + 1) / 2
 
 
+@pytest.mark.parametrize("scores_at_once", [100, 10_000])
+def test_scores_of_zero_rank_between_the_negative_and_the_positive(monkeypatch, scores_at_once):
+    monkeypatch.setattr("foldwise.domain.metrics.ranking._SCORES_AT_ONCE", scores_at_once)
+    rng = np.random.default_rng(2)
+    y = np.arange(90) % 3
+    values = rng.integers(-2, 3, (90, 3)) * [1.0, 0.0, 1.0] + [0, 0, 5]
+    metrics = resolve_metrics(["roc_auc", "average_precision"], classes(3))
+    ours = score(metrics, classes(3), y + 0.0, Predictions.of_one_model(values), None)[:, 0]
+    expected = [peer(np.eye(3)[y], values) for peer in (sk.roc_auc_score, sk.average_precision_score)]
+    assert ours == pytest.approx(expected, rel=1e-12)
+
+
 def test_scorer_names_lose_their_sign_and_synonyms_keep_their_name():
     names = ["neg_mean_squared_error", "mse", "neg_max_error", "mape"]
     assert [metric.name for metric in resolve_metrics(names, NUMBERS)] == ["mse", "max_error", "mape"]

@@ -35,10 +35,12 @@ def baseline_scores(study: Study, layout: Layout) -> Floats:
         scores = _best_constant(study, _condensed(problem, study.rows), _condensed(problem, layout.rows))
         return np.where([metric.ranks for metric in study.metrics], np.nan, scores)
     by_fold, known = [], {}
-    for number, fold in enumerate(study.folds):
+    for position, fold in enumerate(study.folds):
         samples = [_condensed(problem, rows) for rows in fold]
         # Most stratified folds hold the same number of each class, and so score the same.
-        key = np.array([sample.weight for sample in samples]).tobytes() if problem.target.classes else number
+        key = (
+            np.array([sample.weight for sample in samples]).tobytes() if problem.target.classes else position
+        )
         if key not in known:
             known[key] = _best_constant(study, *samples)
         by_fold.append(known[key])

@@ -67,8 +67,8 @@ def _duplicate_rows(study: Study, layout: Layout) -> Iterator[Finding]:
     for folds in (study.folds, set_aside):
         for train, test in folds:
             trained = np.zeros(len(distinct), np.bool_)
-            trained[kind[train]] = True
-            repeated[test[trained[kind[test]]]] = True
+            trained[kind.take(train)] = True
+            repeated[test[trained[kind.take(test)]]] = True
     if count := int(repeated.sum()):
         message = (
             f"Test rows that equal a training row in every feature and the target: {count:,}. "

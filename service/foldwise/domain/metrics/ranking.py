@@ -1,4 +1,4 @@
-"""Rank the answers by their score for each class, all classes in one go."""
+"""Rank the answers by their score for each class."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Codes, Floats
 from foldwise.domain.compiled import kernel
+
+# Several classes are ranked in one go, as far as their scratch space stays small.
+_SCORES_AT_ONCE = 2**20
 
 
 class Ranking(NamedTuple):
@@ -19,22 +22,26 @@ class Ranking(NamedTuple):
 def rank_scores(scores: Floats) -> Ranking:
     """`scores` is (answers, classes). Most of a tree's are 0, so one 0 is sorted in place of them all."""
     n_answers, n_classes = scores.shape
-    listed, lengths = np.zeros((n_classes, n_answers + 1)), np.ones(n_classes, np.int32)
-    ranks = np.zeros((n_classes, n_answers), np.int32)
-    _list_scores(scores, listed, lengths, ranks)
-    order = listed[:, : lengths.max()].argsort(axis=1)
-    _places_to_ranks(listed, order, np.empty(order.shape[1], np.int32), ranks, lengths)
-    return Ranking(ranks, lengths)
+    ranking = Ranking(np.zeros((n_classes, n_answers), np.int32), np.empty(n_classes, np.int32))
+    step = 1 + _SCORES_AT_ONCE // (n_answers + 1)
+    for first in range(0, n_classes, step):
+        ranks, n_ranks = (part[first : first + step] for part in ranking)
+        listed, lengths = np.zeros((len(ranks), n_answers + 1)), np.ones(len(ranks), np.int32)
+        _list_scores(scores, first, listed, lengths, ranks)
+        order = listed[:, : lengths.max()].argsort(axis=1)
+        _places_to_ranks(listed, order, np.empty(order.shape[1], np.int32), ranks, n_ranks)
+    return ranking
 
 
 @kernel
-def _list_scores(scores: Floats, listed: Floats, lengths: Codes, places: Codes) -> None:
+def _list_scores(scores: Floats, first_class: int, listed: Floats, lengths: Codes, places: Codes) -> None:
     """Append each score that is not 0 to its class's list, which starts with a 0, and note its place."""
     for answer in range(len(scores)):
         for column in range(len(lengths)):
-            if scores[answer, column] != 0:
+            score = scores[answer, np.uint32(first_class + column)]
+            if score != 0:
                 place = lengths[column]
-                listed[column, np.uint32(place)], places[column, answer] = scores[answer, column], place
+                listed[column, np.uint32(place)], places[column, answer] = score, place
                 lengths[column] = place + 1
 
 

@@ -29,4 +29,5 @@ def score_tallies(metrics: Sequence[Metric], tallies: Tallies) -> Floats:
     scores[np.isinf(scores)] = np.nan
     # Rounding in sums of weights can carry a perfect score just past its bound.
     bounds = np.array([metric.bounds for metric in metrics])
-    return np.minimum(np.maximum(scores, bounds[:, :1]), bounds[:, 1:])
+    np.minimum(np.maximum(scores, bounds[:, :1]), bounds[:, 1:], out=scores)
+    return scores

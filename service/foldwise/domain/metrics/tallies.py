@@ -31,7 +31,6 @@ class Confusion(NamedTuple):
         return others
 
 
-
 class Areas(NamedTuple):
     """Of shape (batch, ranked classes): the positive class alone if there is one, else every class."""
 
@@ -50,7 +49,9 @@ class Tallies:
         self.target = outcomes.target
         self.given_weights = weights
         self.weights: Floats = (
-            np.ones((1, len(outcomes.y))) if weights is None else for_kernel(np.atleast_2d(weights), np.float64)
+            np.ones((1, len(outcomes.y)))
+            if weights is None
+            else for_kernel(np.atleast_2d(weights), np.float64)
         )
         self.batch = len(outcomes.index) if len(self.weights) == 1 else len(self.weights)
 

@@ -22,7 +22,9 @@ def deal_groups(strata: Codes, groups: Codes, k: int, random: np.random.RandomSt
     additions, fold_of = np.array(_additions(0, n_strata), np.int32), np.empty(n_groups, np.int32)
     held, shares = np.zeros((2, k, n_strata))
     scratch = np.empty((2, n_strata))
-    _deal(counts, counts.sum(axis=0), most_uneven_first, additions, held, shares, np.zeros(k), scratch, fold_of)
+    _deal(
+        counts, counts.sum(axis=0), most_uneven_first, additions, held, shares, np.zeros(k), scratch, fold_of
+    )
     return fold_of[groups]
 
 

@@ -19,7 +19,7 @@ def influences(scored: Scored) -> Floats | None:
     sizes = np.bincount(truth[weight > 0], minlength=2)
     if sizes.min() < 2:
         return None
-    (ranks,), (n_ranks,) = scored.outcomes.ranking
+    ranks, n_ranks = scored.outcomes.ranking.ranks[0], scored.outcomes.ranking.n_ranks[0]
     by_rank = np.bincount(2 * ranks + truth, weight, 2 * n_ranks).reshape(-1, 2)
     through = by_rank.cumsum(axis=0)
     totals = through[-1]
@@ -28,7 +28,8 @@ def influences(scored: Scored) -> Floats | None:
     placements = np.column_stack([above[:, 1], 1 - above[:, 0]])
     auc = (by_rank[:, 1] * placements[:, 1]).sum() / totals[1]
     pulls: Floats = (placements - auc) * (np.sqrt(sizes / (sizes - 1)) / totals)
-    return weight * pulls[ranks, truth]
+    of_rows: Floats = pulls[ranks, truth]
+    return weight * of_rows
 
 
 def standard_error(pulls: Floats) -> float:

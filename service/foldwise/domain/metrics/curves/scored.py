@@ -111,5 +111,6 @@ class Scored:
 
 
 def with_nulls(values: Floats) -> list[float | None]:
-    listed: list[float | None] = np.where(np.isfinite(values), values.astype(object), None).tolist()
-    return listed
+    listed = values.astype(object)
+    listed[~np.isfinite(values)] = None
+    return list(listed)
