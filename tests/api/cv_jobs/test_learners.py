@@ -106,5 +106,13 @@ def test_what_cannot_be_sparse_is_refused_at_once(searches):
     assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, **unfilled)
 
 
+def test_the_baseline_counts_folds_that_are_alike_and_folds_that_are_not(searches):
+    """Two folds test 0, 0, 1 and one tests 0, 1, 2. Every training part has most of class 0."""
+    table = {"x": APART[:9], "target": [0, 0, 1, 0, 0, 1, 0, 1, 2]}
+    split = {"k": 3, "shuffle": False, "stratify": False}
+    result = searches.result(table, algorithm="dummy", split=split, metrics=["roc_auc", "accuracy"])
+    assert result["baseline"]["metrics"] == approx({"roc_auc": 1 / 2, "accuracy": (2 + 2 + 1) / 9})
+
+
 def test_numbers_past_2_to_the_53_are_no_classes(searches):
     assert "2^53" in searches.refusal({"x": APART, "target": 1e20 * CLASSES}, task="classification")
