@@ -30,6 +30,13 @@ def test_a_columns_unit_and_origin_hide_nothing(searches, algorithm, origin, uni
     assert summary(searches, {"x": origin + unit * APART, "target": CLASSES}, algorithm)["mean"] == 1
 
 
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+def test_a_missing_cell_does_not_hide_an_extreme_unit(searches, unit):
+    table = {"x": np.where(np.arange(60) % 10, unit * APART, np.nan), "target": CLASSES}
+    fields = {"preprocess": {"impute": "none"}, "params": {"n_estimators": 20}}
+    assert summary(searches, table, "random_forest", **fields)["mean"] == 1
+
+
 @pytest.mark.parametrize("algorithm", FEW_TREES)
 @pytest.mark.parametrize(("origin", "unit"), [(1e9, 1), (0, 1e-9)])
 def test_a_targets_unit_and_origin_hide_nothing(searches, algorithm, origin, unit):

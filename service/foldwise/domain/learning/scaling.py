@@ -23,7 +23,7 @@ class Scaling:
     def learn(cls, cells: Floats, *, only_extreme: bool) -> Self:
         """`only_extreme` leaves a column as it is unless its unit or origin is extreme, as a date's is."""
         # Dividing by a power of two changes no digit, and keeps the squares of any cells finite.
-        units = np.ldexp(0.5, np.frexp(np.abs(cells).max(axis=0))[1])
+        units = np.ldexp(0.5, np.frexp(np.fmax.reduce(np.abs(cells)))[1])
         fitted = StandardScaler().fit(cells / units)
         varies = fitted.scale_ == np.sqrt(fitted.var_)
         centres, spreads = fitted.mean_ * units, np.where(varies, fitted.scale_ * units, 1)
