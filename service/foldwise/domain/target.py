@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.compiled import for_kernel, kernel
 from foldwise.domain.errors import InvalidInput, listed, quoted, unknown
 from foldwise.domain.model import Label, Model, Task
 
@@ -47,8 +48,21 @@ class Target:
         merit = probabilities
         if self.costs is not None:
             merit = -(probabilities @ self.costs) / (self.costs.max() or 1.0)
-        decided: Codes = (merit >= merit.max(axis=1, keepdims=True) - TIE).argmax(axis=1).astype(np.int32)
+        decided = np.empty(len(merit), np.int32)
+        _first_best(for_kernel(merit, np.float64), decided)
         return decided
+
+
+@kernel
+def _first_best(merit: Floats, decided: Codes) -> None:
+    """NumPy is slow along an axis as short as two classes."""
+    for row in range(len(merit)):
+        best, first = -np.inf, 0
+        for k in range(merit.shape[1]):
+            best = max(best, merit[row, k])
+        for k in range(merit.shape[1] - 1, -1, -1):
+            first = k if merit[row, k] >= best - TIE else first
+        decided[row] = first
 
 
 def class_position(classes: Sequence[Label], label: Label, field: str) -> int:

@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from foldwise import logs
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
+from foldwise.domain.resampling.stratified_groups import warm_up as warm_up_groups
 from foldwise.domain.trees.warm_up import warm_up as warm_up_trees
 from foldwise.file_lock import file_lock
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
@@ -65,6 +66,7 @@ def compile_kernels() -> None:
     with file_lock(Path(os.environ["NUMBA_CACHE_DIR"]) / "lock"):
         warm_up_metrics()
         warm_up_trees()
+        warm_up_groups()
 
 
 def _cores(job: Job, problem: Problem) -> Cores:

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.domain.arrays import Codes, Floats
+from foldwise.domain.compiled import for_kernel
 from foldwise.domain.metrics.ranking import Ranking, rank_scores
 from foldwise.domain.predictions import Predictions
 from foldwise.domain.target import Target
 
 Value = TypeVar("Value")
-Scalar = TypeVar("Scalar", bound=np.generic)
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
@@ -25,12 +25,6 @@ class lazy(Generic[Value]):
     def __get__(self, instance: object, owner: type) -> Value:
         value = instance.__dict__[self._compute.__name__] = self._compute(instance)
         return value
-
-
-def for_kernel(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
-    """Numba would compile again for a strided or a read-only array."""
-    contiguous = np.ascontiguousarray(array, dtype)
-    return contiguous if contiguous.flags.writeable else contiguous.copy()
 
 
 class Outcomes:

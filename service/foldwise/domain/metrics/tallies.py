@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.arrays import Floats
+from foldwise.domain.compiled import for_kernel
 from foldwise.domain.metrics import kernels
-from foldwise.domain.metrics.outcomes import Outcomes, for_kernel, lazy
+from foldwise.domain.metrics.outcomes import Outcomes, lazy
 
 
 class Confusion(NamedTuple):

@@ -28,6 +28,11 @@ def deal_groups(strata: Codes, groups: Codes, k: int, random: np.random.RandomSt
     return fold_of[groups]
 
 
+def warm_up() -> None:
+    both = np.arange(2, dtype=np.int32)
+    deal_groups(both, both, 2, None)
+
+
 def _additions(start: int, count: int) -> list[tuple[int, int]]:
     """NumPy's pairwise sum, as steps `values[a] += values[b]` that leave it in `values[start]`."""
     if count > 128:
