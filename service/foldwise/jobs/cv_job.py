@@ -50,7 +50,9 @@ def run(workspace: Workspace, job: Job, problem: Problem, executor: Executor) ->
         return Outcome(result, blobs)
     fold = Fold(study.rows, np.empty(0, np.int32) if study.test_rows is None else study.test_rows)
     params = cast(TreeParams, searched.winner.settings)
-    winner = tree_record.winner(searched.tree, searched.winner.deciding(problem), params, fold, study.metrics)
+    winner = tree_record.winner(
+        searched.tree, searched.winner.deciding(problem), params, fold, study.metrics, executor.threads
+    )
     return Outcome(result | {"feature_importances": winner.result["feature_importances"]}, blobs, winner)
 
 

@@ -127,8 +127,10 @@ def outcome_of(
     return Outcome(result, {TREE_BLOB: tree.to_bytes(), ROWS_BLOB: to_archive({}, fold._asdict())})
 
 
-def winner(tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric]) -> Winner:
-    outcome = outcome_of(tree, problem, params, fold, metrics)
+def winner(
+    tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric], threads: int
+) -> Winner:
+    outcome = outcome_of(tree, problem, params, fold, metrics, threads)
     return Winner(setup_of(problem, params, metrics).model_dump(mode="json"), outcome.result, outcome.blobs)
 
 

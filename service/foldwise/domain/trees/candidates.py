@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.domain.arrays import Codes, Rows
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.predictions import Predictions
-from foldwise.domain.trees.descent import blend, reach
+from foldwise.domain.trees.descent import blend, known_leaves, reach
 from foldwise.domain.trees.fit import fit_group
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.shaping import extract, follow_cuts, partings
@@ -50,9 +50,12 @@ def predict_candidates(
     answers, n_answers = [], 0
     earlier = fits.pruned[0].structure
     reached, order = np.zeros_like(rows), np.arange(len(rows), dtype=np.int32)
-    for structure, members, cuts in fits.pruned:
+    if (by_leaf := fits.unpruned[0].by_leaf) is not None:
+        reached = known_leaves(earlier, by_leaf, len(problem.y)).take(rows)
+    for structure, members, cuts, _ in fits.pruned:
         # A row need only go on from where this tree parts from the one before.
-        earlier, reached = structure, partings(earlier, structure).take(reached)
+        if structure is not earlier:
+            earlier, reached = structure, partings(earlier, structure).take(reached)
         reach(structure, cells, rows, reached, order)
         stops, n_leaves[members] = follow_cuts(structure, cuts, reached)
         first_answer = n_answers

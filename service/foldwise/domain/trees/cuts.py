@@ -14,7 +14,7 @@ from foldwise.domain.trees.levels import NO_LEVELS
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.pruning import collapse
 from foldwise.domain.trees.shaping import extract
-from foldwise.domain.trees.structure import Structure, all_splits
+from foldwise.domain.trees.structure import Records, Structure, all_splits
 from foldwise.domain.trees.surrogates import MAX_SURROGATES
 from foldwise.domain.trees.training import Training
 from foldwise.domain.trees.words import lay_out
@@ -32,6 +32,8 @@ class Cuts(NamedTuple):
     """Positions among the candidates."""
     splits: Flags
     """(members, nodes)."""
+    by_leaf: Records | None = None
+    """The training samples in the order of their leaves, from left to right, if growing left them so."""
 
 
 def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int) -> Iterator[Cuts]:
@@ -43,6 +45,8 @@ def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int
         *lay_out(training.source, training.samples, levels, settings.n_classes, threads),
     )
     grown, forks = grow(arena, training.source, settings, threads)
+    # Divided samples and forks move the growing to copies.
+    by_leaf = arena.samples if settings.algorithm == CART and len(settings.leaf_sizes) == 1 else None
     del arena
     is_c45, grown_splits = settings.algorithm == C45, all_splits(grown)
     for leaf_size in settings.leaf_sizes:
@@ -59,7 +63,7 @@ def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int
                 splits[position] = _best_first(structure, splits[position], max_leaves)
             if is_c45:
                 splits[position] = collapse(structure, splits[position])
-        yield Cuts(structure, members, splits)
+        yield Cuts(structure, members, splits, by_leaf)
 
 
 def _pays_to_count(training: Training, settings: Settings) -> bool:

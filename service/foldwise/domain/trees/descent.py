@@ -43,6 +43,29 @@ def reach_from_root(structure: Structure, cells: Cells, rows: Rows, threads: int
     return reached
 
 
+def known_leaves(structure: Structure, by_leaf: Records, n_rows: int) -> Codes:
+    """For each row of the table: its leaf if the tree grew on it, else the root."""
+    leaves = np.zeros(n_rows, np.int32)
+    _known_leaves(structure.nodes, by_leaf, np.zeros(len(structure.nodes) + 1, np.int32), leaves)
+    return leaves
+
+
+@kernel
+def _known_leaves(nodes: Records, by_leaf: Records, waiting: Codes, leaves: Codes) -> None:
+    n_waiting, done = 1, 0
+    while n_waiting:
+        n_waiting -= 1
+        at = waiting[n_waiting]
+        node, n_placed = nodes[at], 0
+        for branch in range(node.n_children - 1, -1, -1):
+            waiting[n_waiting] = node.first_child + branch
+            n_waiting += 1
+        while node.n_children == 0 and n_placed < node.n_samples:
+            leaves[by_leaf[done].row] = at
+            n_placed += by_leaf[done].repeats
+            done += 1
+
+
 class _Space(NamedTuple):
     branches: Codes
     spare: Codes

@@ -64,7 +64,7 @@ def _alphas(
     }
     to_choose = {
         member: critical_alphas(structure, splits[position])
-        for structure, members, splits in unpruned
+        for structure, members, splits, _ in unpruned
         for position, member in enumerate(members)
         if isinstance(candidates[member].ccp_alpha, str)
     }

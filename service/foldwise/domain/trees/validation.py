@@ -89,7 +89,7 @@ def choose_alphas(
     for fold in range(n_folds):
         inner = prepare(training.problem, training.samples[folds != fold], candidates[0], threads)
         held = training.samples[folds == fold]
-        for structure, members, cuts in grow_cuts(inner, candidates, threads):
+        for structure, members, cuts, _ in grow_cuts(inner, candidates, threads):
             by_node = node_losses(inner, structure, held) * (n_folds / training.samples["weight"].sum())
             for member, splits in zip(members, cuts, strict=True):
                 critical = critical_alphas(structure, splits)
