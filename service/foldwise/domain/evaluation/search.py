@@ -1,6 +1,5 @@
 """A whole cross-validation job, from a settled study to its result."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -73,15 +72,9 @@ def run_search(study: Study, executor: Executor) -> Searched:
     problem = winner.deciding(study.problem) if winner else study.problem
     out_of_fold = OutOfFold.of(problem, contest.layout, contest.predictions)
     tree = tested = nested = curve = decomposition = None
-    # These leave a core idle, and so does a lone tree while its root is split.
-    with ThreadPoolExecutor(1) as pool:
-        aside = pool.submit(
-            lambda: (baseline_scores(study, contest.layout), [*data_findings(study, contest.layout)])
-        )
-        if winner is not None and isinstance(winner.settings, TreeParams):
-            tree = fit_tree(problem, study.rows, winner.settings, executor.threads)
-    baseline, in_data = aside.result()
     if winner is not None:
+        if isinstance(winner.settings, TreeParams):
+            tree = fit_tree(problem, study.rows, winner.settings, executor.threads)
         tested = _on_test_rows(trials, winner, tree)
         if request.nested is not None and study.outer_folds is not None:
             nested = nested_search(trials, request.nested, study.outer_folds)
@@ -92,7 +85,8 @@ def run_search(study: Study, executor: Executor) -> Searched:
 
     estimates = _estimates(trials, contest, out_of_fold, tested, nested)
     requirements = [check_requirement(r, estimates[find_metric(r.metric).name]) for r in request.require]
-    findings, first = [*problem.findings, *in_data, *search_findings(study, contest)], (contest.winner, 0)
+    baseline, first = baseline_scores(study, contest.layout), (contest.winner, 0)
+    findings = [*problem.findings, *data_findings(study, contest.layout), *search_findings(study, contest)]
     test = None if tested is None else _values(study, tested)
     if test is not None:
         findings += [m.undefined(" on the test rows") for m in study.metrics if test[m.name] is None]
