@@ -8,6 +8,11 @@ from multiprocessing import forkserver, util
 context = multiprocessing.get_context("forkserver")
 context.set_forkserver_preload(["foldwise.jobs.child"])
 
+# Every fold takes and frees arrays of a few megabytes. Left alone, glibc hands each back to the system and
+# pays for its pages again, until it has once freed a larger one and so raised these limits itself.
+os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 << 20))
+os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(64 << 20))
+
 # The fork server's socket lies 32 bytes below the temporary folder, and such a path holds 103 at most.
 if len(os.fsencode(_temporary := tempfile.gettempdir())) > 103 - 32:
     tempfile.tempdir = "/tmp"

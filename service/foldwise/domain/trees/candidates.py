@@ -52,6 +52,7 @@ def predict_candidates(
     reached, order = np.zeros_like(rows), np.arange(len(rows), dtype=np.int32)
     if (by_leaf := fits.unpruned[0].by_leaf) is not None:
         reached = known_leaves(earlier, by_leaf, len(problem.y)).take(rows)
+        order = order.compress(reached == 0)
     for structure, members, cuts, _ in fits.pruned:
         # A row need only go on from where this tree parts from the one before.
         if structure is not earlier:

@@ -14,7 +14,7 @@ from foldwise.domain.trees.levels import NO_LEVELS
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.pruning import collapse
 from foldwise.domain.trees.shaping import extract
-from foldwise.domain.trees.structure import Records, Structure, all_splits
+from foldwise.domain.trees.structure import Records, Structure, all_splits, joined
 from foldwise.domain.trees.surrogates import MAX_SURROGATES
 from foldwise.domain.trees.training import Training
 from foldwise.domain.trees.words import lay_out
@@ -41,7 +41,7 @@ def grow_cuts(training: Training, candidates: Sequence[TreeParams], threads: int
     settings, limits = loosest_settings(training, candidates)
     levels = training.levels if _pays_to_count(training, settings) else NO_LEVELS
     arena = Arena(
-        training.samples.copy(),
+        joined(training.samples),
         *lay_out(training.source, training.samples, levels, settings.n_classes, threads),
     )
     grown, forks = grow(arena, training.source, settings, threads)

@@ -107,7 +107,7 @@ def _split_node(
     samples = arena.samples[task.start :][: task.n]
     write_split(sapling, node, feature, task, arena, source, settings, scratch)
     branches, largest = division.branches[: node.n_children + 1], np.inf
-    weigh_branches(samples, node.n_children, division)
+    weigh_branches(samples, node.n_children, focus.unit, division)
     if settings.algorithm == CART:
         if node.missing == NO_ANSWER:
             node.missing = branches[1].weight >= branches[0].weight
@@ -115,6 +115,7 @@ def _split_node(
             add_surrogates(sapling, node, arena, task.start, samples, source, settings, scratch)
         if branches[-1].n:
             _place_missing(sapling, node, samples, source, division)
+            weigh_branches(samples, node.n_children, focus.unit, division)
         largest = max(branches[0].count, branches[1].count)
     sort_samples(samples, node.n_children, division)
     fullest = _add_children(sapling, task, branches)
@@ -161,7 +162,6 @@ def _place_missing(sapling: Sapling, node: Any, samples: Records, source: Source
     for i in range(len(samples)):
         if division.branch_of[i] == n_branches:
             division.branch_of[i] = choose_branch(sapling.structure, node, source.cells, samples[i].row)[0]
-    weigh_branches(samples, n_branches, division)
 
 
 @kernel_step

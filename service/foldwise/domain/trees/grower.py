@@ -2,13 +2,14 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import starmap
 from threading import Semaphore
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from foldwise.domain.trees.grow import grow_some, room_needed
-from foldwise.domain.trees.structure import NODE, RULE, Records, Structure
+from foldwise.domain.trees.structure import NODE, RULE, Records, Structure, joined
 from foldwise.domain.trees.training import Source
 from foldwise.domain.trees.workspace import FORK, TASK, USED, Arena, Sapling, Settings, enlarged, new_scratch
 
@@ -156,4 +157,4 @@ def _join(growers: list[_Grower]) -> Grown:
             forks["sure_up_to"][roots] = -np.inf
             forks["alternative"][roots] = first_nodes[future.result()] + np.arange(len(roots))
     arrays = zip(*(part.structure for part in parts), strict=True)
-    return Grown(Structure(*map(np.concatenate, arrays)), np.concatenate([part.forks for part in parts]))
+    return Grown(Structure(*starmap(joined, arrays)), joined(*(part.forks for part in parts)))

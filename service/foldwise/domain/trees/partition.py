@@ -16,12 +16,13 @@ from foldwise.domain.trees.workspace import Division
 
 
 @kernel_step
-def weigh_branches(samples: Records, n_branches: int, division: Division) -> None:
+def weigh_branches(samples: Records, n_branches: int, unit: bool, division: Division) -> None:
+    """`unit`: every weight and count is known to be 1."""
     branches = division.branches[: n_branches + 1]
     for branch in branches:
         branch.n, branch.weight, branch.count = 0, 0.0, 0.0
     if n_branches == 2:
-        _weigh_two(samples, division.branch_of, branches)
+        _weigh_two(samples, unit, division.branch_of, branches)
     else:
         for i in range(len(samples)):
             branch = branches[division.branch_of[i]]
@@ -37,21 +38,20 @@ def weigh_branches(samples: Records, n_branches: int, division: Division) -> Non
 
 
 @kernel_step
-def _weigh_two(samples: Records, branch_of: Codes, branches: Records) -> None:
+def _weigh_two(samples: Records, unit: bool, branch_of: Codes, branches: Records) -> None:
     """In registers, where a sum waits less for the one before. The shared slice is only counted."""
-    n_left = n_right = 0
-    left_weight = right_weight = left_count = right_count = 0.0
-    for i in range(len(samples)):
-        # Comparisons would be compiled to jumps, which the processor cannot foresee.
-        left, right = (2 - branch_of[i]) >> 1, branch_of[i] & 1
-        n_left, n_right = n_left + left, n_right + right
-        left_weight += samples[i].weight * left
-        right_weight += samples[i].weight * right
-        left_count += samples[i].count * left
-        right_count += samples[i].count * right
-    branches[0].n, branches[0].weight, branches[0].count = n_left, left_weight, left_count
-    branches[1].n, branches[1].weight, branches[1].count = n_right, right_weight, right_count
-    branches[2].n = len(samples) - n_left - n_right
+    for side in range(2):
+        n, weight, count = 0, 0.0, 0.0
+        for i in range(len(samples)):
+            n += branch_of[i] == side
+        for i in range(0 if unit else len(samples)):
+            # A comparison would be compiled to a jump, which the processor cannot foresee.
+            taken = (side + 1) >> branch_of[i] & 1
+            weight += samples[i].weight * taken
+            count += samples[i].count * taken
+        branch = branches[side]
+        branch.n, branch.weight, branch.count = n, n if unit else weight, n if unit else count
+    branches[2].n = len(samples) - branches[0].n - branches[1].n
 
 
 @kernel_step

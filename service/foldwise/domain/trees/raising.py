@@ -116,7 +116,7 @@ def _descend(court: _Court, samples: Records, steps: Records, n_steps: int) -> i
     for i in range(len(samples)):
         branch, _ = choose_branch(structure, node, court.cells, samples[i].row)
         division.branch_of[i] = n_branches if branch == NO_ANSWER else branch
-    weigh_branches(samples, n_branches, division)
+    weigh_branches(samples, n_branches, False, division)
     sort_samples(samples, n_branches, division)
     branches = division.branches[: n_branches + 1]
     for branch in range(n_branches):

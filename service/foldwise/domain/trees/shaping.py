@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.domain.arrays import Codes, Flags
 from foldwise.domain.trees.compiled import copy_record, kernel, kernel_step
-from foldwise.domain.trees.structure import Records, Structure
+from foldwise.domain.trees.structure import Records, Structure, joined
 from foldwise.domain.trees.workspace import FORK
 
 _NO_FORKS = np.empty(0, FORK)
@@ -49,7 +49,7 @@ def _make_leaf(node: Any) -> None:
 
 
 def without_unused_rules(structure: Structure) -> Structure:
-    nodes = structure.nodes.copy()
+    nodes = joined(structure.nodes)
     nodes["first_rule"], rules = _gather(structure.rules, nodes["first_rule"], nodes["n_rules"])
     rules["first_category"], categories = _gather(
         structure.categories, rules["first_category"], rules["n_categories"]

@@ -48,6 +48,11 @@ class Structure(NamedTuple):
     """(code, branch) pairs, ascending by code within a rule."""
 
 
+def joined(*parts: Records) -> Records:
+    """A new array. NumPy would copy records a field at a time, at a tenth of this speed."""
+    return np.concatenate([part.view(f"V{part.itemsize}") for part in parts]).view(parts[0].dtype)
+
+
 def all_splits(structure: Structure) -> Flags:
     splits: Flags = structure.nodes["n_children"] > 0
     return splits

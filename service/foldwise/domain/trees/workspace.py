@@ -166,7 +166,8 @@ def enlarged(array: Records, n_used: int, needed: int) -> Records:
     if needed <= len(array):
         return array
     larger = np.empty((2 * needed, *array.shape[1:]), array.dtype)
-    larger[:n_used] = array[:n_used]
+    # As bytes, since NumPy copies records a field at a time.
+    larger[:n_used].view(np.uint8)[:] = array[:n_used].view(np.uint8)
     return larger
 
 
