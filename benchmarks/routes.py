@@ -9,9 +9,14 @@ import sys
 from functools import partial
 
 import numpy as np
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import KFold, LeaveOneOut, cross_validate
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, export_graphviz, export_text
 
 from benchmarks.race import timed
 from benchmarks.session import noisy_table, warm_session
@@ -175,6 +180,22 @@ def peer_calls(frame):
         "scikit-learn: importances",
         lambda: permutation_importance(tree, x[:held_out], y[:held_out], n_jobs=-1),
     )
+    yield "scikit-learn: predict", lambda: tree.predict_proba(x)
+    yield "scikit-learn: export_text", lambda: export_text(tree, max_depth=len(y))
+    yield "scikit-learn: export_graphviz", lambda: export_graphviz(tree)
+    coding = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
+        remainder=make_pipeline(SimpleImputer(), StandardScaler()),
+    )
+    yield (
+        "scikit-learn: logistic regression, hold-out",
+        lambda: cross_validate(
+            make_pipeline(coding, LogisticRegression()),
+            frame.drop(columns="y"),
+            y,
+            cv=ShuffleSplit(1, test_size=0.2, random_state=0),
+        ),
+    )
     yield (
         "scikit-learn: leave-one-out",
         lambda: cross_validate(tree, x[:FEW_ROWS], y[:FEW_ROWS], cv=LeaveOneOut(), n_jobs=-1),
@@ -190,7 +211,8 @@ def main(shapes):
     # Starts the peer's pool of processes.
     cross_validate(DecisionTreeClassifier(), np.eye(4), [0, 1, 0, 1], cv=2, n_jobs=-1)
     with warm_session() as session:
-        for shape in shapes:
+        # The first pass loads kernels, fonts and modules, and is not shown.
+        for shape in ("small", *shapes):
             frame = SHAPES[shape]()
             for name, answer in our_calls(
                 session.client, session.upload(with_aids(frame)), session.upload(with_aids(frame)[:FEW_ROWS])
@@ -205,7 +227,7 @@ def main(shapes):
             for name, work in peer_calls(frame):
                 cells.setdefault(name, []).append(f"{timed(work).seconds * 1000:,.0f}")
     for name, row in {"call": shapes, "---": ["---"] * len(shapes), **cells}.items():
-        print(f"| {name} | {' | '.join(row)} |")
+        print(f"| {name} | {' | '.join(row[-len(shapes) :])} |")
 
 
 if __name__ == "__main__":
