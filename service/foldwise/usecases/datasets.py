@@ -15,6 +15,7 @@ from foldwise.ingest.summary import ColumnSummary, summarise
 from foldwise.ingest.upload import read_upload
 from foldwise.render.arrow import write_parquet
 from foldwise.render.csv import write_csv
+from foldwise.render.labels import labels_of
 from foldwise.storage.resources import Record, Stored
 from foldwise.storage.table_codec import encode_table
 from foldwise.usecases import resources
@@ -80,7 +81,7 @@ def rows(service: Service, id: str, window: Window) -> Page[Row]:
     table = service.table(id)
     limit = min(window.limit, max(1, _CELLS_A_PAGE // len(table.columns)))
     span, next_cursor = replace(window, limit=limit).of(table.n_rows)
-    cells = (map(column.label, column.values[span.start : span.stop].tolist()) for column in table.columns)
+    cells = (labels_of(column, slice(span.start, span.stop)) for column in table.columns)
     items = [dict(zip(table.by_name, row, strict=True)) for row in zip(*cells, strict=True)]
     return Page[Row].model_construct(items=items, next_cursor=next_cursor)
 

@@ -15,6 +15,7 @@ from foldwise.domain.target import Target
 from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
 from foldwise.render.csv import Cells, write_csv
+from foldwise.render.labels import labels_of
 from foldwise.storage.resources import JobKind
 from foldwise.usecases import jobs, resources
 from foldwise.usecases.service import Service
@@ -89,9 +90,7 @@ class Answer:
         """The fields of `Predicted`, with arrays left as they are for a fast writer."""
         values, classes = self._values(), self.target.classes
         return {
-            "predictions": [classes[i] for i in self._decisions(values).tolist()]
-            if classes
-            else values.ravel(),
+            "predictions": [classes[i] for i in self._decisions().tolist()] if classes else values.ravel(),
             "classes": classes or None,
             "probabilities": values if classes and values.size else None,
             "paths": self.paths,
@@ -100,10 +99,12 @@ class Answer:
         }
 
     def as_csv(self) -> bytes:
-        values, name, classes = self._values(), self.target.name, self.target.classes
-        added: dict[str, Cells] = {name: values.ravel()}
-        if classes:
-            added[name] = Column(name, "categorical", self._decisions(values).astype(np.float64), classes)
+        name, classes = self.target.name, self.target.classes
+        added: dict[str, Cells] = {
+            name: Column(name, "categorical", self._decisions().astype(np.float64), classes)
+            if classes
+            else self._values().ravel()
+        }
         if self.paths is not None:
             added[f"{name}_path"] = ["; ".join(path) for path in self.paths]
         if clashes := added.keys() & self.inputs.kept.keys():
@@ -116,12 +117,14 @@ class Answer:
         values: Floats = self.predictions.values.take(self.predictions.index[0], axis=0)
         return values
 
-    def _decisions(self, values: Floats) -> Codes:
+    def _decisions(self) -> Codes:
         labels = self.predictions.labels
-        return self.target.decide(values) if labels is None else labels.take(self.predictions.index[0])
+        by_answer = self.target.decide(self.predictions.values) if labels is None else labels
+        by_row: Codes = by_answer.take(self.predictions.index[0])
+        return by_row
 
 
 def _as_list(cells: Any) -> list[Any]:
     if isinstance(cells, Column):
-        return [cells.label(value) for value in cells.values.tolist()]
+        return labels_of(cells)
     return cells if isinstance(cells, list) else list(cells.to_pylist())

@@ -1,0 +1,16 @@
+"""A column's cells as the values of a JSON answer."""
+
+import numpy as np
+
+from foldwise.domain.model import Label
+from foldwise.domain.table import Column
+
+
+def labels_of(column: Column, rows: slice = slice(None)) -> list[Label | None]:
+    values = column.values[rows]
+    cells: list[Label | None] = values.tolist()
+    # A number with a fraction is its own label.
+    others = np.flatnonzero(~(values > np.floor(values)) | (column.type != "numeric"))
+    for row, value in zip(others.tolist(), values[others].tolist(), strict=True):
+        cells[row] = column.label(value)
+    return cells
