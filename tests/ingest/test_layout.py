@@ -98,3 +98,9 @@ def test_what_was_left_out_or_looks_wrong_is_reported(content, code):
 
 def test_a_line_counts_titles_gaps_and_line_breaks_in_cells():
     assert "at line 8," in refusal('Title\na,b\n"x\ny",1\n\n,\nz,2\nw,inf\n')
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(("between", "line"), [([], 4), ([""], 5), (['"x', 'y",3'], 6)])
+def test_a_line_is_found_whether_or_not_each_is_a_row(end, between, line):
+    assert f"at line {line}," in refusal(end.join(["Title", "a,b", "z,2", *between, "w,inf", "v,1", ""]))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 
 import pyarrow as pa
@@ -66,7 +67,8 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, numeric: C
         separator=separator,
         header_line=start.line if names else None,
     )
-    return Grid([*names, *[""] * width][:width], columns, body.place, reading, findings)
+    place = partial(body.place, n_rows=len(columns[0]))
+    return Grid([*names, *[""] * width][:width], columns, place, reading, findings)
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,11 @@ class _Lines:
         offset = sum(len(match[0]) for match in islice(_LINE.finditer(self.data), line - self.first))
         return _Lines(self.data[offset:], line)
 
+    def __iter__(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", errors="replace", newline="")
+
     def records(self, separator: str, *, strict: bool = False) -> Iterator[Record]:
-        file = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", errors="replace", newline="")
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+        reader = csv.reader(self, delimiter=separator, skipinitialspace=True, strict=strict)
         line = self.first
         try:
             for cells in reader:
@@ -111,7 +115,10 @@ class _Lines:
 
 def _find_separator(lines: _Lines) -> str:
     """The one that, outside quotes, gives the most rows the same number of cells."""
-    top = _QUOTED_CELL.sub(b"x", lines.top().data)
+    top = bytes(lines.top().data)
+    if not any(mark.encode() in top for mark in _SEPARATORS.values() if mark != ","):
+        return ","
+    top = _QUOTED_CELL.sub(b"x", top) if b'"' in top else top
 
     def regularity(separator: str) -> float:
         records = [record for record in _Lines(memoryview(top), 1).sample(separator) if record.filled]
@@ -193,8 +200,13 @@ class _Body:
             if row >= 0:
                 raise self._ragged(self._row(row))
 
-    def place(self, row: int) -> str:
-        return f"line {self._row(row).line}"
+    def place(self, row: int, n_rows: int) -> str:
+        """Where each line is a row, nothing need be parsed to find one."""
+        return f"line {self.lines.first + row if self._n_lines == n_rows else self._row(row).line}"
+
+    @cached_property
+    def _n_lines(self) -> int:
+        return sum(1 for _ in self.lines)
 
     def _row(self, row: int) -> Record:
         return next(islice(self._rows(), row, None))
