@@ -199,3 +199,22 @@ def test_thousands_of_ids_are_sorted_by_code_point():
     ids = ["id", *(f"id{'é' * (i % 7)}{i * 7919 % 5000}" for i in range(5000))]
     assert upload(file_of(*ids)).table.column("x").categories == tuple(sorted(ids))
     assert column(*ids) == ids
+
+
+@pytest.mark.parametrize("n_distinct", [1_500, 30_000])
+def test_a_long_column_of_text_keeps_each_word_once(n_distinct):
+    words = [f"w{i * 7919 % n_distinct}" for i in range(30_000)]
+    # Words that tie in their first bytes, one that a padded space would misplace, a repeat and a gap.
+    words += ["w1 and more", "w1 and less", "w1\tb", "w1 and more", None]
+    content = file_of(*(word or "" for word in words))
+    assert upload(content).table.column("x").categories == tuple(sorted(set(words[:-1])))
+    assert cells(content)["x"] == words
+
+
+def test_thousands_of_spellings_of_one_word_are_one_category():
+    words = [f"{' ' * (i // 50)}a{' ' * (i % 50)}" for i in range(2_500)]
+    assert upload(file_of(*words)).table.column("x").categories == ("a",)
+
+
+def test_a_word_among_thousands_of_numbers_is_found():
+    assert '"1.2.3" at line 3,' in refusal(file_of("0.5", "1.2.3", *(f"{i}.25" for i in range(3_000))))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.arrays import Codes, Flags, Floats
 from foldwise.domain.table import date_text
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DateOrder
@@ -30,13 +30,16 @@ def parse_dates(words: Words, order: DateOrder | None) -> Floats:
     """Each word in seconds since 1970; NaN where it is missing or no date."""
     if (seconds := _parse_iso(words.text)) is not None:
         return seconds
-    parts = _Parts(words.text)
-    readings = {each: parts.seconds(each) for each in _ORDERS}
+    # Taking a word apart costs ten times as much as finding that it was seen before.
+    encoded = words.text.dictionary_encode(null_encoding="encode")
+    parts = _Parts(encoded.dictionary)
+    index: Codes = encoded.indices.to_numpy()
+    readings = {each: parts.seconds(each).take(index) for each in _ORDERS}
     if order is None:
         return _only_reading(words, readings)
     # A year in front or a month's name leaves no doubt, and one file may hold several kinds of date.
     any_reading = np.fmax.reduce([*readings.values()])
-    seconds = np.where(parts.is_plain, any_reading, readings[order])
+    seconds = np.where(parts.is_plain.take(index), any_reading, readings[order])
     if (contrary := np.isnan(seconds) & ~np.isnan(any_reading)).any():
         raise words.fault(contrary, f"which is no date with date_order={order}")
     return seconds

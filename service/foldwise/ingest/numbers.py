@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from foldwise.domain.arrays import Flags, Floats
 from foldwise.domain.model import MAX_EXACT_INTEGER
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DecimalMark
-from foldwise.ingest.words import Words, floats
+from foldwise.ingest.words import PROBE_ROWS, Words, floats
 
 _APOSTROPHES = "'’"
 _SPACES = " \xa0\u202f\u2009"
@@ -64,7 +64,7 @@ class Numbers:
 
 def parse_numbers(words: Words, decimal: DecimalMark | None) -> Numbers:
     """With `decimal` given, both readings are that one."""
-    nothing = np.broadcast_to(np.nan, len(words.text))
+    nothing = _nothing(len(words.text))
     if not (words.is_within("+", "9") or words.may_start_with(_INITIALS).any()):
         return Numbers(nothing, nothing)
     has_points, has_commas = words.may_hold("."), words.may_hold(",")
@@ -81,12 +81,18 @@ def parse_numbers(words: Words, decimal: DecimalMark | None) -> Numbers:
     return Numbers(values, rivals) if mark == "point" else Numbers(rivals, values)
 
 
+@lru_cache(maxsize=16)
+def _nothing(n_words: int) -> Floats:
+    return np.broadcast_to(np.nan, n_words)
+
+
 def _parse(text: pa.Array, decimal: DecimalMark, *, is_plain: bool = False) -> Floats:
     mark, thousands = _MARKS[decimal]
     if is_plain:
         with suppress(pa.ArrowInvalid):
-            # Arrow goes on to the end after a failure, slowly, so the first words are tried alone.
-            _floats(text[:_PROBE_WORDS], mark)
+            # Arrow goes on to the end after a failure, slowly, so the first of many words are tried alone.
+            if len(text) > PROBE_ROWS:
+                _floats(text[:_PROBE_WORDS], mark)
             return _floats(text, mark)
     matched = pc.match_substring_regex(text, _PATTERNS[decimal])
     if not matched.true_count:

@@ -64,6 +64,8 @@ def _of_numbers(column: Column, ordered: Floats) -> dict[str, Any]:
         # Dividing by a power of two is exact, and keeps the squares of huge and tiny numbers in range.
         scale = 2.0 ** (math.frexp(max(-ordered[0], ordered[-1]))[1] - 1)
         scaled = ordered / scale
-        std = float(scaled.std(ddof=1)) * scale if n > 1 else math.nan
-        figures |= {"mean": float(scaled.mean()) * scale, "std": std if math.isfinite(std) else None}
+        mean = float(scaled.sum()) / n
+        scaled -= mean
+        std = math.sqrt(np.square(scaled, out=scaled).sum() / (n - 1)) * scale if n > 1 else math.nan
+        figures |= {"mean": mean * scale, "std": std if math.isfinite(std) else None}
     return figures

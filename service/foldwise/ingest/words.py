@@ -32,7 +32,7 @@ TRUE_WORDS, FALSE_WORDS = _in_any_case("TRUE"), _in_any_case("FALSE")
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 # The apostrophe that stops a spreadsheet from running a cell, as our own exports write it.
 FORMULA_GUARD = r"^'(['\s]*[-=+@])"
-_PROBE_ROWS = 2000
+PROBE_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,32 +125,48 @@ class Words:
         return cell_fault(self.name, *self.first(chosen), cause)
 
     def as_categories(self) -> Column:
-        encoded = self.text.dictionary_encode()
-        order = _sorted_order(encoded.dictionary)
-        ranks = np.full(len(order) + 1, np.nan)
-        ranks[order] = np.arange(len(order))
-        values = self.by_row(ranks[encoded.indices.fill_null(-1).to_numpy()])
-        return Column(self.name, "categorical", values, tuple(encoded.dictionary.take(order).to_pylist()))
+        if self.index is None and len(self.text) > PROBE_ROWS and _has_repeats(self.text):
+            return words_of(self.name, self.text.dictionary_encode(), self.place).as_categories()
+        known = self.text.drop_null()
+        order = _sorted_order(known)
+        ordered = known.take(order)
+        is_new = np.ones(len(ordered), np.bool_)
+        is_new[1:] = flags(pc.not_equal(ordered[1:], ordered[:-1]))
+        ranks = np.full(len(self.text), np.nan)
+        ranks[np.flatnonzero(self.filled).take(order)] = is_new.cumsum() - 1
+        distinct = ordered if is_new.all() else ordered.filter(is_new)
+        return Column(self.name, "categorical", self.by_row(ranks), tuple(distinct.to_pylist()))
+
+
+def _has_repeats(text: pa.Array) -> bool:
+    """By a sample. Hashing words that all differ costs more than sorting them, and spares nothing."""
+    rows = np.random.default_rng(0).choice(len(text), min(len(text), 5 * PROBE_ROWS), replace=False)
+    sample = text.take(rows).drop_null()
+    return len(sample.unique()) < len(sample)
 
 
 def _sorted_order(text: pa.Array) -> NDArray[np.intp]:
-    """Of distinct words, by code point, which is the order of UTF-8's bytes."""
-    order = np.arange(len(text))
-    if len(text) > _PROBE_ROWS:
-        # Arrow sorts ids much faster once their first telling bytes have put them nearly in order.
+    """By code point, which is the order of UTF-8's bytes."""
+    order, tied = np.arange(len(text)), np.ones(len(text), np.bool_)
+    if len(text) > PROBE_ROWS:
+        # Their first telling bytes put most ids in order, much faster than Arrow compares them whole.
         first, last = (end.encode() for end in pc.min_max(text).as_py().values())
-        shared = next(at for at in count() if first[at : at + 1] != last[at : at + 1])
-        padded = pc.ascii_rpad(text, shared + 8).cast(pa.large_binary())
-        heads = pc.binary_slice(padded, shared, shared + 8)
-        order = np.argsort(np.frombuffer(heads.buffers()[2], ">u8", len(text)).astype(np.uint64))
-    exact: NDArray[np.intp] = pc.sort_indices(text.take(order)).to_numpy().astype(np.intp)
-    return order.take(exact)
+        shared = next(at for at in count() if at == len(first) or first[at] != last[at])
+        padded = pc.ascii_rpad(text, shared + 8, "\0").cast(pa.large_binary())
+        sliced = pc.binary_slice(padded, shared, shared + 8)
+        heads = np.frombuffer(sliced.buffers()[2], ">u8", len(text)).astype(np.uint64)
+        order = np.argsort(heads)
+        same = np.diff(heads.take(order)) == 0
+        tied = np.append(same, False) | np.append(False, same)
+    unsettled = order[tied]
+    order[tied] = unsettled[pc.sort_indices(text.take(unsettled)).to_numpy()]
+    return order
 
 
 def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int], str]) -> Words:
     cells = pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
     if cells.type == TEXT:
-        probe = cells[:_PROBE_ROWS]
+        probe = cells[:PROBE_ROWS]
         if len(probe.unique()) > len(probe) / 2:
             return Words(name, cells.combine_chunks(), None, place)
         cells = cells.dictionary_encode()

@@ -1,10 +1,12 @@
 """What any process needs to read stored things: the API, a local worker or a Dask worker."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from cachetools import LRUCache
 
+from foldwise.domain.model import Label
 from foldwise.domain.table import Table
 from foldwise.settings import MB, Settings
 from foldwise.storage import resources
@@ -41,6 +43,12 @@ class Cache:
                 del self._entries[key]
 
 
+def _bytes_of(labels: Sequence[Label]) -> int:
+    """Roughly, by a thousand or two of them."""
+    step = max(1, len(labels) // 1_000)
+    return step * sum(100 + len(str(label)) for label in labels[::step])
+
+
 class Workspace:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -62,7 +70,7 @@ class Workspace:
         return table
 
     def keep_table(self, dataset_id: str, table: Table) -> None:
-        labels = sum(100 + len(str(label)) for column in table.columns for label in column.categories)
+        labels = sum(_bytes_of(column.categories) for column in table.columns)
         size = labels + len(table.columns) * (1_000 + table.n_rows * _BYTES_A_CELL)
         self.cache.put(dataset_id, resources.CHUNKS, table, size)
 
