@@ -72,6 +72,14 @@ def branch_conditions(tree: Tree, node: Node) -> list[Condition]:
     return rule_conditions(tree.features[rule.feature], rule, len(node.children), missing_branch(tree, node))
 
 
+def branches_of(tree: Tree, number: int) -> list[tuple[int, Condition]]:
+    """A node's children, each with what leads there. Half of all nodes have none, and are not read."""
+    if not tree.structure.nodes["n_children"].item(number):
+        return []
+    node = tree.node(number)
+    return list(zip(node.children, branch_conditions(tree, node), strict=True))
+
+
 def rule_conditions(
     feature: Feature, rule: Rule, n_branches: int = 2, missing: int | None = None
 ) -> list[Condition]:
@@ -117,15 +125,14 @@ def prediction_of(tree: Tree, node: int) -> Label:
     return tree.target.classes[int(tree.decisions[node])]
 
 
-def answer_words(tree: Tree, number: int, node: Node) -> str:
+def answer_words(tree: Tree, node: int) -> str:
     """`yes (14 rows, 64.3%)` or `57.5 (2 rows)`."""
-    rows = f"{node.n_samples:,.2f}".rstrip("0").removesuffix(".") + (
-        " row" if node.n_samples == 1 else " rows"
-    )
+    n_samples, values = tree.structure.nodes["n_samples"].item(node), tree.structure.values
+    rows = f"{n_samples:,.2f}".rstrip("0").removesuffix(".") + (" row" if n_samples == 1 else " rows")
     if tree.target.task == "regression":
-        return f"{node.value[0]:.12g} ({rows})"
-    decided = tree.decisions[number]
-    return f"{label_words(tree.target.classes[decided])} ({rows}, {node.value[decided]:.1%})"
+        return f"{values.item(node, 0):.12g} ({rows})"
+    decided = tree.decisions.item(node)
+    return f"{label_words(tree.target.classes[decided])} ({rows}, {values.item(node, decided):.1%})"
 
 
 def value_words(feature: Feature, value: float) -> str:

@@ -1,12 +1,12 @@
 """Why a tree gave a row its prediction."""
 
-from functools import cache
+from functools import cache, partial
 
 from foldwise.domain.errors import InvalidInput
 from foldwise.domain.table import Table
 from foldwise.domain.trees.predict import Step, paths
 from foldwise.domain.trees.tree import Tree
-from foldwise.render.conditions import branch_conditions, one_line, rule_conditions, value_words
+from foldwise.render.conditions import branches_of, one_line, rule_conditions, value_words
 
 MAX_STEPS = 2_000_000
 _MAX_CATEGORIES = 20
@@ -14,7 +14,7 @@ _MAX_CATEGORIES = 20
 
 def explain(tree: Tree, table: Table) -> list[list[str]]:
     """For each row, one phrase for each split on its way down."""
-    node_at = cache(tree.node)
+    node_at, branches_at = cache(tree.node), cache(partial(branches_of, tree))
 
     @cache
     def phrase(step: Step, is_missing: bool) -> str:
@@ -23,7 +23,7 @@ def explain(tree: Tree, table: Table) -> list[list[str]]:
         cause = f"{one_line(feature.name)} is {'missing' if is_missing else 'a category not seen here'}"
         if step.branch is None:
             return f"{cause}, so every branch counts by its weight"
-        taken = branch_conditions(tree, node)[step.branch].words(_MAX_CATEGORIES)
+        taken = branches_at(step.node)[step.branch][1].words(_MAX_CATEGORIES)
         if step.rule:
             surrogate = node.rules[step.rule]
             stand_in = rule_conditions(tree.features[surrogate.feature], surrogate, len(node.children))[

@@ -10,7 +10,7 @@ from foldwise.jobs.tree_job import load_problem
 from foldwise.jobs.tree_record import ROWS_BLOB, QueuedTree, read_rows
 from foldwise.render.conditions import (
     Condition,
-    branch_conditions,
+    branches_of,
     prediction_of,
     rule_conditions,
     shown_threshold,
@@ -80,8 +80,7 @@ def list_nodes(service: Service, id: str, window: Window) -> Page[TreeNode]:
     leading_to: dict[int, Condition] = {}
     for parent in {tree.parent(number) for number in numbers}:
         if parent is not None:
-            node = tree.node(parent)
-            leading_to.update(zip(node.children, branch_conditions(tree, node), strict=True))
+            leading_to.update(branches_of(tree, parent))
     return Page(items=[_node(tree, n, leading_to.get(n)) for n in numbers], next_cursor=next_cursor)
 
 

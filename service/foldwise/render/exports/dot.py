@@ -1,7 +1,7 @@
 """A tree for Graphviz."""
 
 from foldwise.domain.trees.tree import Tree
-from foldwise.render.conditions import answer_words, branch_conditions, one_line
+from foldwise.render.conditions import answer_words, branches_of, one_line
 from foldwise.render.exports.text import footnotes
 
 # Graphviz reads a backslash as an escape and & as the start of an entity, even between quotes.
@@ -14,14 +14,10 @@ _MAX_CATEGORIES = 20
 def as_dot(tree: Tree) -> str:
     lines = ["digraph tree {", "  node [shape=box, style=rounded];", f"  {_label(*footnotes(tree))};"]
     for number in range(tree.n_nodes):
-        node = tree.node(number)
-        answer = answer_words(tree, number, node)
-        if not node.children:
-            lines.append(f"  {number} [{_label(answer)}];")
-            continue
-        conditions = branch_conditions(tree, node)
-        lines.append(f"  {number} [{_label(one_line(conditions[0].feature.name), answer)}];")
-        for child, condition in zip(node.children, conditions, strict=True):
+        branches = branches_of(tree, number)
+        tested = [one_line(condition.feature.name) for _, condition in branches[:1]]
+        lines.append(f"  {number} [{_label(*tested, answer_words(tree, number))}];")
+        for child, condition in branches:
             test = condition.test(_MAX_CATEGORIES) + "*" * condition.takes_missing
             lines.append(f"  {number} -> {child} [{_label(test)}];")
     return "\n".join([*lines, "}", ""])

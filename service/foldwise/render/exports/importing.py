@@ -60,6 +60,7 @@ class _NodeReader:
         self.target = _target(document.target)
         self.features = [_feature(entry) for entry in document.features]
         self.positions = {feature.name: position for position, feature in enumerate(self.features)}
+        self.quoted_names = [quoted(feature.name) for feature in self.features]
         if len(self.positions) < len(self.features) or self.target.name in self.positions:
             raise InvalidInput("The features and the target must all have different names.")
         self.codes = [
@@ -98,10 +99,10 @@ class _NodeReader:
             raise InvalidInput("its value must be one probability for each class, adding up to 1.")
 
     def _rule(self, entry: RuleEntry, n_branches: int) -> Rule:
-        position, name = self.positions.get(entry.feature), quoted(entry.feature)
+        position = self.positions.get(entry.feature)
         if position is None:
-            raise InvalidInput(f"it tests {name}, which is not one of the features.")
-        feature = self.features[position]
+            raise InvalidInput(f"it tests {quoted(entry.feature)}, which is not one of the features.")
+        feature, name = self.features[position], self.quoted_names[position]
         if feature.type != "categorical":
             if n_branches != 2 or entry.branches is not None or entry.other is not None:
                 raise InvalidInput(f"{name} is {feature.type}, so it is split in two by a threshold.")

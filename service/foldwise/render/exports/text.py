@@ -6,7 +6,7 @@ from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import (
     Condition,
     answer_words,
-    branch_conditions,
+    branches_of,
     label_words,
     one_line,
     value_words,
@@ -33,16 +33,11 @@ def _outline(tree: Tree) -> Iterator[str]:
     stack = [(0, 0, one_line(tree.target.name))]
     while stack:
         number, depth, words = stack.pop()
-        node = tree.node(number)
+        branches = branches_of(tree, number)
         indent = "|   " * min(depth - 1, MAX_INDENT) + (f"[depth {depth}] " if depth - 1 > MAX_INDENT else "")
-        yield (
-            f"{indent}{words}"
-            if number and node.children
-            else f"{indent}{words}: {answer_words(tree, number, node)}"
-        )
-        if node.children:
-            branches = zip(node.children, branch_conditions(tree, node), strict=True)
-            stack += [(child, depth + 1, starred(condition)) for child, condition in branches][::-1]
+        yield f"{indent}{words}" if number and branches else f"{indent}{words}: {answer_words(tree, number)}"
+        for child, condition in reversed(branches):
+            stack.append((child, depth + 1, starred(condition)))
 
 
 def rule_lines(tree: Tree) -> Iterator[str]:
@@ -51,12 +46,11 @@ def rule_lines(tree: Tree) -> Iterator[str]:
     stack: list[tuple[int, dict[str, tuple[Condition, str]]]] = [(0, {})]
     while stack:
         number, path = stack.pop()
-        node = tree.node(number)
-        if not node.children:
+        branches = branches_of(tree, number)
+        if not branches:
             premise = f"IF {' AND '.join([words for _, words in path.values()])} THEN" if path else "ALWAYS"
-            yield f"{premise} {target} = {answer_words(tree, number, node)}"
-            continue
-        for child, condition in zip(node.children[::-1], branch_conditions(tree, node)[::-1], strict=True):
+            yield f"{premise} {target} = {answer_words(tree, number)}"
+        for child, condition in reversed(branches):
             name = condition.feature.name
             merged = path[name][0].merged(condition) if name in path else condition
             stack.append((child, path | {name: (merged, starred(merged))}))
