@@ -14,9 +14,9 @@ import httpx
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.race import Timed, race, report, timed
+from benchmarks.race import race, report, timed
 from benchmarks.session import DATA, noisy_table
-from benchmarks.upload_scaling import mixed_csv
+from benchmarks.upload_scaling import mixed_csv, race_pandas
 from foldwise.render.csv import write_csv
 from tests.servers import Process
 
@@ -94,25 +94,7 @@ def bulk_prediction(session):
 
 def upload(session):
     content = mixed_csv(1_150_000)
-
-    def ours(seed):
-        file = content + b"%d,2020-01-01,0,0,0,0,0,0,,shop 1,stay\n" % seed
-        seconds, dataset = timed(
-            lambda: session.client.post("/datasets", content=io.BytesIO(file)).raise_for_status().json()
-        )
-        session.delete(dataset["id"])
-        return Timed(seconds, dataset["n_rows"] - 1)
-
-    peers = {
-        "`pandas.read_csv` alone, default reader": (lambda _: len(pd.read_csv(io.BytesIO(content))), "0.25x")
-    }
-    race(
-        f"uploading a {len(content) / 1e6:.0f} MB CSV",
-        ours,
-        peers,
-        lambda ours, _, theirs: ours == theirs,
-        rounds=3,
-    )
+    race_pandas(session, f"uploading a {len(content) / 1e6:.0f} MB CSV", content)
 
 
 BENCHMARKS = [single_rows, bulk_prediction, upload]
