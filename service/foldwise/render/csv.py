@@ -29,9 +29,10 @@ def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]]) -> byt
     # A lone empty cell is quoted, or its row would be a blank line.
     empty = _text('""' if len(names) == 1 else "")
     fields = [_fields(_array(column)).fill_null(empty) for column in cells]
+    fields[-1] = pc.binary_join_element_wise(fields[-1], _text(""), _text("\n"))
     lines = pc.binary_join_element_wise(*fields, _text(",")) if len(fields) > 1 else fields[0]
-    body = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text("\n"))[0].as_buffer()
-    return b"\n".join([header.encode(), *([body] if len(lines) else []), b""])
+    size = pc.sum(pc.binary_length(lines), min_count=0).as_py()
+    return b"".join([header.encode(), b"\n", memoryview(lines.buffers()[2])[:size]])
 
 
 def _array(cells: Cells) -> pa.Array:
