@@ -27,9 +27,12 @@ def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]]) -> byt
     names, cells = zip(*(columns.items() if isinstance(columns, Mapping) else columns), strict=True)
     header = ",".join(_escaped(pa.array(names, _TEXT)).to_pylist())
     # A lone empty cell is quoted, or its row would be a blank line.
-    empty = _text('""' if len(names) == 1 else "")
-    fields = [_fields(_array(column)).fill_null(empty) for column in cells]
-    fields[-1] = pc.binary_join_element_wise(fields[-1], _text(""), _text("\n"))
+    empty = '""' if len(names) == 1 else ""
+    ends = [""] * (len(names) - 1) + ["\n"]
+    fields = [
+        _fields(_array(column), end).fill_null(_text(empty + end))
+        for column, end in zip(cells, ends, strict=True)
+    ]
     lines = pc.binary_join_element_wise(*fields, _text(",")) if len(fields) > 1 else fields[0]
     size = pc.sum(pc.binary_length(lines), min_count=0).as_py()
     return b"".join([header.encode(), b"\n", memoryview(lines.buffers()[2])[:size]])
@@ -54,13 +57,15 @@ def _spelled(cell: object) -> str | None:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _fields(array: pa.Array) -> pa.Array:
+def _fields(array: pa.Array, end: str) -> pa.Array:
     if pa.types.is_dictionary(array.type):
-        return _fields(array.dictionary).take(array.indices)
+        return _fields(array.dictionary, end).take(array.indices)
     text = array.cast(_TEXT)
     if pa.types.is_timestamp(array.type):
-        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
-    return _escaped(text) if array.type in (pa.string(), _TEXT) else text
+        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+    elif array.type in (pa.string(), _TEXT):
+        text = _escaped(text)
+    return pc.binary_join_element_wise(text, _text(""), _text(end)) if end else text
 
 
 def _escaped(text: pa.Array) -> pa.Array:
