@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from foldwise.domain.errors import InvalidInput
-from foldwise.domain.trees.predict import Shuffler, Step, paths
+from foldwise.domain.trees.predict import Shuffler, paths
+from foldwise.domain.trees.routing import NO_ANSWER
 from foldwise.domain.trees.tree import Tree
 from tests.domain.trees.fitting import fit, messy_cells
 from tests.tables import table_of
@@ -14,10 +15,9 @@ def test_an_unseen_category_goes_down_every_branch():
     fitted = fit(COLOURS, "id3")
     cells = {"colour": ["z", "b", None]}
     np.testing.assert_allclose(fitted.answers(cells), [[1 / 3, 2 / 3], [1, 0], [1 / 3, 2 / 3]])
-    assert list(paths(fitted.tree, table_of(cells)))[:2] == [
-        [Step(0, None, None)],
-        [Step(0, 0, 0), Step(1, None, None)],
-    ]
+    steps = [(0, 0, NO_ANSWER, NO_ANSWER), (1, 0, 0, 0), (1, 1, NO_ANSWER, NO_ANSWER)]
+    assert list(zip(*paths(fitted.tree, table_of(cells), max_steps=3), strict=True)) == steps
+    assert list(zip(*paths(fitted.tree, table_of(cells), max_steps=2), strict=True)) == steps[:1]
 
 
 def test_an_unseen_category_takes_the_fill():
@@ -41,11 +41,8 @@ def test_a_surrogate_places_a_row_that_lacks_the_splits_column():
     fitted = fit({"x": range(7), "mirror": range(7, 0, -1), "y": list("aaaabbb")}, missing="surrogate")
     cells = {"x": [np.nan] * 3, "mirror": [1, 7, np.nan]}
     assert fitted.labels(cells) == list("baa")
-    assert [path[0] for path in paths(fitted.tree, table_of(cells))] == [
-        Step(0, 1, 1),
-        Step(0, 1, 0),
-        Step(0, None, 0),
-    ]
+    _, nodes, rules, branches = paths(fitted.tree, table_of(cells))
+    assert (rules[nodes == 0].tolist(), branches[nodes == 0].tolist()) == ([1, 1, NO_ANSWER], [1, 0, 0])
 
 
 def test_only_the_tested_columns_are_needed():

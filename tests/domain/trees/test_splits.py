@@ -34,10 +34,10 @@ def binary_splits(column, cells, one_hot):
 
 def rows_by_node(fitted):
     rows = [[] for _ in range(fitted.tree.n_nodes)]
-    for row, path in enumerate(paths(fitted.tree, fitted.table)):
+    taken = paths(fitted.tree, fitted.table)
+    for row, node in zip(taken.rows, taken.nodes, strict=True):
         if fitted.problem.weight[row]:
-            for step in path:
-                rows[step.node].append(row)
+            rows[node].append(row)
     return rows
 
 

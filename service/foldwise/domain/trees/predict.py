@@ -1,6 +1,7 @@
 """Use a fitted tree on a table, whose columns are matched by name and whose categories by label."""
 
 from collections.abc import Iterable, Iterator
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from foldwise.domain.predictions import Predictions
 from foldwise.domain.table import Column, Table
 from foldwise.domain.trees.addresses import addresses_of
 from foldwise.domain.trees.descent import blend, reach, reach_from_root
-from foldwise.domain.trees.routing import NO_ANSWER, Cells, deciding_rules
+from foldwise.domain.trees.routing import Cells, retrace
 from foldwise.domain.trees.shaping import first_tests
 from foldwise.domain.trees.structure import Structure, all_splits
 from foldwise.domain.trees.tree import Feature, Tree
@@ -19,12 +20,15 @@ from foldwise.domain.trees.tree import Feature, Tree
 _HOLDS = {"numeric": "numbers", "date": "dates", "categorical": "categories"}
 
 
-class Step(NamedTuple):
-    node: int
-    rule: int | None
-    """Which of the node's rules had an answer, if any."""
-    branch: int | None
-    """None at the end: a leaf, or a node where the row is divided among the branches."""
+class Paths(NamedTuple):
+    """The steps of each row from the root, one row after another."""
+
+    rows: Rows
+    nodes: Codes
+    rules: Codes
+    """Which of the node's rules had an answer, or NO_ANSWER."""
+    branches: Codes
+    """NO_ANSWER at the end: a leaf, or a node where the row is divided among the branches."""
 
 
 def predict(tree: Tree, table: Table, rows: Rows | None = None, threads: int = 1) -> Predictions:
@@ -65,20 +69,16 @@ def _answers(structure: Structure, cells: Cells, wanted: Rows, index: Codes) -> 
     return Predictions(values, index[None, :])
 
 
-def paths(tree: Tree, table: Table, rows: Rows | None = None) -> Iterator[list[Step]]:
-    nodes, cells, wanted = tree.structure.nodes, _cells(tree, table), _rows(table, rows)
-    parents, first_children = nodes["parent"], nodes["first_child"]
-    for row, last in zip(wanted.tolist(), reach_from_root(tree.structure, cells, wanted), strict=True):
-        path = np.full(nodes["depth"][last] + 1, last, np.int32)
-        for depth in range(len(path) - 1, 0, -1):
-            path[depth - 1] = parents[path[depth]]
-        rules = np.empty_like(path)
-        deciding_rules(tree.structure, cells, row, path, rules)
-        branches = [*(path[1:] - first_children[path[:-1]]).tolist(), None]
-        yield [
-            Step(node, None if rule == NO_ANSWER else rule, branch)
-            for node, rule, branch in zip(path.tolist(), rules.tolist(), branches, strict=True)
-        ]
+def paths(tree: Tree, table: Table, max_steps: float = inf) -> Paths:
+    """Of as many of the first rows as fit in `max_steps`."""
+    structure, cells, rows = tree.structure, _cells(tree, table), _rows(table, None)
+    reached = reach_from_root(structure, cells, rows)
+    lengths = structure.nodes["depth"][reached] + 1
+    fitting = lengths.cumsum() <= max_steps
+    row_of_step = np.repeat(rows[fitting], lengths[fitting])
+    nodes, rules, branches = np.empty((3, len(row_of_step)), np.int32)
+    retrace(structure, cells, reached, row_of_step, nodes, rules, branches)
+    return Paths(row_of_step, nodes, rules, branches)
 
 
 def _rows(table: Table, rows: Rows | None) -> Rows:

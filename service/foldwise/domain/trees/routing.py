@@ -76,6 +76,20 @@ def choose_branch(structure: Structure, node: Any, cells: Cells, row: int) -> tu
 
 
 @kernel
-def deciding_rules(structure: Structure, cells: Cells, row: int, path: Codes, rules: Codes) -> None:
-    for step in range(len(path)):
-        rules[step] = choose_branch(structure, structure.nodes[path[step]], cells, row)[1]
+def retrace(
+    structure: Structure,
+    cells: Cells,
+    reached: Codes,
+    rows: Rows,
+    nodes: Codes,
+    rules: Codes,
+    branches: Codes,
+) -> None:
+    """Fill in each row's steps backwards, from the node that it reached up to the root."""
+    at = -1
+    for step in range(len(rows) - 1, -1, -1):
+        at = reached[rows[step]] if at < 0 else at
+        node = structure.nodes[at]
+        branch, rules[step] = choose_branch(structure, node, cells, rows[step])
+        nodes[step], branches[step] = at, branch if node.n_children else NO_ANSWER
+        at = node.parent

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from math import isnan
 from typing import Self
 
 import numpy as np
@@ -103,7 +104,7 @@ class Tree:
         return _or_none(int(self.structure.nodes["parent"][node]))
 
     def node(self, node: int) -> Node:
-        record = self.structure.nodes[node].item()
+        record = self.structure.nodes.item(node)
         first_child, n_children, first_rule, n_rules, missing, _, _, n_samples, weight, impurity, gain = (
             record
         )
@@ -186,10 +187,10 @@ class Tree:
 
 
 def read_rule(structure: Structure, rule: int) -> Rule:
-    threshold, feature, low_branch, first, n_categories, other, agreement = structure.rules[rule].item()
-    branches = dict(structure.categories[first : first + n_categories].tolist())
+    threshold, feature, low_branch, first, n_categories, other, agreement = structure.rules.item(rule)
+    branches = dict(structure.categories[first : first + n_categories].tolist()) if n_categories else {}
     return Rule(
-        feature, None if np.isnan(threshold) else threshold, low_branch, branches, _or_none(other), agreement
+        feature, None if isnan(threshold) else threshold, low_branch, branches, _or_none(other), agreement
     )
 
 

@@ -23,5 +23,5 @@ def warm_up() -> None:
         params = resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, target)
         tree = fit_tree(problem, rows, params)
         predict(tree, table)
-        next(paths(tree, table))
+        paths(tree, table)
     next(Shuffler(tree, table).predict(0, [rows]))
