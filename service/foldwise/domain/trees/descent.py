@@ -12,7 +12,7 @@ from foldwise.domain.trees.compiled import copy_record, kernel, kernel_step
 from foldwise.domain.trees.routing import NO_ANSWER, Cells, choose_branch
 from foldwise.domain.trees.structure import Records, Structure
 
-MIN_BLOCK_ROWS = 1 << 14
+MIN_BLOCK_ROWS, MAX_BLOCK_ROWS = 1 << 14, 1 << 16
 ARRIVAL = np.dtype([("position", "i4"), ("node", "i4"), ("share", "f8")])
 
 
@@ -38,8 +38,9 @@ def reach_from_root(structure: Structure, cells: Cells, rows: Rows, threads: int
     def reach_block(first: int, end: int) -> None:
         reach(structure, cells, rows, reached, order[first:end])
 
-    # The more rows go down together, the less each pays of a node's cost: so, one block a thread.
-    for_each_block(reach_block, len(rows), max(MIN_BLOCK_ROWS, -(-len(rows) // threads)), threads)
+    # The more rows go down together, the less each pays of a node's cost, until their cells leave the cache.
+    block_rows = min(max(MIN_BLOCK_ROWS, -(-len(rows) // threads)), MAX_BLOCK_ROWS)
+    for_each_block(reach_block, len(rows), block_rows, threads)
     return reached
 
 
