@@ -28,7 +28,7 @@ class EstimatorPredictor:
             raise InvalidInput("explain follows a path through a tree, and this job's winner is not one.")
         inputs = read_inputs(service, self.reader, ask)
         table = inputs.table
-        n_cells = table.n_rows * self.model.encoder.width
+        n_cells = table.n_rows * self.model.encoder.cells_per_row
         service.settings.check("max_encoded_cells", n_cells, f"One-hot coding makes {n_cells:,} cells")
         try:
             predictions = self.model.predict(table.columns, np.arange(table.n_rows, dtype=np.int32))

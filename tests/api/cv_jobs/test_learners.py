@@ -106,6 +106,15 @@ def test_many_categories_score_as_in_a_pipeline(searches, algorithm, peer, shape
     assert ours["folds"] == approx(abs(expected), rel=1e-9)
 
 
+def test_a_sparse_model_predicts_a_table_too_large_to_be_dense(searches, client):
+    table = with_codes(30_000, 10_000)
+    job = searches.job(table, algorithm="logistic_regression", features=["x", "code"], split={"k": 2})
+    answer = client.post(f"/cv-jobs/{job['id']}/predict", json={"dataset_id": job["dataset_id"]})
+    coding = make_column_transformer((StandardScaler(), ["x"]), (OneHotEncoder(), ["code"]))
+    peer = make_pipeline(coding, LogisticRegression()).fit(table[["x", "code"]], table["target"])
+    assert answer.json()["predictions"] == peer.predict(table[["x", "code"]]).tolist()
+
+
 def test_what_cannot_be_sparse_is_refused_at_once(searches):
     table = searches.upload(with_codes(30_000, 10_000))
     assert "sparse" in searches.refusal(table, algorithm="ridge", params={"solver": "svd"})
