@@ -5,11 +5,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
-import sklearn.ensemble._forest
-import sklearn.tree._classes
-from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -32,17 +28,11 @@ from foldwise.domain.learning.matrix import encoded_width
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.limits import Limits
 from foldwise.domain.resampling.fold import Folds
-from foldwise.domain.table import Column
 from foldwise.domain.target import class_by_key, class_position
 
 # Warnings cannot be caught by thread, so convergence is read from the fitted model instead.
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
-
-# For each of its trees a forest repeats work in Python, while it holds the GIL that other folds need: it
-# inspects the tree's signature, checks the classes that it has itself encoded, and rebuilds the process's
-# warning filters for workers that it does not have here.
-sklearn.tree._classes.check_classification_targets = lambda y: None
-sklearn.ensemble._forest.Parallel, sklearn.ensemble._forest.delayed = joblib.Parallel, joblib.delayed
+# A forest inspects this signature several times for each tree, while it holds the GIL that other folds need.
 for _tree in (DecisionTreeClassifier, DecisionTreeRegressor):
     _tree.__init__.__signature__ = inspect.signature(_tree.__init__)
 
@@ -67,11 +57,8 @@ LEARNERS = {
 }
 # These steer the process and not the model.
 _WITHHELD = {"n_jobs", "verbose", "warm_start", "copy_X", "cache_size", "probability"}
-# Whether their parameters go together does not depend on the cells, so a few made-up rows can tell.
+# Whether their parameters go together does not depend on the table, so a few made-up rows can tell.
 _REHEARSED = {"logistic_regression", "ridge", "svm"}
-_MOST_DENSE_CELLS = Limits().max_encoded_cells
-# A sparse matrix pays where at most one cell in so many is filled, and the columns are many.
-_LEAST_SPARSENESS, _MANY_COLUMNS = 4, 1_000
 
 
 def check_learner(algorithm: str, problem: Problem, limits: Limits) -> None:
@@ -82,46 +69,14 @@ def check_learner(algorithm: str, problem: Problem, limits: Limits) -> None:
     if problem.weight is not None and not has_fit_parameter(estimator, "sample_weight"):
         raise InvalidInput(f"{algorithm} cannot fit with sample weights; leave out weight.")
     if not get_tags(estimator).input_tags.allow_nan:
-        for column in _unfilled(problem):
-            if column.n_missing:
+        for column in problem.features:
+            filled = column.name in preprocess.fill or preprocess.imputation(column.name, "mean") != "none"
+            if column.type != "categorical" and column.n_missing and not filled:
                 raise InvalidInput(
                     f"{algorithm} cannot take the missing cells of {quoted(column.name)}; impute them."
                 )
-    width = (
-        len(problem.features) if _only_sparse_fits(algorithm, problem) else encoded_width(problem.features)
-    )
-    n_cells = len(problem.rows) * width
+    n_cells = len(problem.rows) * encoded_width(problem.features)
     limits.check("max_encoded_cells", n_cells, f"One-hot coding for {algorithm} makes {n_cells:,} cells")
-
-
-def takes_sparse(algorithm: str, params: Mapping[str, Any], problem: Problem) -> bool:
-    """A last resort for most learners, which then change their solver or break ties otherwise."""
-    only_rounding_differs = algorithm == "svm" or (
-        algorithm == "logistic_regression" and params.get("solver") not in ("sag", "saga")
-    )
-    pays = encoded_width(problem.features) >= max(_MANY_COLUMNS, _LEAST_SPARSENESS * len(problem.features))
-    return (only_rounding_differs and pays) or _only_sparse_fits(algorithm, problem)
-
-
-def _only_sparse_fits(algorithm: str, problem: Problem) -> bool:
-    width = encoded_width(problem.features)
-    if len(problem.rows) * width <= _MOST_DENSE_CELLS or width < _LEAST_SPARSENESS * len(problem.features):
-        return False
-    takes = get_tags(new_estimator(algorithm, {}, problem)).input_tags
-    # A forest takes missing cells only in a dense matrix.
-    return takes.sparse and not (takes.allow_nan and _unfilled(problem))
-
-
-def _unfilled(problem: Problem) -> list[Column]:
-    """The numeric columns whose missing cells, if they have any, stay missing."""
-    preprocess = problem.spec.preprocess
-    return [
-        column
-        for column in problem.features
-        if column.type != "categorical"
-        and column.name not in preprocess.fill
-        and preprocess.imputation(column.name, "mean") == "none"
-    ]
 
 
 def check_params(algorithm: str, params: Mapping[str, Any], problem: Problem) -> None:
@@ -144,9 +99,8 @@ def foreseen_fault(algorithm: str, params: Mapping[str, Any], problem: Problem, 
         return f"n_neighbors is {estimator.n_neighbors:,}, but a training part has only {n_train:,} rows."
     if algorithm in _REHEARSED:
         y = np.arange(6.0) % min(len(problem.target.classes) or 3, 3)
-        x = sparse.csr_array(np.eye(6, 2)) if takes_sparse(algorithm, params, problem) else np.eye(6, 2)
         try:
-            for_classes_of(y, estimator).set_params(max_iter=1).fit(x, y)
+            for_classes_of(y, estimator).set_params(max_iter=1).fit(np.eye(6, 2), y)
         except Exception as error:  # As in a search, it may be of any kind.
             return cause_of(error)
     return None

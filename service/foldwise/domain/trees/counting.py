@@ -49,7 +49,7 @@ def count_entries(node: int, samples: Records, focus: Focus, slots: Slots, scrat
 def bequeath(child: int, samples: Records, branch: Any, focus: Focus, slots: Slots, entries: Entries) -> None:
     """Leave the entries to a child with most of the sorted samples, by taking the others away.
 
-    Only whole weights of classes come out exactly as if they had been counted afresh.
+    Only unweighted rows of classes come out exactly as if they had been counted afresh.
     """
     if len(slots.keys) and focus.whole and focus.n_classes and 2 * branch.n > len(samples):
         for others in (samples[: branch.start], samples[branch.start + branch.n :]):

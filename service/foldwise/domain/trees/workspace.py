@@ -117,7 +117,7 @@ class Scratch(NamedTuple):
     weights: Floats
     sizes: Floats
     places: Floats
-    """Each class's place in a tally."""
+    """Each class's place in a tally. It is as long as an entry's bits of class can count."""
     x_log_x: Floats
     right_purities: Floats
     offers: Records
@@ -149,7 +149,7 @@ def new_scratch(n_samples: int, slots: Slots, n_classes: int, max_branches: int)
         amounts,
         weights,
         sizes,
-        np.empty(n_classes),
+        np.zeros(max(n_classes, 1 << slots.class_bits)),
         X_LOG_X,
         right_purities,
         np.empty(len(slots.places), OFFER),
