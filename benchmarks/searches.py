@@ -110,6 +110,8 @@ def adult_folds(session):
     peers = {"one-hot pipeline, `n_jobs=-1`": (scikit_learn, "10x")}
     if shutil.which("Rscript"):
         peers["ten rpart fits"] = rpart, "3x"
+    else:
+        print("rpart was skipped: it needs Rscript")
     race("10-fold CART on adult", ours, peers, within(0.02), rounds=3)
 
 
@@ -117,11 +119,15 @@ def at_each_thread_setting(name, run):
     def with_threads(n_jobs, blas):
         def peer(seed):
             with threadpool_limits(blas):
-                return run(seed, n_jobs)
+                return run(seed, n_jobs, -1 if n_jobs == 1 and blas is None else None)
 
         return peer, "level"
 
-    return {f"`{name}`, one thread": with_threads(1, 1), f"`{name}`, all cores": with_threads(-1, None)}
+    return {
+        f"`{name}`, one thread": with_threads(1, 1),
+        f"`{name}`, all cores in each fit": with_threads(1, None),
+        f"`{name}`, a fit on each core": with_threads(-1, None),
+    }
 
 
 def logistic_regression(session):
@@ -133,7 +139,7 @@ def logistic_regression(session):
             session.search(dataset_id="digits", target="target", algorithm="logistic_regression", seed=seed)
         )
 
-    def peer(seed, n_jobs):
+    def peer(seed, n_jobs, _):
         return cross_validate(model, x, y, cv=folds(10, seed), n_jobs=n_jobs)["test_score"].mean()
 
     race(
@@ -152,8 +158,8 @@ def random_forest(session):
         request = {"algorithm": "random_forest", "grid": grid, "split": {"k": 5}, "seed": seed}
         return accuracy(session.search(dataset_id="digits", target="target", **request))
 
-    def peer(seed, n_jobs):
-        forest = RandomForestClassifier(random_state=seed)
+    def peer(seed, n_jobs, forest_jobs):
+        forest = RandomForestClassifier(random_state=seed, n_jobs=forest_jobs)
         return GridSearchCV(forest, grid, cv=folds(5, seed), n_jobs=n_jobs).fit(x, y).best_score_
 
     peers = at_each_thread_setting("GridSearchCV", peer)
