@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -91,7 +91,6 @@ def with_codes(n_rows, n_codes):
     ("algorithm", "peer", "shape", "is_sparse", "metric"),
     [
         ("logistic_regression", LogisticRegression(), (30_000, 10_000), True, "neg_log_loss"),
-        ("ridge", RidgeClassifier(), (30_000, 10_000), True, "accuracy"),
         ("logistic_regression", LogisticRegression(), (2_400, 1_300), False, "neg_log_loss"),
         ("svm", SVC(), (2_400, 1_300), True, "accuracy"),
     ],
@@ -117,9 +116,15 @@ def test_a_sparse_model_predicts_a_table_too_large_to_be_dense(searches, client)
 
 def test_what_cannot_be_sparse_is_refused_at_once(searches):
     table = searches.upload(with_codes(30_000, 10_000))
-    assert "sparse" in searches.refusal(table, algorithm="ridge", params={"solver": "svd"})
-    unfilled = {"algorithm": "random_forest", "preprocess": {"impute": "none"}}
-    assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, **unfilled)
+    solvers = {"algorithm": "logistic_regression", "grid": {"solver": ["lbfgs", "newton-cholesky"]}}
+    for fields in {"algorithm": "ridge"}, {"algorithm": "random_forest"}, solvers:
+        assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, **fields)
+
+
+def test_a_sparse_models_coefficients_count_against_the_limit(searches):
+    table = {"code": [f"c{row % 20_000}" for row in range(40_000)], "target": np.arange(40_000) % 600}
+    fields = {"algorithm": "logistic_regression", "task": "classification", "features": ["code"]}
+    assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, **fields)
 
 
 def test_the_baseline_counts_folds_that_are_alike_and_folds_that_are_not(searches):

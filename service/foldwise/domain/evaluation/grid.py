@@ -9,7 +9,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils.random import sample_without_replacement
 
 from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.evaluation.learners import check_learner, check_params
+from foldwise.domain.evaluation.learners import check_learner, check_params, takes_sparse
 from foldwise.domain.evaluation.request import Algorithm, Grid, SearchRequest
 from foldwise.domain.learning.problem import Problem
 from foldwise.domain.limits import Limits
@@ -64,7 +64,7 @@ def list_candidates(request: SearchRequest, problem: Problem, limits: Limits) ->
         drawn = sample_without_replacement(size, request.sample, random_state=request.seed)
         points = [points[int(number)] for number in sorted(drawn)]
     fits: dict[str, int] = {}
-    checked: set[str] = set()
+    checked: set[tuple[str, bool]] = set()
     candidates = []
     for point in points:
         params = request.params | point
@@ -73,9 +73,10 @@ def list_candidates(request: SearchRequest, problem: Problem, limits: Limits) ->
         threshold = _threshold(given.pop("threshold"), problem) if "threshold" in point else request.threshold
         if algorithm not in _SEARCHABLE:
             raise unknown("algorithm", str(algorithm), _SEARCHABLE)
-        if algorithm not in ALGORITHMS and algorithm not in checked:
-            check_learner(algorithm, problem, limits)
-            checked.add(algorithm)
+        is_sparse = takes_sparse(algorithm, given, problem)
+        if algorithm not in ALGORITHMS and (algorithm, is_sparse) not in checked:
+            check_learner(algorithm, problem, limits, is_sparse=is_sparse)
+            checked.add((algorithm, is_sparse))
         fit = fits.setdefault(repr((algorithm, given)), len(fits))
         candidates.append(Candidate(params, algorithm, _settings(algorithm, given, problem), threshold, fit))
     return candidates

@@ -5,7 +5,10 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
+import sklearn.ensemble._forest
+import sklearn.tree._classes
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -32,7 +35,12 @@ from foldwise.domain.target import class_by_key, class_position
 
 # Warnings cannot be caught by thread, so convergence is read from the fitted model instead.
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
-# A forest inspects this signature several times for each tree, while it holds the GIL that other folds need.
+
+# For each of its trees a forest repeats work in Python, while it holds the GIL that other folds need: it
+# inspects the tree's signature, checks the classes that it has itself encoded, and rebuilds the process's
+# warning filters for workers that it does not have here.
+sklearn.tree._classes.check_classification_targets = lambda y: None
+sklearn.ensemble._forest.Parallel, sklearn.ensemble._forest.delayed = joblib.Parallel, joblib.delayed
 for _tree in (DecisionTreeClassifier, DecisionTreeRegressor):
     _tree.__init__.__signature__ = inspect.signature(_tree.__init__)
 
@@ -59,10 +67,22 @@ LEARNERS = {
 _WITHHELD = {"n_jobs", "verbose", "warm_start", "copy_X", "cache_size", "probability"}
 # Whether their parameters go together does not depend on the table, so a few made-up rows can tell.
 _REHEARSED = {"logistic_regression", "ridge", "svm"}
+# A sparse matrix pays where at most one cell in so many is filled, and the columns are many.
+_LEAST_SPARSENESS, _MANY_COLUMNS = 4, 1_000
+_SPARSE_SOLVERS = ("lbfgs", "liblinear", "newton-cg")
+# L-BFGS keeps its last ten steps and gradients, and a few more arrays as long as the coefficients.
+_COEFFICIENT_COPIES = 25
 
 
-def check_learner(algorithm: str, problem: Problem, limits: Limits) -> None:
-    """Refuse a problem that this learner cannot take, whatever its parameters."""
+def takes_sparse(algorithm: str, params: Mapping[str, Any], problem: Problem) -> bool:
+    """Only where nothing but rounding differs. Ridge, for one, would stop short of the exact solution."""
+    is_logistic = algorithm == "logistic_regression" and params.get("solver", "lbfgs") in _SPARSE_SOLVERS
+    least_width = max(_MANY_COLUMNS, _LEAST_SPARSENESS * len(problem.features))
+    return (algorithm == "svm" or is_logistic) and encoded_width(problem.features) >= least_width
+
+
+def check_learner(algorithm: str, problem: Problem, limits: Limits, *, is_sparse: bool) -> None:
+    """Refuse a problem that this learner cannot take, whatever its other parameters."""
     estimator, preprocess = new_estimator(algorithm, {}, problem), problem.spec.preprocess
     if preprocess.encode == "native":
         raise InvalidInput(f'{algorithm} needs one-hot coding; encode "native" is for trees.')
@@ -75,7 +95,11 @@ def check_learner(algorithm: str, problem: Problem, limits: Limits) -> None:
                 raise InvalidInput(
                     f"{algorithm} cannot take the missing cells of {quoted(column.name)}; impute them."
                 )
-    n_cells = len(problem.rows) * encoded_width(problem.features)
+    width = encoded_width(problem.features)
+    n_cells = len(problem.rows) * width
+    if is_sparse:
+        n_coefficients = _COEFFICIENT_COPIES * width * max(len(problem.target.classes), 1)
+        n_cells = min(n_cells, len(problem.rows) * len(problem.features) + n_coefficients)
     limits.check("max_encoded_cells", n_cells, f"One-hot coding for {algorithm} makes {n_cells:,} cells")
 
 
