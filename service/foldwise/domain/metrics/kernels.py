@@ -82,16 +82,23 @@ def mean_errors(y: Floats, values: Floats, index: Codes, weights: Floats, out: F
 
 
 @kernel
+def _mean_from(origin: float, value: Floats, weight: Floats) -> tuple[float, float]:
+    """The mean of `value - origin`, and the total weight.
+
+    A row without weight has no say, even if its value is not finite.
+    """
+    total = weighted = 0.0
+    for row in range(len(value)):
+        term = weight[row] * (value[row] - origin)
+        total += weight[row]
+        weighted += term if weight[row] > 0 else 0.0
+    return weighted / total, total
+
+
+@kernel
 def weighted_means(values: Floats, weights: Floats, out: Floats) -> None:
-    """A row without weight has no say, even if its value is not finite."""
     for member in range(len(out)):
-        value, weight = values[member % len(values)], weights[member % len(weights)]
-        total = weighted = 0.0
-        for row in range(len(value)):
-            term = weight[row] * value[row]
-            total += weight[row]
-            weighted += term if weight[row] > 0 else 0.0
-        out[member] = weighted / total
+        out[member], _ = _mean_from(0.0, values[member % len(values)], weights[member % len(weights)])
 
 
 @kernel
@@ -103,13 +110,10 @@ def weighted_variances(values: Floats, weights: Floats, out: Floats) -> None:
         for row in range(len(value)):
             if weight[row] > heaviest:
                 origin, heaviest = value[row], weight[row]
-        total = shifted = squared = 0.0
+        mean, total = _mean_from(origin, value, weight)
+        squared = 0.0
         for row in range(len(value)):
-            term = weight[row] * (value[row] - origin)
-            total += weight[row]
-            shifted += term if weight[row] > 0 else 0.0
-        for row in range(len(value)):
-            term = weight[row] * (value[row] - origin - shifted / total) ** 2
+            term = weight[row] * (value[row] - origin - mean) ** 2
             squared += term if weight[row] > 0 else 0.0
         out[member] = squared / total
 
