@@ -116,16 +116,16 @@ def adult_folds(session):
 
 
 def at_each_thread_setting(name, run):
-    def with_threads(n_jobs, blas):
+    def with_threads(n_jobs, blas, forest_jobs=None):
         def peer(seed):
             with threadpool_limits(blas):
-                return run(seed, n_jobs, -1 if n_jobs == 1 and blas is None else None)
+                return run(seed, n_jobs, forest_jobs)
 
         return peer, "level"
 
     return {
         f"`{name}`, one thread": with_threads(1, 1),
-        f"`{name}`, all cores in each fit": with_threads(1, None),
+        f"`{name}`, all cores in each fit": with_threads(1, None, -1),
         f"`{name}`, a fit on each core": with_threads(-1, None),
     }
 

@@ -32,10 +32,8 @@ def write_split(
 ) -> None:
     """A sample whose cell is missing is marked with the branch past the last."""
     offer, sides, entries = scratch.offers[feature], scratch.bins.sides, scratch.entries
-    samples, (column, counted) = (
-        arena.samples[task.start :][: task.n],
-        column_of(feature, task, arena, entries),
-    )
+    samples = arena.samples[task.start :][: task.n]
+    column, counted = column_of(feature, task, arena, entries)
     branch_of = entries.branch_of if counted else scratch.division.branch_of
     node.first_rule, node.n_rules, node.n_children = sapling.used[0].rules, 0, 2
     rule, kind = new_rule(sapling, node, feature), source.columns[feature].kind
