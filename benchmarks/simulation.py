@@ -11,16 +11,16 @@ from multiprocessing import Pool
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from foldwise.domain.evaluation.comparison import compare_jobs
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.table import Column, Table
+from foldwise.domain.evaluation.estimates.comparison import compare_jobs
 from foldwise.domain.evaluation.request import SearchRequest
-from foldwise.domain.evaluation.search import run_search
-from foldwise.domain.evaluation.study import plan_study, pose_problem
-from foldwise.domain.limits import Limits
+from foldwise.domain.evaluation.search.run import run_search
+from foldwise.domain.evaluation.search.study import plan_study, pose_problem
+from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.registry import find_metric
-from foldwise.domain.metrics.requests import CompareRequest
 from foldwise.domain.metrics.scoring import score
-from foldwise.domain.table import Column, Table
-from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.prediction.predict import predict
 
 N_ROWS = 300
 GRID = {"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 5, 15]}

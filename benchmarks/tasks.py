@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.session import DATA
 from foldwise.domain.evaluation.request import SearchRequest
-from foldwise.domain.evaluation.search import run_search
-from foldwise.domain.evaluation.study import plan_study, pose_problem
+from foldwise.domain.evaluation.search.run import run_search
+from foldwise.domain.evaluation.search.study import plan_study, pose_problem
 from foldwise.jobs.child import compile_kernels
-from foldwise.jobs.workspace import Workspace
 from foldwise.settings import Settings
+from foldwise.storage.repository import Workspace
 
 TREES = {"max_depth": [3, 5, 7, 9, 12, 15, 20, 30], "min_samples_leaf": [1, 3, 5, 10, 20, 50]}
 SEARCHES = {

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.table import Column, Table
 from tests.shared_files import shared_file
 
 

@@ -7,7 +7,7 @@ from platformdirs import user_data_path
 from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.limits import Limits
 
 MB = 2**20
 

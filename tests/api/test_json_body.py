@@ -1,10 +1,10 @@
 import pytest
 
-from foldwise.api.json_body import parse_json, validated
-from foldwise.domain.errors import InvalidInput, LimitExceeded
-from foldwise.domain.learning.spec import Learning
-from foldwise.domain.limits import Limits
+from foldwise.api.http.json_body import parse_json, validated
+from foldwise.domain.core.errors import InvalidInput, LimitExceeded
+from foldwise.domain.core.limits import Limits
 from foldwise.domain.resampling.plans import Plan
+from foldwise.domain.tasks.spec import Learning
 
 
 class Request(Learning):

@@ -1,6 +1,6 @@
 import pytest
 
-from foldwise.domain.figures import counted, number, percent
+from foldwise.domain.core.figures import counted, number, percent
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import io
 import openpyxl
 import pytest
 
-from foldwise.domain.errors import FoldwiseError
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.errors import FoldwiseError
+from foldwise.domain.core.limits import Limits
 from foldwise.ingest.options import UploadOptions
 from foldwise.ingest.upload import read_upload
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.limits import Limits
 from tests.ingest.reading import cells, refusal, upload, warnings, workbook
 
 

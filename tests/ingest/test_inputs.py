@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.limits import Limits
-from foldwise.domain.table import Column
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.table import Column
 from foldwise.ingest.inputs import InputReader
 from foldwise.ingest.options import ReadOptions
 from foldwise.render.csv import write_csv

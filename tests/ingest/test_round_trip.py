@@ -7,7 +7,7 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foldwise.domain.errors import FoldwiseError
+from foldwise.domain.core.errors import FoldwiseError
 from foldwise.render.arrow import write_parquet
 from foldwise.render.csv import write_csv
 from tests.ingest.reading import cells, upload

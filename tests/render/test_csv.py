@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.table import Column
+from foldwise.domain.core.table import Column
 from foldwise.render.csv import write_csv
 from tests.tables import column_of
 

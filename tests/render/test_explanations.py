@@ -1,6 +1,6 @@
 import pytest
 
-from foldwise.domain.errors import InvalidInput
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.render import explanations
 from tests.domain.trees.fitting import fit
 from tests.tables import table_of

@@ -1,7 +1,7 @@
 import numpy as np
 import orjson
 
-from foldwise.domain.table import Column
+from foldwise.domain.core.table import Column
 from foldwise.render.labels import labels_of
 from tests.tables import column_of
 

@@ -5,7 +5,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from foldwise.domain.errors import Conflict
+from foldwise.domain.core.errors import Conflict
 from foldwise.storage.database import Database
 from foldwise.storage.migrate import migrate
 from foldwise.storage.schema import metadata

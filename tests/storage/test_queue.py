@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from foldwise.domain.errors import Conflict
+from foldwise.domain.core.errors import Conflict
 from foldwise.storage import jobs as queue
 from foldwise.storage.jobs import Outcome, Winner
 from foldwise.usecases import jobs, resources

@@ -4,13 +4,13 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select
 
-from foldwise.domain.errors import Conflict, InvalidInput, NotFound
+from foldwise.domain.core.errors import Conflict, InvalidInput, NotFound
 from foldwise.ingest.samples import sample_table
-from foldwise.jobs.workspace import Cache, Workspace
 from foldwise.storage import blobs
 from foldwise.storage import jobs as queue
 from foldwise.storage.database import DiskFull
 from foldwise.storage.jobs import Outcome, Winner
+from foldwise.storage.repository import Cache, Workspace
 from foldwise.storage.schema import metadata
 from foldwise.storage.table_codec import encode_table
 from foldwise.usecases import jobs, resources

@@ -6,22 +6,11 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from foldwise.api import (
-    cv_jobs,
-    datasets,
-    feature_scores,
-    metrics,
-    openapi,
-    ops,
-    pages,
-    plots,
-    problems,
-    splits,
-    trees,
-)
-from foldwise.api.access import DOCS_FILES, Access
-from foldwise.api.observe import Observe
-from foldwise.domain.errors import FoldwiseError
+from foldwise.api.http import openapi, problems
+from foldwise.api.http.access import DOCS_FILES, Access
+from foldwise.api.http.observe import Observe
+from foldwise.api.routes import cv_jobs, datasets, feature_scores, metrics, ops, pages, plots, splits, trees
+from foldwise.domain.core.errors import FoldwiseError
 from foldwise.settings import Settings
 from foldwise.usecases.datasets import store_samples
 from foldwise.usecases.service import Service

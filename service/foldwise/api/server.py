@@ -10,10 +10,10 @@ import time
 import uvicorn
 from fastapi import FastAPI
 
-from foldwise.api.access import is_loopback
 from foldwise.api.app import create_app
-from foldwise.api.protocol import Protocol
-from foldwise.domain.errors import InvalidInput
+from foldwise.api.http.access import is_loopback
+from foldwise.api.http.protocol import Protocol
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.jobs.child import compile_kernels
 from foldwise.settings import Settings
 

@@ -13,7 +13,7 @@ import httpx
 from anyio.from_thread import start_blocking_portal
 
 from foldwise.cli.operate import read_settings
-from foldwise.domain.errors import FoldwiseError, quoted
+from foldwise.domain.core.errors import FoldwiseError, quoted
 from foldwise.jobs.forking import start_fork_server
 
 # A large upload is typed and stored before it is answered, so only connecting has a deadline.

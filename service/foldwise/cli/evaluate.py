@@ -13,8 +13,8 @@ from rich.table import Table
 
 from foldwise.cli import options
 from foldwise.cli.client import Api, in_process, remote
-from foldwise.domain.errors import FoldwiseError
-from foldwise.domain.figures import settings
+from foldwise.domain.core.errors import FoldwiseError
+from foldwise.domain.core.figures import settings
 from foldwise.render import summary
 
 Json: TypeAlias = dict[str, Any]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from foldwise.domain.errors import FoldwiseError, InvalidInput
+from foldwise.domain.core.errors import FoldwiseError, InvalidInput
 from foldwise.jobs.forking import start_fork_server
 from foldwise.logs import configure_logging
 from foldwise.settings import Settings

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.core.errors import InvalidInput, quoted
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 _REQUIREMENT = re.compile(rf"\s*(ci:)?\s*(\w+)\s*([<>]=)\s*({_NUMBER})\s*")

@@ -7,9 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow.compute as pc
 
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Finding
-from foldwise.domain.table import Column, plain_number
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import Column, plain_number
 from foldwise.ingest.dates import looks_like_dates, looks_like_iso, parse_dates
 from foldwise.ingest.doubts import check_strays, declared_text_findings, text_findings
 from foldwise.ingest.grid import Grid, listed

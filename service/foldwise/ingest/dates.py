@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.domain.arrays import Codes, Flags, Floats
-from foldwise.domain.table import date_text
+from foldwise.domain.core.arrays import Codes, Flags, Floats
+from foldwise.domain.core.table import date_text
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DateOrder
 from foldwise.ingest.words import Words, all_match, flags, floats

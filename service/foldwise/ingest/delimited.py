@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import MAX_COUNT
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import MAX_COUNT
 from foldwise.ingest.grid import TEXT, Grid, check_shape
 from foldwise.ingest.header import SAMPLE_ROWS, Record, find_start, usual_length
 from foldwise.ingest.options import Reading, ReadOptions, Separator

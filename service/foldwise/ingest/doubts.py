@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Finding
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import Column, Table
 from foldwise.ingest.dates import looks_like_dates
 from foldwise.ingest.words import Words, all_match
 

@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Label
-from foldwise.domain.table import Column, ColumnType, date_seconds, plain_number
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.table import Column, ColumnType, date_seconds, plain_number
 from foldwise.ingest.columns import Draft, as_numbers, draft_of
 from foldwise.ingest.dates import parse_dates
 from foldwise.ingest.grid import TEXT, cell_fault, row_number

@@ -12,9 +12,9 @@ from dataclasses import replace
 import charset_normalizer
 from charset_normalizer.utils import iana_name
 
-from foldwise.domain.errors import InvalidInput, TooLarge, quoted
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Finding
+from foldwise.domain.core.errors import InvalidInput, TooLarge, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
 from foldwise.ingest.delimited import read_delimited
 from foldwise.ingest.grid import Grid, check_unpacked
 from foldwise.ingest.options import ReadOptions

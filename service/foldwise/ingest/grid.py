@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from foldwise.domain import errors
-from foldwise.domain.errors import InvalidInput, TooLarge, quoted
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Finding
+from foldwise.domain.core import errors
+from foldwise.domain.core.errors import InvalidInput, TooLarge, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
 from foldwise.ingest.options import Reading
 
 TEXT = pa.large_string()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, count
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.model import Finding
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.schema import Finding
 from foldwise.ingest.grid import no_rows
 from foldwise.ingest.options import ReadOptions
 

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Finding, Label
-from foldwise.domain.table import Column, ColumnType, Table
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding, Label
+from foldwise.domain.core.table import Column, ColumnType, Table
 from foldwise.ingest.columns import Draft, decimal_findings, evidence_of
 from foldwise.ingest.feature import Feature, Unseen
 from foldwise.ingest.formats import read_grid

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.domain.arrays import Flags
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import MAX_EXACT_INTEGER, Finding, Label
-from foldwise.domain.table import Column
+from foldwise.domain.core.arrays import Flags
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import MAX_EXACT_INTEGER, Finding, Label
+from foldwise.domain.core.table import Column
 from foldwise.ingest.dates import EARLIEST, LATEST, seconds_of
 from foldwise.ingest.grid import TEXT, Grid, cell_fault, no_rows
 from foldwise.ingest.words import (

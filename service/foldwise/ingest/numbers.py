@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from foldwise.domain.arrays import Flags, Floats
-from foldwise.domain.model import MAX_EXACT_INTEGER
+from foldwise.domain.core.arrays import Flags, Floats
+from foldwise.domain.core.schema import MAX_EXACT_INTEGER
 from foldwise.ingest.grid import TEXT
 from foldwise.ingest.options import DecimalMark
 from foldwise.ingest.words import PROBE_ROWS, Words, floats

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from foldwise.domain.model import MAX_COUNT, Model, Text
+from foldwise.domain.core.schema import MAX_COUNT, Model, Text
 
 Separator: TypeAlias = Literal["tab", "semicolon", "pipe", "comma"]
 DecimalMark: TypeAlias = Literal["point", "comma"]

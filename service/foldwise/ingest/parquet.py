@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
 from foldwise.ingest.grid import TEXT, Grid, check_shape, check_unpacked, row_number
 from foldwise.ingest.options import Reading
 

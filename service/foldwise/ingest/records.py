@@ -10,8 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from foldwise.domain.errors import InvalidInput, TooLarge, quoted, unknown
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.errors import InvalidInput, TooLarge, quoted, unknown
+from foldwise.domain.core.limits import Limits
 from foldwise.ingest.grid import TEXT, Grid, cell_fault, check_shape, no_rows, row_number
 from foldwise.ingest.options import Reading, ReadOptions, UploadOptions
 from foldwise.ingest.words import NOT_TEXT

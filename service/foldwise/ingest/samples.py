@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.table import Column, Table
 
 SAMPLE_IDS = ("iris", "wine", "breast_cancer", "digits", "diabetes_progression")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.model import Model
-from foldwise.domain.table import Column, ColumnType
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.schema import Model
+from foldwise.domain.core.table import Column, ColumnType
 
 _TOP = 10
 

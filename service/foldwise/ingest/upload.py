@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Finding
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import Column, Table
 from foldwise.ingest.columns import file_findings, type_columns
 from foldwise.ingest.doubts import refuse_total_row
 from foldwise.ingest.formats import read_grid

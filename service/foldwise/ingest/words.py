@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Flags, Floats
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.table import Column
+from foldwise.domain.core.arrays import Codes, Flags, Floats
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.table import Column
 from foldwise.ingest.grid import TEXT, cell_fault
 
 

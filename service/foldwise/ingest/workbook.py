@@ -12,10 +12,10 @@ from typing import IO
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Finding
-from foldwise.domain.table import plain_number
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import plain_number
 from foldwise.ingest.grid import TEXT, Grid, check_shape, check_unpacked, listed, no_rows
 from foldwise.ingest.header import SAMPLE_ROWS, Record, find_start
 from foldwise.ingest.options import Reading, ReadOptions

@@ -6,14 +6,14 @@ import time
 from contextlib import suppress
 
 from foldwise import logs
-from foldwise.domain.errors import FoldwiseError
+from foldwise.domain.core.errors import FoldwiseError
 from foldwise.jobs import child
 from foldwise.jobs.gauges import Gauges
 from foldwise.jobs.pool import Pool, WorkerDied
-from foldwise.jobs.workspace import Workspace
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
 from foldwise.storage.jobs import Job
+from foldwise.storage.repository import Workspace
 
 log = logging.getLogger(__name__)
 

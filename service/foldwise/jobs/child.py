@@ -13,18 +13,18 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from foldwise import logs
-from foldwise.domain.learning.problem import Problem
 from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
 from foldwise.domain.resampling.stratified_groups import warm_up as warm_up_groups
+from foldwise.domain.tasks.task import Problem
 from foldwise.domain.trees.warm_up import warm_up as warm_up_trees
 from foldwise.file_lock import file_lock
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
 from foldwise.jobs.gauges import Gauges
-from foldwise.jobs.kinds import WORK
-from foldwise.jobs.workspace import Workspace
+from foldwise.jobs.kinds.registry import WORK
 from foldwise.settings import Settings
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
+from foldwise.storage.repository import Workspace
 
 Result = TypeVar("Result")
 

@@ -8,16 +8,16 @@ from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 from threadpoolctl import threadpool_limits
 
-from foldwise.domain.arrays import Arrays
-from foldwise.domain.errors import FoldwiseError
-from foldwise.domain.evaluation.executor import Unit
-from foldwise.domain.learning.problem import Problem
-from foldwise.jobs.kinds import WORK
-from foldwise.jobs.workspace import Workspace
+from foldwise.domain.core.arrays import Arrays
+from foldwise.domain.core.errors import FoldwiseError
+from foldwise.domain.evaluation.search.executor import Unit
+from foldwise.domain.tasks.task import Problem
+from foldwise.jobs.kinds.registry import WORK
 from foldwise.settings import Settings
 from foldwise.storage import resources
 from foldwise.storage.database import Unavailable
 from foldwise.storage.jobs import Job
+from foldwise.storage.repository import Workspace
 from foldwise.storage.resources import JobKind
 
 _loading = threading.Lock()

@@ -14,16 +14,16 @@ from typing import Protocol
 from threadpoolctl import ThreadpoolController
 
 from foldwise import domain
-from foldwise.domain.archive import from_archive, to_archive
-from foldwise.domain.arrays import Arrays
-from foldwise.domain.errors import Conflict
-from foldwise.domain.evaluation.executor import Unit
-from foldwise.domain.learning.problem import Problem
+from foldwise.domain.core.archive import from_archive, to_archive
+from foldwise.domain.core.arrays import Arrays
+from foldwise.domain.core.errors import Conflict
+from foldwise.domain.evaluation.search.executor import Unit
+from foldwise.domain.tasks.task import Problem
 from foldwise.jobs.gauges import Gauges
-from foldwise.jobs.workspace import Workspace
 from foldwise.settings import MB
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
+from foldwise.storage.repository import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import psutil
 
-from foldwise.domain.errors import FoldwiseError
+from foldwise.domain.core.errors import FoldwiseError
 from foldwise.jobs import child
 from foldwise.jobs.forking import context
 from foldwise.jobs.gauges import Gauges

@@ -14,13 +14,13 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from foldwise.domain.errors import Busy
+from foldwise.domain.core.errors import Busy
 from foldwise.jobs import child
 from foldwise.jobs.attempt import Attempt
 from foldwise.jobs.pool import Pool
-from foldwise.jobs.workspace import Workspace
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
+from foldwise.storage.repository import Workspace
 
 Result = TypeVar("Result")
 

@@ -1,9 +1,9 @@
 """A stored split, as a tree or a search uses it."""
 
-from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.resampling.plans import PLANS, Plan
-from foldwise.jobs.workspace import Workspace
+from foldwise.storage.repository import Workspace
 
 
 def load_split(workspace: Workspace, split_id: str, dataset_id: str) -> tuple[Plan, Folds]:

@@ -5,18 +5,18 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from foldwise.domain.archive import from_archive, to_archive
-from foldwise.domain.arrays import Rows
+from foldwise.domain.core.archive import from_archive, to_archive
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.schema import Count, Finding, Label, Model, Text
+from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.result import Importance
-from foldwise.domain.learning.problem import Problem
-from foldwise.domain.learning.spec import Learning, ParamValue
 from foldwise.domain.metrics.metric import Metric, defined
 from foldwise.domain.metrics.scoring import score
-from foldwise.domain.model import Count, Finding, Label, Model, Text
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.table import Table
+from foldwise.domain.tasks.spec import Learning, ParamValue
+from foldwise.domain.tasks.task import Problem
 from foldwise.domain.trees.params import Algorithm, TreeParams
-from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.prediction.predict import predict
 from foldwise.domain.trees.tree import Tree
 from foldwise.storage.jobs import Outcome, Winner
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.model import MAX_EXACT_INTEGER
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.schema import MAX_EXACT_INTEGER
+from foldwise.domain.core.table import Column, Table
 
 
 def write_parquet(table: Table) -> bytes:

@@ -4,8 +4,8 @@ import json
 from math import inf
 from typing import NamedTuple
 
-from foldwise.domain.model import Label
-from foldwise.domain.table import date_text, plain_number
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.table import date_text, plain_number
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 
 MISSING = "missing"

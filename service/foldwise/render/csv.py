@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from foldwise.domain.table import Column, plain_number
+from foldwise.domain.core.table import Column, plain_number
 from foldwise.render.arrow import column_array, number_array
 
 Cells: TypeAlias = Column | NDArray[Any] | Sequence[object] | pa.Array

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from foldwise.domain.arrays import Codes, Rows
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.table import Table
-from foldwise.domain.trees.predict import paths
-from foldwise.domain.trees.routing import NO_ANSWER
+from foldwise.domain.core.arrays import Codes, Rows
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.table import Table
+from foldwise.domain.trees.prediction.predict import paths
+from foldwise.domain.trees.prediction.routing import NO_ANSWER
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import branches_of, one_line, rule_conditions, value_words
 

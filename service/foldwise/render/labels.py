@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foldwise.domain.model import Label
-from foldwise.domain.table import Column
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.table import Column
 
 
 def labels_of(column: Column, rows: slice = slice(None)) -> list[Label | None]:

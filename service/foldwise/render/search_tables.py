@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from foldwise.domain.evaluation.out_of_fold import OutOfFold
-from foldwise.domain.evaluation.scores import defined_std
-from foldwise.domain.evaluation.standings import Standings
-from foldwise.domain.table import Column
+from foldwise.domain.core.table import Column
+from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
+from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.domain.evaluation.search.scores import defined_std
 from foldwise.render.csv import Cells, write_csv
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from foldwise.domain.figures import apart_from, bounds, counted, number, span
+from foldwise.domain.core.figures import apart_from, bounds, counted, number, span
 
 Result: TypeAlias = Mapping[str, Any]
 

@@ -12,7 +12,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from foldwise.domain.errors import FoldwiseError
+from foldwise.domain.core.errors import FoldwiseError
 
 _POSTGRES_DISK_FULL = "53100"
 

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import func, select
 
-from foldwise.domain.errors import Conflict, quoted
+from foldwise.domain.core.errors import Conflict, quoted
 from foldwise.file_lock import file_lock
 from foldwise.storage.database import Database
 

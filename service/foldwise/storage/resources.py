@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import Connection, Executable, RowMapping, Select, Table, bindparam, delete, insert, select
 
-from foldwise.domain.errors import NotFound, quoted
+from foldwise.domain.core.errors import NotFound, quoted
 from foldwise.storage import blobs, schema
 from foldwise.storage.database import Now
 

@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.table import Column, Table
 
 # A database value holds 1 GB at most, and drivers copy each one several times.
 CHUNK_BYTES = 16 * 2**20

@@ -1,11 +1,11 @@
 """Say whether one model is really better than another."""
 
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.evaluation.comparison import compare_jobs
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.evaluation.estimates.comparison import compare_jobs
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.compare.arrays import compare_models, compare_scores
-from foldwise.domain.metrics.requests import CompareRequest, refuse_unused
-from foldwise.domain.model import Finding
+from foldwise.domain.metrics.inputs.requests import CompareRequest, refuse_unused
 from foldwise.usecases import jobs
 from foldwise.usecases.cv_results import record_to_compare
 from foldwise.usecases.metrics import table_of

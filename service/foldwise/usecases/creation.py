@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from sqlalchemy import Connection, RowMapping
 from sqlalchemy.exc import IntegrityError
 
-from foldwise.domain.errors import InvalidInput, NotFound, quoted
+from foldwise.domain.core.errors import InvalidInput, NotFound, quoted
 from foldwise.storage import resources
 from foldwise.storage.resources import Kind
 from foldwise.storage.schema import to_json

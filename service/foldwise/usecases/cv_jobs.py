@@ -1,10 +1,10 @@
 """Start and describe a cross-validation job."""
 
-from foldwise.domain.evaluation.foresight import refuse_hopeless
 from foldwise.domain.evaluation.request import Search, SearchRequest
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.evaluation.study import plan_study, pose_problem
-from foldwise.jobs.cv_job import REQUEST, stored_split
+from foldwise.domain.evaluation.search.feasibility import refuse_hopeless
+from foldwise.domain.evaluation.search.study import plan_study, pose_problem
+from foldwise.jobs.kinds.cv_job import REQUEST, stored_split
 from foldwise.storage.jobs import Job, Status
 from foldwise.usecases import jobs
 from foldwise.usecases.paging import Page, Window

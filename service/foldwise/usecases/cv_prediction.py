@@ -5,11 +5,11 @@ import pickle
 import numpy as np
 from anyio.to_thread import run_sync
 
-from foldwise.domain.errors import Conflict, InvalidInput
-from foldwise.domain.evaluation.estimators import FittedEstimator
-from foldwise.domain.evaluation.learners import cause_of
+from foldwise.domain.core.errors import Conflict, InvalidInput
+from foldwise.domain.learners.estimators import FittedEstimator
+from foldwise.domain.learners.sklearn import cause_of
 from foldwise.ingest.inputs import InputReader
-from foldwise.jobs.cv_job import refit_winner
+from foldwise.jobs.kinds.cv_job import refit_winner
 from foldwise.usecases import jobs
 from foldwise.usecases.prediction import Answer, Ask, read_inputs
 from foldwise.usecases.service import Service

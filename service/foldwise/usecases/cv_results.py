@@ -1,10 +1,10 @@
 """What a finished cross-validation job holds besides its result."""
 
-from foldwise.domain.evaluation.out_of_fold import OutOfFold
+from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import RowPrediction
 from foldwise.domain.evaluation.result import CandidateResult
-from foldwise.domain.evaluation.standings import Standings
-from foldwise.jobs.cv_job import CANDIDATES, NESTED_PREDICTIONS, PREDICTIONS
+from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.jobs.kinds.cv_job import CANDIDATES, NESTED_PREDICTIONS, PREDICTIONS
 from foldwise.render.search_tables import candidates_csv, predictions_csv
 from foldwise.usecases import jobs
 from foldwise.usecases.paging import Page, Window

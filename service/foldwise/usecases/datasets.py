@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from foldwise.domain.errors import Conflict, quoted
-from foldwise.domain.model import Finding, Model
-from foldwise.domain.table import Table
+from foldwise.domain.core.errors import Conflict, quoted
+from foldwise.domain.core.schema import Finding, Model
+from foldwise.domain.core.table import Table
 from foldwise.ingest.layout import each_column
 from foldwise.ingest.options import Reading, UploadOptions
 from foldwise.ingest.samples import SAMPLE_IDS, sample_table

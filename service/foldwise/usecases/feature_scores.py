@@ -3,14 +3,14 @@
 import numpy as np
 from pydantic import Field
 
-from foldwise.domain.arrays import Flags
-from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.learning.build import build_problem
-from foldwise.domain.learning.preprocess import fixed_fill
-from foldwise.domain.learning.spec import Learning
-from foldwise.domain.model import Finding, Model, Task, Text
-from foldwise.domain.table import Table
-from foldwise.domain.trees.scores import FeatureScore, feature_scores
+from foldwise.domain.core.arrays import Flags
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.schema import Finding, Model, Task, Text
+from foldwise.domain.core.table import Table
+from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.tasks.preprocess import fixed_fill
+from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.trees.splitting.scores import FeatureScore, feature_scores
 from foldwise.render.conditions import label_words, rule_conditions, shown_threshold
 from foldwise.usecases.service import Service
 

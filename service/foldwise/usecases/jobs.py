@@ -10,8 +10,8 @@ from typing import Any, TypeVar, cast
 from anyio.to_thread import run_sync
 from sqlalchemy import Connection, RowMapping
 
-from foldwise.domain.errors import Busy, Conflict, quoted
-from foldwise.domain.model import Model
+from foldwise.domain.core.errors import Busy, Conflict, quoted
+from foldwise.domain.core.schema import Model
 from foldwise.storage import jobs, resources
 from foldwise.storage.jobs import Job, Status, Winner
 from foldwise.storage.resources import JobKind, Record

@@ -2,20 +2,20 @@
 
 from typing import TypeVar
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.metrics import requests
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.schema import Finding, Model, Task
+from foldwise.domain.core.table import Table
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve, calibration_curve
 from foldwise.domain.metrics.curves.cost import CostCurve, cost_curve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve, precision_recall_curve
 from foldwise.domain.metrics.curves.roc import RocCurve, roc_curve, roc_of_points
 from foldwise.domain.metrics.curves.scored import Curve, Scored
-from foldwise.domain.metrics.given import Given
+from foldwise.domain.metrics.inputs import requests
+from foldwise.domain.metrics.inputs.columns import Given
+from foldwise.domain.metrics.inputs.outputs import Outputs, read_classes, read_numbers, read_scored
 from foldwise.domain.metrics.metric import Needs
-from foldwise.domain.metrics.outputs import Outputs, read_classes, read_numbers, read_scored
 from foldwise.domain.metrics.registry import all_metrics, resolve_metrics
 from foldwise.domain.metrics.report import MetricsReport, report, usual_metrics
-from foldwise.domain.model import Finding, Model, Task
-from foldwise.domain.table import Table
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.service import Service
 

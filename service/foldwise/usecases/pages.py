@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from foldwise.domain.errors import NotFound
+from foldwise.domain.core.errors import NotFound
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.render.pages.html import page
 from foldwise.storage.jobs import Job

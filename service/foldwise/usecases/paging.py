@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.core.errors import InvalidInput, quoted
 
 Item = TypeVar("Item")
 Shown = TypeVar("Shown")

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.trees.complexity import pruning_path
+from foldwise.domain.trees.pruning.cost_complexity import pruning_path
 from foldwise.render.plots import ImageFormat, JobPlot
 from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, StrictBool, model_validator
 
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Finding, Label, Model, Text
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.table import Column
-from foldwise.domain.target import Target
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.schema import Finding, Label, Model, Text
+from foldwise.domain.core.table import Column
+from foldwise.domain.core.target import Target
 from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
 from foldwise.render.csv import Cells, write_csv

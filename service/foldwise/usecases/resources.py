@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import Connection, RowMapping
 from sqlalchemy.exc import IntegrityError
 
-from foldwise.domain.errors import Conflict, listed, quoted
+from foldwise.domain.core.errors import Conflict, listed, quoted
 from foldwise.storage import resources
 from foldwise.storage.resources import Kind, Record, Stored
 from foldwise.usecases.creation import create

@@ -1,7 +1,7 @@
 from foldwise.jobs.runner import Runner
-from foldwise.jobs.workspace import Workspace
 from foldwise.settings import Settings
 from foldwise.storage.migrate import migrate
+from foldwise.storage.repository import Workspace
 
 
 class Service(Workspace):

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.domain.arrays import Rows
-from foldwise.domain.classes import read_classes
-from foldwise.domain.errors import InvalidInput, NotFound, quoted
-from foldwise.domain.learning.problem import infer_task
-from foldwise.domain.model import Finding, Model, Task, Text
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.classes import read_classes
+from foldwise.domain.core.errors import InvalidInput, NotFound, quoted
+from foldwise.domain.core.schema import Finding, Model, Task, Text
+from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Fold, Folds
 from foldwise.domain.resampling.plans import PLANS, Plan
 from foldwise.domain.resampling.resolve import check_listing, resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
 from foldwise.domain.resampling.summary import summarise
-from foldwise.domain.table import Column, Table
+from foldwise.domain.tasks.task import infer_task
 from foldwise.render.csv import write_csv
 from foldwise.storage.resources import Stored
 from foldwise.usecases import resources

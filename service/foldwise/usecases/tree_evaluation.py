@@ -6,15 +6,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from foldwise.domain.arrays import Rows
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.evaluation.new_rows import Trial, permutation_losses, trial_on
-from foldwise.domain.learning.build import checked_weights
-from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Finding, Model, Text
+from foldwise.domain.inspection.new_rows import Trial, permutation_losses, trial_on
+from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.report import MetricsReport, report, usual_metrics
-from foldwise.domain.model import Finding, Model, Text
+from foldwise.domain.tasks.build import checked_weights
 from foldwise.domain.trees.tree import Tree
 from foldwise.jobs.tree_record import ROWS_BLOB, ranked_importances, read_rows
 from foldwise.storage.jobs import Job

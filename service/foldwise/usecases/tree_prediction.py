@@ -1,6 +1,6 @@
 """Predict with a stored tree."""
 
-from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.prediction.predict import predict
 from foldwise.domain.trees.tree import Tree
 from foldwise.ingest.inputs import InputReader
 from foldwise.jobs.tree_record import TREE_BLOB

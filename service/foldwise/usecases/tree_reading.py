@@ -1,12 +1,12 @@
 """Look inside a stored tree: its nodes, the splits that they passed over, and its pruning path."""
 
-from foldwise.domain.errors import Conflict, NotFound, quoted
-from foldwise.domain.model import Label, Model
-from foldwise.domain.table import plain_number
-from foldwise.domain.trees.complexity import pruning_path
-from foldwise.domain.trees.scores import competing_splits
+from foldwise.domain.core.errors import Conflict, NotFound, quoted
+from foldwise.domain.core.schema import Label, Model
+from foldwise.domain.core.table import plain_number
+from foldwise.domain.trees.pruning.cost_complexity import pruning_path
+from foldwise.domain.trees.splitting.scores import competing_splits
 from foldwise.domain.trees.tree import Rule, Tree
-from foldwise.jobs.tree_job import load_problem
+from foldwise.jobs.kinds.tree_job import load_problem
 from foldwise.jobs.tree_record import ROWS_BLOB, QueuedTree, read_rows
 from foldwise.render.conditions import (
     Condition,

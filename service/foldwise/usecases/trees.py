@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.learning.build import build_problem
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.target import Cost
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.resampling.plans import plan_columns
-from foldwise.domain.target import Cost
+from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.trees.data.training import weigh_rows
 from foldwise.domain.trees.fit import check_validation_rows
 from foldwise.domain.trees.params import resolve_params
-from foldwise.domain.trees.training import weigh_rows
 from foldwise.domain.trees.tree import Tree
+from foldwise.jobs.kinds.tree_job import pick_fold
 from foldwise.jobs.stored_split import load_split
-from foldwise.jobs.tree_job import pick_fold
 from foldwise.jobs.tree_record import TREE_BLOB, TreeRequest, TreeResult, TreeSetup, result_of, setup_of
 from foldwise.render.exports.document import TreeDocument, as_json
 from foldwise.render.exports.dot import as_dot

@@ -6,9 +6,9 @@ from sklearn.dummy import DummyClassifier
 
 from foldwise.domain.metrics.compare.folds import compare_on_folds
 from foldwise.domain.metrics.compare.paired import five_by_two_f, five_by_two_t
-from foldwise.domain.metrics.corrected_t import FoldDesign, corrected_interval, corrected_spread
+from foldwise.domain.metrics.inputs.requests import CompareRequest
+from foldwise.domain.metrics.intervals.corrected_t import FoldDesign, corrected_interval, corrected_spread
 from foldwise.domain.metrics.registry import find_metric
-from foldwise.domain.metrics.requests import CompareRequest
 
 ACCURACY = find_metric("accuracy")
 SCORES = np.array([0.7, 0.8, 0.75, 0.6, 0.65, 0.7])

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from foldwise.domain.errors import InvalidInput
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.target import Target
 from foldwise.domain.metrics.registry import all_metrics, resolve_metrics
 from foldwise.domain.metrics.scoring import score
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.target import Target
 
 NUMBERS = Target("y", "regression")
 BETA = 2

@@ -3,8 +3,8 @@ import pytest
 from sklearn import model_selection as sk
 from sklearn.utils import resample
 
-from foldwise.domain.errors import InvalidInput, LimitExceeded
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.errors import InvalidInput, LimitExceeded
+from foldwise.domain.core.limits import Limits
 from foldwise.domain.resampling.fold import Folds, over_rows
 from foldwise.domain.resampling.nesting import inner_folds, resolve_nested, resolve_test, set_aside
 from foldwise.domain.resampling.plans import PLANS, Bootstrap, Holdout, KFold, TimeSeries

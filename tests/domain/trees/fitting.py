@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.domain.learning.build import build_problem
-from foldwise.domain.learning.problem import Problem
-from foldwise.domain.learning.spec import Learning
-from foldwise.domain.limits import Limits
-from foldwise.domain.table import Table
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.table import Table
+from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.task import Problem
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import TreeParams, resolve_params
-from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.prediction.predict import predict
 from foldwise.domain.trees.tree import Tree
 from tests.tables import table_of
 

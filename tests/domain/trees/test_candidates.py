@@ -7,7 +7,7 @@ from sklearn.model_selection import ParameterGrid
 from foldwise.domain.trees.candidates import predict_candidates, sharing_groups
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import resolve_params
-from foldwise.domain.trees.predict import predict
+from foldwise.domain.trees.prediction.predict import predict
 from tests.domain.trees.fitting import fit, messy_cells, problem_of, task_of
 from tests.tables import table_of
 
@@ -70,8 +70,8 @@ def test_a_grid_of_size_limits_is_one_group():
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45"])
 def test_threads_change_nothing(algorithm, monkeypatch):
-    monkeypatch.setattr("foldwise.domain.trees.grower.TURN_CELLS", 2000)
-    monkeypatch.setattr("foldwise.domain.trees.grower.MIN_HANDED_CELLS", 100)
+    monkeypatch.setattr("foldwise.domain.trees.growing.grower.TURN_CELLS", 2000)
+    monkeypatch.setattr("foldwise.domain.trees.growing.grower.MIN_HANDED_CELLS", 100)
     table = table_of(messy_cells(0, 4000, 3))
     one, many = (fit(table, algorithm, threads=threads, pruning="none") for threads in (1, 4))
     assert one.nodes() == many.nodes()

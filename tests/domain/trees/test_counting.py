@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.trees import cuts
-from foldwise.domain.trees.ranking import rank_columns
+from foldwise.domain.trees.data.presort import rank_columns
+from foldwise.domain.trees.pruning import pre_pruning
 from tests.domain.trees.fitting import fit, messy_cells, task_of
 from tests.tables import table_of
 
@@ -24,7 +24,7 @@ def test_counted_equals_scanned(algorithm, n_classes, seed, monkeypatch):
     given = [{}, {"quantiles": 3}, {"min_samples_leaf": 4}][random.integers(3)]
     trees = []
     for counted in True, False:
-        monkeypatch.setattr(cuts, "_pays_to_count", lambda *_, counted=counted: counted)
+        monkeypatch.setattr(pre_pruning, "_pays_to_count", lambda *_, counted=counted: counted)
         trees.append(fit(table, algorithm, spec, train, **given).tree.structure)
     counted, scanned = trees
     assert counted.rules.tobytes() == scanned.rules.tobytes()

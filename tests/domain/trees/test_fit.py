@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.errors import InvalidInput
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.trees.fit import check_validation_rows
 from foldwise.domain.trees.params import resolve_params
 from foldwise.domain.trees.tree import Tree

@@ -1,7 +1,7 @@
 import pytest
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.target import Target
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.target import Target
 from foldwise.domain.trees.params import resolve_params
 
 CLASSES, NUMBERS = Target("y", "classification", (0, 1)), Target("y", "regression")

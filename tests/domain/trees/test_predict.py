@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.trees.predict import Shuffler, paths
-from foldwise.domain.trees.routing import NO_ANSWER
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.trees.prediction.predict import Shuffler, paths
+from foldwise.domain.trees.prediction.routing import NO_ANSWER
 from foldwise.domain.trees.tree import Tree
 from tests.domain.trees.fitting import fit, messy_cells
 from tests.tables import table_of

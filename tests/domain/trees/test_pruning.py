@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import chi2_contingency
 from sklearn.tree import DecisionTreeRegressor
 
-from foldwise.domain.trees.complexity import pruning_path
+from foldwise.domain.trees.pruning.cost_complexity import pruning_path
 from tests.domain.trees.fitting import fit, messy_cells
 from tests.tables import shared_table
 

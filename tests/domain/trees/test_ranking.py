@@ -3,8 +3,8 @@ import weakref
 
 import numpy as np
 
-from foldwise.domain.table import Column
-from foldwise.domain.trees.ranking import rank_columns
+from foldwise.domain.core.table import Column
+from foldwise.domain.trees.data.presort import rank_columns
 
 
 def test_the_order_is_a_sort_with_the_missing_cells_last():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from foldwise.domain.trees.scores import competing_splits
+from foldwise.domain.trees.splitting.scores import competing_splits
 from tests.domain.trees.fitting import fit
 from tests.shared_files import reference
 from tests.tables import shared_table

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.trees.scores import competing_splits, feature_scores
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.trees.splitting.scores import competing_splits, feature_scores
 from tests.domain.trees.fitting import fit, messy_cells, problem_of
 from tests.tables import shared_table, table_of
 

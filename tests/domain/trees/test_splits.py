@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import entropy
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from foldwise.domain.trees.predict import paths
+from foldwise.domain.trees.prediction.predict import paths
 from tests.domain.trees.fitting import fit, messy_cells, task_of
 
 

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from foldwise.domain.target import Target
+from foldwise.domain.core.target import Target
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 from foldwise.render.plots import canvas
 from foldwise.render.plots.tree import tree_plot

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, StrictInt, model_validator
 
-from foldwise.domain.learning.spec import Learning, ParamValue
-from foldwise.domain.model import Count, Label, Model, Text
+from foldwise.domain.core.schema import Count, Label, Model, Text
 from foldwise.domain.resampling.plans import Holdout, Plan, Positive
+from foldwise.domain.tasks.spec import Learning, ParamValue
 
 Algorithm: TypeAlias = Literal[
     "cart",

@@ -4,10 +4,10 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field
 
+from foldwise.domain.core.schema import Finding, Label, Model, Task
 from foldwise.domain.evaluation.request import Requirement
-from foldwise.domain.learning.spec import ParamValue
 from foldwise.domain.metrics.metric import Interval
-from foldwise.domain.model import Finding, Label, Model, Task
+from foldwise.domain.tasks.spec import ParamValue
 
 Method: TypeAlias = Literal["test_set", "nested_cv", "bias_corrected", "resampling"]
 

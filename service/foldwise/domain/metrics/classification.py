@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.core.arrays import Flags, Floats
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.tallies import Confusion, Tallies
 

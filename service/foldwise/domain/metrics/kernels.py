@@ -7,8 +7,8 @@ all. Sums run in row order, so a member's result does not depend on the rest of 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.compiled import kernel
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.jit import kernel
 
 # Neighbouring rows add to separate copies of a table, so that one addition need not wait for the last.
 LANES = 4

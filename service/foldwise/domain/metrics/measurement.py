@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores, percentile_interval
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.metrics.intervals.bootstrap import Confidence, bootstrap_scores, percentile_interval
+from foldwise.domain.metrics.intervals.wilson import wilson_interval
 from foldwise.domain.metrics.metric import Interval, Metric, defined
 from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies
-from foldwise.domain.metrics.wilson import wilson_interval
-from foldwise.domain.model import Finding
 
 
 class Measurement(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from pydantic import Field
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.schema import Finding, Task
 from foldwise.domain.metrics.tallies import Tallies
-from foldwise.domain.model import Finding, Task
 
 Needs: TypeAlias = Literal["labels", "scores", "probabilities", "numbers"]
 Core: TypeAlias = Callable[[Tallies], Floats]

@@ -6,11 +6,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.compiled import for_kernel
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.jit import for_kernel
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.target import Target
 from foldwise.domain.metrics.ranking import Ranking, rank_scores
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.target import Target
 
 Value = TypeVar("Value")
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.compiled import kernel
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.jit import kernel
 
 # Several classes are ranked in one go, as far as their scratch space stays small.
 _SCORES_AT_ONCE = 2**20

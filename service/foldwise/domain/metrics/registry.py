@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from foldwise.domain.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.target import Target
 from foldwise.domain.metrics.classification import classification_metrics
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.regression import regression_metrics
-from foldwise.domain.target import Target
 
 __all__ = ["Metric", "all_metrics", "find_metric", "resolve_metrics"]
 

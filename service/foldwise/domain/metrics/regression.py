@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.core.arrays import Floats
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.tallies import Tallies
 

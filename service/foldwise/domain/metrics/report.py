@@ -5,19 +5,19 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from pydantic import Field
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import listed, quoted
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import listed, quoted
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.schema import Finding, Label, Model
+from foldwise.domain.core.table import plain_number
+from foldwise.domain.core.target import Target
 from foldwise.domain.metrics import classification
-from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.metric import Interval, Metric, Needs, Omissible, defined
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.tallies import Tallies
-from foldwise.domain.model import Finding, Label, Model
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.table import plain_number
-from foldwise.domain.target import Target
 
 EVERYTHING: frozenset[Needs] = frozenset({"labels", "scores", "probabilities", "numbers"})
 

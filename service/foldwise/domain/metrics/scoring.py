@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.target import Target
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.tallies import Tallies
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.target import Target
 
 
 def score(

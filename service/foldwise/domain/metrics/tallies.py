@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.compiled import for_kernel
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.jit import for_kernel
 from foldwise.domain.metrics import kernels
 from foldwise.domain.metrics.outcomes import Outcomes, lazy
 

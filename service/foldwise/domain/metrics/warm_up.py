@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from foldwise.domain.metrics.bootstrap import draw_counts
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.target import Target
+from foldwise.domain.metrics.intervals.bootstrap import draw_counts
 from foldwise.domain.metrics.report import usual_metrics
 from foldwise.domain.metrics.scoring import score
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.target import Target
 
 
 def warm_up() -> None:

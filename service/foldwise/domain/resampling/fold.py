@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.archive import from_archive, to_archive
-from foldwise.domain.arrays import Codes, Rows
-from foldwise.domain.errors import InvalidInput
+from foldwise.domain.core.archive import from_archive, to_archive
+from foldwise.domain.core.arrays import Codes, Rows
+from foldwise.domain.core.errors import InvalidInput
 
 Counts: TypeAlias = NDArray[np.int64]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from foldwise.domain.arrays import Codes, Floats, Rows
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Task
-from foldwise.domain.table import Column, Table
+from foldwise.domain.core.arrays import Codes, Floats, Rows
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Task
+from foldwise.domain.core.table import Column, Table
 
 MAX_QUANTILE_STRATA = 10
 ALWAYS_TRAINED_ON = -1

@@ -4,16 +4,16 @@ from typing import cast
 
 import numpy as np
 
-from foldwise.domain.arrays import Rows
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Task
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Task
+from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Fold, Folds, over_rows
 from foldwise.domain.resampling.keys import in_time_order, training_ends
 from foldwise.domain.resampling.plans import Bootstrap, Holdout, KFold, LeaveOneOut, Plan, TimeSeries
 from foldwise.domain.resampling.resolve import AnyPlan, resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
-from foldwise.domain.table import Column, Table
 
 
 def resolve_test(

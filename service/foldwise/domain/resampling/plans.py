@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag, TypeAdapter
 
-from foldwise.domain.model import MAX_COUNT, Count, Model, Seed, Text
+from foldwise.domain.core.schema import MAX_COUNT, Count, Model, Seed, Text
 
 Positive: TypeAlias = Annotated[StrictInt, Field(ge=1, le=MAX_COUNT)]
 FoldCount: TypeAlias = Annotated[StrictInt, Field(ge=2, le=MAX_COUNT)]

@@ -5,10 +5,11 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from foldwise.domain.arrays import Rows
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Task
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Task
+from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.keys import groups_of, in_time_order, predefined_folds
 from foldwise.domain.resampling.plans import (
     Bootstrap,
@@ -19,7 +20,6 @@ from foldwise.domain.resampling.plans import (
     Predefined,
     TimeSeries,
 )
-from foldwise.domain.table import Column, Table
 
 DEFAULT_K = 10
 AnyPlan = TypeVar("AnyPlan", bound=Plan)

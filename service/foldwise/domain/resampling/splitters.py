@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn import model_selection
 
-from foldwise.domain.arrays import Codes, Rows
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Task
+from foldwise.domain.core.arrays import Codes, Rows
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Task
+from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Draws, Folds, Partitions, Slices
 from foldwise.domain.resampling.keys import (
     codes_of,
@@ -29,7 +30,6 @@ from foldwise.domain.resampling.plans import (
 )
 from foldwise.domain.resampling.resolve import count_tested
 from foldwise.domain.resampling.stratified_groups import deal_groups
-from foldwise.domain.table import Column, Table
 
 # Users hear of a rare class in the answer's warnings.
 warnings.filterwarnings("ignore", message="The least populated class in y")

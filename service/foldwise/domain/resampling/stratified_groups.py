@@ -5,8 +5,8 @@ Rounding decides between folds that are equally good on paper, so every sum here
 
 import numpy as np
 
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.compiled import kernel
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.jit import kernel
 
 # The tolerances of `np.isclose`.
 _ABSOLUTE, _RELATIVE = 1e-8, 1e-5

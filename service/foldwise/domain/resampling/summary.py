@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from foldwise.domain.arrays import Codes
-from foldwise.domain.errors import listed, quoted
-from foldwise.domain.model import Finding, Label, Model
+from foldwise.domain.core.arrays import Codes
+from foldwise.domain.core.errors import listed, quoted
+from foldwise.domain.core.schema import Finding, Label, Model
 from foldwise.domain.resampling.fold import Counts, Folds
 
 MAX_SHARES = 1_000_000

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from foldwise.domain.arrays import Codes, Rows
-from foldwise.domain.learning.problem import Problem
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.trees.descent import blend, known_leaves, reach
+from foldwise.domain.core.arrays import Codes, Rows
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.tasks.task import Problem
 from foldwise.domain.trees.fit import fit_group
 from foldwise.domain.trees.params import TreeParams
-from foldwise.domain.trees.shaping import extract, follow_cuts, partings
+from foldwise.domain.trees.prediction.traversal import blend, known_leaves, reach
+from foldwise.domain.trees.pruning.subtrees import extract, follow_cuts, partings
 from foldwise.domain.trees.structure import all_splits
 
 

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from foldwise.domain.arrays import Rows
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.learning.problem import Problem
-from foldwise.domain.trees.complexity import critical_alphas, splits_at
-from foldwise.domain.trees.cuts import Cuts, grow_cuts
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.tasks.task import Problem
+from foldwise.domain.trees.data.training import Training, prepare, weigh_rows
 from foldwise.domain.trees.params import TreeParams
-from foldwise.domain.trees.pruning import prune_by_chi_square, prune_by_error_bound, prune_by_losses
-from foldwise.domain.trees.raising import prune_with_raising
-from foldwise.domain.trees.shaping import count_leaves, extract, without_unused_rules
+from foldwise.domain.trees.pruning.bottom_up import prune_by_chi_square, prune_by_error_bound, prune_by_losses
+from foldwise.domain.trees.pruning.cost_complexity import critical_alphas, splits_at
+from foldwise.domain.trees.pruning.pre_pruning import Cuts, grow_cuts
+from foldwise.domain.trees.pruning.subtree_raising import prune_with_raising
+from foldwise.domain.trees.pruning.subtrees import count_leaves, extract, without_unused_rules
+from foldwise.domain.trees.pruning.validation import choose_alphas, hold_out, node_losses
 from foldwise.domain.trees.structure import Records, all_splits
-from foldwise.domain.trees.training import Training, prepare, weigh_rows
 from foldwise.domain.trees.tree import Tree
-from foldwise.domain.trees.validation import choose_alphas, hold_out, node_losses
 
 
 class Fits(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from pydantic import Field, StrictFloat, StrictInt, ValidationError
 
-from foldwise.domain.errors import InvalidInput, quoted, unknown
-from foldwise.domain.model import MAX_COUNT, Count, Model, Text
-from foldwise.domain.target import Target, class_by_key
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.schema import MAX_COUNT, Count, Model, Text
+from foldwise.domain.core.target import Target, class_by_key
 
 Algorithm: TypeAlias = Literal["cart", "id3", "c45"]
 Criterion: TypeAlias = Literal["gini", "entropy", "gain_ratio", "squared_error"]

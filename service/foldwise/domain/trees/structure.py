@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.domain.arrays import Codes, Flags, Floats
+from foldwise.domain.core.arrays import Codes, Flags, Floats
 
 Records: TypeAlias = NDArray[Any]
 

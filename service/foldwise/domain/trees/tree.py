@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from foldwise.domain.archive import from_archive, to_archive
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.model import Label
-from foldwise.domain.table import ColumnType
-from foldwise.domain.target import Target
+from foldwise.domain.core.archive import from_archive, to_archive
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.table import ColumnType
+from foldwise.domain.core.target import Target
 from foldwise.domain.trees.params import Criterion
 from foldwise.domain.trees.structure import NODE, RULE, Structure, all_splits, falls
 

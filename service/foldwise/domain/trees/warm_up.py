@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from foldwise.domain.learning.problem import Problem
-from foldwise.domain.learning.spec import Learning
-from foldwise.domain.table import Column, Table
-from foldwise.domain.target import Target
+from foldwise.domain.core.table import Column, Table
+from foldwise.domain.core.target import Target
+from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.task import Problem
 from foldwise.domain.trees.candidates import predict_candidates
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import resolve_params
-from foldwise.domain.trees.predict import Shuffler, paths, predict
+from foldwise.domain.trees.prediction.predict import Shuffler, paths, predict
 
 
 def warm_up() -> None:

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, TypeAlias
 import orjson
 from pydantic import Field, StrictBool
 
-from foldwise.domain.model import Count, Label, Model, Task, Text
-from foldwise.domain.table import ColumnType
-from foldwise.domain.target import Target
+from foldwise.domain.core.schema import Count, Label, Model, Task, Text
+from foldwise.domain.core.table import ColumnType
+from foldwise.domain.core.target import Target
 from foldwise.domain.trees.params import Criterion
 from foldwise.domain.trees.tree import Feature, Rule, Tree
 from foldwise.render.conditions import listed_codes

@@ -7,11 +7,11 @@ from math import inf, isclose
 
 import numpy as np
 
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.limits import Limits
-from foldwise.domain.model import Label
-from foldwise.domain.table import EPOCH
-from foldwise.domain.target import Target, class_position
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.table import EPOCH
+from foldwise.domain.core.target import Target, class_position
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 from foldwise.render.exports.document import FeatureEntry, NodeEntry, RuleEntry, TargetEntry, TreeDocument
 

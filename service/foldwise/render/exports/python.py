@@ -2,8 +2,8 @@
 
 from math import inf
 
-from foldwise.domain.model import Label
-from foldwise.domain.target import TIE, Target
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.target import TIE, Target
 from foldwise.domain.trees.tree import Feature, Rule, Tree
 from foldwise.render.conditions import listed_codes
 

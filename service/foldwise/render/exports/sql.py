@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from math import floor, inf, ulp
 
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.model import Label
-from foldwise.domain.table import date_text
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Label
+from foldwise.domain.core.table import date_text
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 from foldwise.render.conditions import answer, prediction_of
 

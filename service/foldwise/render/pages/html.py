@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from foldwise.domain import figures
+from foldwise.domain.core import figures
 from foldwise.render import summary
 from foldwise.render.conditions import one_line
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from foldwise.domain.errors import InvalidInput
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.figures import counted
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.figures import counted
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import Condition, branch_conditions

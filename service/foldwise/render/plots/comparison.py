@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.domain.figures import number
+from foldwise.domain.core.figures import number
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.render.conditions import one_line
 from foldwise.render.plots.canvas import (

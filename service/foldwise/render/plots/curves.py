@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from foldwise.domain.figures import number, span
+from foldwise.domain.core.figures import number, span
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve
 from foldwise.domain.metrics.curves.cost import CostCurve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.domain.arrays import Codes, Floats
-from foldwise.domain.figures import number
-from foldwise.domain.model import Label
+from foldwise.domain.core.arrays import Codes, Floats
+from foldwise.domain.core.figures import number
+from foldwise.domain.core.schema import Label
 from foldwise.render.conditions import label_words, one_line
 from foldwise.render.plots.canvas import (
     BLUE,

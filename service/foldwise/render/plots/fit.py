@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.figures import setting
 from foldwise.domain.evaluation.result import LearningCurve
-from foldwise.domain.figures import setting
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.render.conditions import one_line
 from foldwise.render.plots.canvas import (

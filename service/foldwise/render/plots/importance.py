@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from foldwise.domain.figures import number
+from foldwise.domain.core.figures import number
 from foldwise.render.conditions import one_line
 from foldwise.render.plots.canvas import BLUE, INK, MUTED, new_plot, notice, shortened
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.evaluation.out_of_fold import OutOfFold
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.evaluation.standings import Standings
+from foldwise.domain.evaluation.search.cv_results import Standings
 from foldwise.domain.metrics.curves.calibration import calibration_curve
 from foldwise.domain.metrics.curves.cost import cost_curve
 from foldwise.domain.metrics.curves.precision_recall import precision_recall_curve

@@ -12,8 +12,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.figures import counted
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.figures import counted
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import one_line
 from foldwise.render.plots.canvas import FAINT, MUTED, PALETTE, POINTS_AN_INCH, shortened, text_width

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from math import ceil, log10, sqrt
 
-from foldwise.domain.figures import counted, number, percent
+from foldwise.domain.core.figures import counted, number, percent
 from foldwise.domain.trees.tree import Node, Tree
 from foldwise.render.conditions import Condition, branch_conditions, label_words, one_line, prediction_of
 from foldwise.render.plots.canvas import shortened

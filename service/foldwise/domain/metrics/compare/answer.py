@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput, quoted
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.schema import Finding, Model
 from foldwise.domain.metrics.metric import Interval, Omissible, defined
-from foldwise.domain.model import Finding, Model
 
 TestName: TypeAlias = Literal[
     "corrected_t",

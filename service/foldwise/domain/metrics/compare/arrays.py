@@ -4,18 +4,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.limits import Limits
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import Table
 from foldwise.domain.metrics.compare.answer import Comparison, Question, TestName, choose_test
 from foldwise.domain.metrics.compare.datasets import friedman, wilcoxon
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows, compare_with_bound
-from foldwise.domain.metrics.given import Given
+from foldwise.domain.metrics.inputs.columns import Given
+from foldwise.domain.metrics.inputs.outputs import Outputs, read_classes, read_numbers
+from foldwise.domain.metrics.inputs.requests import CompareRequest, Numbers, Output, refuse_unused
 from foldwise.domain.metrics.outcomes import Outcomes
-from foldwise.domain.metrics.outputs import Outputs, read_classes, read_numbers
 from foldwise.domain.metrics.registry import find_metric, resolve_metrics
-from foldwise.domain.metrics.requests import CompareRequest, Numbers, Output, refuse_unused
-from foldwise.domain.model import Finding
-from foldwise.domain.table import Table
 
 # Wilcoxon's shift takes every pair of datasets.
 MAX_DATASETS = 1_000

@@ -8,7 +8,8 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare.answer import (
     Comparison,
     Evidence,
@@ -18,7 +19,6 @@ from foldwise.domain.metrics.compare.answer import (
     pair_of,
     verdict,
 )
-from foldwise.domain.model import Finding
 
 # Differences that are equal as typed, such as 0.3 - 0.2 and 0.2 - 0.1, agree to this many digits.
 _DIGITS = 12

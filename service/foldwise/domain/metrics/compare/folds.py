@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare.answer import (
     Comparison,
     Evidence,
@@ -15,10 +16,9 @@ from foldwise.domain.metrics.compare.answer import (
     compare_pairs,
 )
 from foldwise.domain.metrics.compare.paired import five_by_two_both, five_by_two_f, five_by_two_t, t_test
-from foldwise.domain.metrics.corrected_t import FoldDesign, corrected_spread
+from foldwise.domain.metrics.inputs.requests import CompareRequest
+from foldwise.domain.metrics.intervals.corrected_t import FoldDesign, corrected_spread
 from foldwise.domain.metrics.metric import Metric
-from foldwise.domain.metrics.requests import CompareRequest
-from foldwise.domain.model import Finding
 
 _FIVE_BY_TWO: dict[TestName, Callable[[Floats, float], Evidence]] = {
     "5x2cv_both": five_by_two_both,

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy import special, stats
 
-from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.core.arrays import Flags, Floats
 from foldwise.domain.metrics.compare.answer import Evidence
-from foldwise.domain.metrics.corrected_t import Spread
+from foldwise.domain.metrics.intervals.corrected_t import Spread
 
 
 def _ratio(signal: float, noise: float) -> float:

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from foldwise.domain.arrays import Codes, Flags, Floats
-from foldwise.domain.errors import InvalidInput, quoted
-from foldwise.domain.limits import Limits
-from foldwise.domain.metrics.bootstrap import Confidence, bootstrap_scores
+from foldwise.domain.core.arrays import Codes, Flags, Floats
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare import answer
 from foldwise.domain.metrics.compare.answer import Comparison, Evidence, Question, TestName
 from foldwise.domain.metrics.compare.paired import mcnemar, t_test
-from foldwise.domain.metrics.corrected_t import Spread, deviation
 from foldwise.domain.metrics.curves import delong
 from foldwise.domain.metrics.curves.scored import Scored
+from foldwise.domain.metrics.inputs.requests import Alternative, CompareRequest
+from foldwise.domain.metrics.intervals.bootstrap import Confidence, bootstrap_scores
+from foldwise.domain.metrics.intervals.corrected_t import Spread, deviation
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
-from foldwise.domain.metrics.requests import Alternative, CompareRequest
 from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies
-from foldwise.domain.model import Finding
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.metrics.curves.scored import Curve, Scored
+from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.registry import find_metric
 

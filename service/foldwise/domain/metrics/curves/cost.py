@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import isotonic_regression
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.errors import InvalidInput
-from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.schema import Model
 from foldwise.domain.metrics.curves.scored import Curve, Scored, Sweep, with_nulls
+from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.metric import Metric, defined
 from foldwise.domain.metrics.tallies import Tallies
-from foldwise.domain.model import Model
 
 
 class CostPoint(Model):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from foldwise.domain.arrays import Floats
+from foldwise.domain.core.arrays import Floats
 from foldwise.domain.metrics.curves.scored import Scored
 from foldwise.domain.metrics.metric import Interval
 

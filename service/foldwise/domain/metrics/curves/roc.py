@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, with_config
 
-from foldwise.domain.arrays import Floats
-from foldwise.domain.metrics.bootstrap import Confidence
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.schema import Finding, Model
 from foldwise.domain.metrics.classification import f_score, precision
 from foldwise.domain.metrics.curves.delong import delong_interval
 from foldwise.domain.metrics.curves.scored import MAX_POINTS, Curve, Scored, with_nulls
+from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import lacks_width, measure
 from foldwise.domain.metrics.registry import find_metric
-from foldwise.domain.model import Finding, Model
 
 # Thresholds whose merits are this close, relative to the best, do equally well.
 _TIE = 1e-12

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from foldwise.domain.arrays import Flags, Floats
+from foldwise.domain.core.arrays import Flags, Floats
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.schema import Finding, Label, Model
+from foldwise.domain.core.target import Target
 from foldwise.domain.metrics import kernels
 from foldwise.domain.metrics.metric import Interval, Omissible
 from foldwise.domain.metrics.outcomes import Outcomes, lazy
 from foldwise.domain.metrics.tallies import Confusion, Tallies
-from foldwise.domain.model import Finding, Label, Model
-from foldwise.domain.predictions import Predictions
-from foldwise.domain.target import Target
 
 MAX_POINTS = 10_000
 TWO_CLASSES = Target("y", "classification", (False, True), positive=1)

@@ -1,0 +1,182 @@
+from typing import Annotated, Any
+
+from fastapi import Body, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from foldwise.api.http.json_body import parse_json, validated
+from foldwise.api.http.params import (
+    Cascade,
+    DatasetFilter,
+    Key,
+    ServiceDep,
+    StatusFilter,
+    Wait,
+    WindowDep,
+    service_of,
+)
+from foldwise.api.http.responses import accepted, created
+from foldwise.api.http.routing import new_router
+from foldwise.api.http.uploads import FILE_PICKER, read_file
+from foldwise.api.routes import prediction
+from foldwise.domain.metrics.report import MetricsReport
+from foldwise.jobs.tree_record import TreeRequest
+from foldwise.render.exports.document import TreeDocument
+from foldwise.storage.jobs import Job
+from foldwise.usecases import jobs, resources, tree_evaluation, tree_reading, trees
+from foldwise.usecases.paging import Page
+from foldwise.usecases.tree_evaluation import EvaluateRequest, ImportanceQuery, Importances
+from foldwise.usecases.tree_prediction import load_predictor
+from foldwise.usecases.tree_reading import CompetingSplit, PruningPath, TreeNode
+from foldwise.usecases.trees import ExportFormat, StoredTree
+
+router = new_router("/trees", "trees")
+
+_IRIS = {"dataset_id": "iris", "target": "target"}
+_TRAINING_EXAMPLES: dict[str, Any] = {
+    "CART": {"value": _IRIS | {"params": {"max_depth": 3}}},
+    "C4.5": {"value": _IRIS | {"algorithm": "c45"}},
+    "Pruned regression": {
+        "value": {"dataset_id": "diabetes_progression", "target": "target", "params": {"ccp_alpha": "cv_1se"}}
+    },
+}
+_STUMP = {
+    "format": "foldwise-tree",
+    "version": 1,
+    "criterion": "gini",
+    "target": {"name": "play", "task": "classification", "classes": ["no", "yes"], "positive_label": "yes"},
+    "features": [{"name": "humidity", "type": "numeric"}],
+    "nodes": [
+        {"value": [0.5, 0.5], "n_samples": 4, "weight": 4, "impurity": 0.5, "children": [1, 2], "missing": 0}
+        | {"rules": [{"feature": "humidity", "threshold": 75}]},
+        {"value": [0, 1], "n_samples": 2, "weight": 2, "impurity": 0},
+        {"value": [1, 0], "n_samples": 2, "weight": 2, "impurity": 0},
+    ],
+}
+_IMPORT_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"$ref": "#/components/schemas/TreeDocument"}, "example": _STUMP},
+        **FILE_PICKER,
+    },
+}
+
+
+@router.post("", status_code=201, responses=accepted(StoredTree), summary="Train a tree")
+async def train_tree(
+    request: Annotated[TreeRequest, Body(openapi_examples=_TRAINING_EXAMPLES)],
+    response: Response,
+    service: ServiceDep,
+    key: Key = None,
+    wait: Wait = 60,
+) -> StoredTree:
+    """ID3, C4.5 or CART, on all rows or on one fold of a split. To learn how good it is, use /cv-jobs."""
+    job = await run_in_threadpool(trees.train_tree, service, request, key)
+    job = await jobs.wait(service, "tree", job.id, wait)
+    created(response, f"/trees/{job.id}", job)
+    return trees.describe(job)
+
+
+@router.post("/{id}/predict", summary="Predict with a tree", **prediction.ROUTE)
+async def predict_with_tree(id: str, request: Request, query: prediction.PredictQueryDep) -> Response:
+    """Send rows or a dataset's id as JSON, or a file in any form that /datasets takes. A file gives CSV.
+
+    An unseen category counts as missing. Every column that the tree tests must be present.
+    """
+    service = service_of(request)
+    predictor = await load_predictor(service, id)
+    ask = await prediction.read_ask(request, query, "tree", id)
+
+    def answer() -> Response:
+        return prediction.respond(predictor.answer(service, ask), ask)
+
+    return answer() if ask.is_small else await run_in_threadpool(answer)
+
+
+@router.post("/import", status_code=201, summary="Import a tree", openapi_extra={"requestBody": _IMPORT_BODY})
+async def import_tree(
+    request: Request, response: Response, service: ServiceDep, key: Key = None
+) -> StoredTree:
+    """Takes what `export?format=json` gives, as the body or as the form field `file`."""
+    file = await read_file(request)
+
+    # FastAPI would check a large document in the event loop, and other requests would wait.
+    def store() -> Job:
+        return trees.import_tree(
+            service, validated(TreeDocument, parse_json(file.data, service.settings)), key
+        )
+
+    job = await run_in_threadpool(store)
+    created(response, f"/trees/{job.id}")
+    return trees.describe(job)
+
+
+@router.get("", summary="List trees, newest first")
+def list_trees(
+    service: ServiceDep, window: WindowDep, dataset_id: DatasetFilter = None, status: StatusFilter = None
+) -> Page[StoredTree]:
+    return jobs.page(service, "tree", window, dataset_id, status).map(trees.describe)
+
+
+@router.get("/{id}", summary="Get a tree")
+async def get_tree(id: str, service: ServiceDep, wait: Wait = 0) -> StoredTree:
+    return trees.describe(await jobs.wait(service, "tree", id, wait))
+
+
+@router.delete("/{id}", status_code=204, summary="Delete a tree")
+def delete_tree(id: str, service: ServiceDep, cascade: Cascade = False) -> None:
+    resources.delete(service, "tree", id, cascade)
+
+
+@router.post("/{id}/cancel", summary="Stop training a tree")
+def cancel_tree(id: str, service: ServiceDep) -> StoredTree:
+    return trees.describe(jobs.cancel(service, "tree", id))
+
+
+@router.get("/{id}/nodes", summary="List a tree's nodes")
+def list_nodes(id: str, service: ServiceDep, window: WindowDep) -> Page[TreeNode]:
+    """The root comes first, then level by level."""
+    return tree_reading.list_nodes(service, id, window)
+
+
+@router.get("/{id}/nodes/{node}/splits", summary="List the splits that competed at a node")
+def list_competing_splits(
+    id: str,
+    node: Annotated[int, Path(openapi_examples={"root": {"value": 0}})],
+    service: ServiceDep,
+    window: WindowDep,
+) -> Page[CompetingSplit]:
+    """The best split of each feature on the node's training rows, best first."""
+    return tree_reading.list_competing_splits(service, id, node, window)
+
+
+@router.get("/{id}/pruning-path", summary="Get a tree's cost-complexity pruning path")
+def get_pruning_path(id: str, service: ServiceDep) -> PruningPath:
+    return tree_reading.pruning_path_of(service, id)
+
+
+@router.get("/{id}/importances", summary="Get permutation importance beside impurity importance")
+def get_importances(id: str, query: Annotated[ImportanceQuery, Query()], service: ServiceDep) -> Importances:
+    """Permutation importance is measured only on rows that the tree did not learn from."""
+    return tree_evaluation.tree_importances(service, id, query)
+
+
+@router.post("/{id}/evaluate", summary="Score a tree on a dataset")
+def evaluate_tree(
+    id: str,
+    request: Annotated[EvaluateRequest, Body(openapi_examples={"iris": {"value": {"dataset_id": "iris"}}})],
+    service: ServiceDep,
+) -> MetricsReport:
+    """The answer is that of /metrics. On the rows that the tree learned from, it flatters."""
+    return tree_evaluation.evaluate_tree(service, id, request)
+
+
+@router.get(
+    "/{id}/export",
+    response_model=TreeDocument,
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
+    summary="Export a tree",
+)
+def export_tree(id: str, service: ServiceDep, format: ExportFormat = "json") -> Response:
+    """`json`, `sql` and `python` predict as the service does; `text`, `rules` and `dot` are for reading."""
+    media_type = "application/json" if format == "json" else "text/plain"
+    return Response(trees.export_tree(service, id, format), media_type=media_type)

@@ -1,0 +1,74 @@
+"""A typed table in memory. It never changes, so what is derived from a column can be cached on it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from foldwise.domain.core.arrays import Flags, Floats
+from foldwise.domain.core.errors import unknown
+from foldwise.domain.core.schema import MAX_EXACT_INTEGER, Label
+
+ColumnType: TypeAlias = Literal["numeric", "categorical", "date"]
+EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    type: ColumnType
+    values: Floats
+    """Numbers, seconds since 1970 (UTC), or positions in `categories`. NaN is missing."""
+    categories: tuple[Label, ...] = ()
+    """Sorted, and all of one kind: text (by code point), numbers or booleans."""
+
+    @cached_property
+    def missing(self) -> Flags:
+        return np.isnan(self.values)
+
+    @cached_property
+    def n_missing(self) -> int:
+        return int(np.count_nonzero(self.missing))
+
+    def label(self, value: float) -> Label | None:
+        """One of `values` as the user wrote it."""
+        if value != value:
+            return None
+        if self.type == "categorical":
+            return self.categories[int(value)]
+        return date_text(value) if self.type == "date" else plain_number(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    n_rows: int
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str) -> Column:
+        if name not in self.by_name:
+            raise unknown("column", name, self.by_name)
+        return self.by_name[name]
+
+
+def plain_number(value: float) -> int | float:
+    value = float(value)
+    return int(value) if value.is_integer() and abs(value) <= MAX_EXACT_INTEGER else value
+
+
+def date_seconds(text: str) -> float | None:
+    """Of an ISO 8601 date, which is in UTC unless it says otherwise. None for any other text."""
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except ValueError:
+        return None
+
+
+def date_text(seconds: float) -> str:
+    return (EPOCH + timedelta(seconds=float(seconds))).isoformat().removesuffix("T00:00:00")

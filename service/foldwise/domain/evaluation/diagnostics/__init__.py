@@ -1,0 +1,1 @@
+"""Explain a search's result, and warn of what weakens it."""

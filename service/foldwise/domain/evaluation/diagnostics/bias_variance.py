@@ -1,0 +1,52 @@
+"""Divide the winner's loss into bias and variance (Domingos, 2000), from refits on bootstrap samples."""
+
+import numpy as np
+
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.evaluation.request import BiasVariancePlan
+from foldwise.domain.evaluation.result import BiasVariance
+from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.resampling.nesting import resolve_test, set_aside
+from foldwise.domain.resampling.plans import Holdout, Predefined
+
+
+def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> BiasVariance | None:
+    study = trials.study
+    train, test = one_part_aside(study)
+    y, weight = study.problem.y[test], study.problem.weights_at(test)
+    if weight is not None and not weight.any():
+        return None
+    random = np.random.default_rng(study.request.seed)
+    samples = [Fold(random.choice(train, len(train)), test) for _ in range(plan.rounds)]
+    # A sample that the winner cannot be fitted on must not cost the user the whole search.
+    models = [Predictions.from_arrays(fit) for fit in trials.run([[winner]], samples) if "error" not in fit]
+    if len(models) < 2:
+        return None
+    answers = np.array([(m.values[:, 0] if m.labels is None else m.labels)[m.index[0]] for m in models])
+    if n_classes := len(study.problem.target.classes):
+        main = np.argmax([(answers == label).sum(axis=0) for label in range(n_classes)], axis=0)
+        losses = [answers != y, [main != y], answers != main]
+    else:
+        main = answers.mean(axis=0)
+        losses = [(answers - y) ** 2, [(main - y) ** 2], (answers - main) ** 2]
+    total, bias, variance = (float(np.average(np.mean(loss, axis=0), weights=weight)) for loss in losses)
+    return BiasVariance(
+        loss="error_rate" if n_classes else "mse", expected_loss=total, bias=bias, variance=variance
+    )
+
+
+def one_part_aside(study: Study) -> Fold:
+    """A quarter of the rows, with the groups or the time order that the job's plan respects."""
+    if isinstance(study.plan, Predefined):
+        # Only the user knows what these folds keep apart.
+        return study.folds[0]
+    data = study.table, study.rows, study.table.column(study.request.target), study.problem.target.task
+    part = resolve_test(Holdout(test_size=0.25), study.plan, *data, study.request.seed, study.limits)
+    fold = set_aside(part, study.plan, *data)
+    if not len(fold.train):
+        raise InvalidInput("The gap leaves no rows to train on.")
+    return fold

@@ -1,0 +1,57 @@
+"""How the winner's score grows with its training rows."""
+
+import math
+
+import numpy as np
+
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.evaluation.request import LearningCurvePlan
+from foldwise.domain.evaluation.result import LearningCurve, LearningPoint
+from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.search.scores import defined_mean, defined_std
+from foldwise.domain.evaluation.search.study import Study, count_curve_folds
+from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.metrics.metric import defined
+from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.resampling.plans import KFold, LeaveOneOut, TimeSeries
+from foldwise.domain.resampling.splitters import make_folds
+
+
+def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -> LearningCurve:
+    study = trials.study
+    folds = _folds(study)
+    points = []
+    for share in sorted(plan.shares):
+        smaller = [Fold(_some_of(fold.train, share, study), fold.test) for fold in folds]
+        # A model may fail on few rows, as knn does with fewer than its neighbours: that point is undefined.
+        train, test = np.transpose(
+            [
+                (np.nan, np.nan) if "error" in outcome else (outcome["train"][0, 0], outcome["test"][0, 0])
+                for outcome in trials.run([[winner]], smaller)
+            ]
+        )
+        point = LearningPoint(
+            share=share,
+            n_train=round(float(np.mean([len(fold.train) for fold in smaller]))),
+            train=defined(float(defined_mean(train))),
+            test=defined(float(defined_mean(test))),
+            test_std=defined(float(defined_std(test))),
+        )
+        points.append(point)
+    return LearningCurve(metric=study.metrics[0].name, points=points)
+
+
+def _folds(study: Study) -> list[Fold]:
+    plan, folds, count = study.plan, study.folds, count_curve_folds(study.plan, study.folds)
+    if isinstance(plan, LeaveOneOut) and count < len(folds):
+        pooled = KFold(k=count, group_by=plan.group_by, seed=study.request.seed)
+        folds = make_folds(pooled, study.table, study.rows, None, None)
+    return [folds[number] for number in range(count)]
+
+
+def _some_of(train: Rows, share: float, study: Study) -> Rows:
+    """The latest rows of a time series; else a random choice, which each larger share contains."""
+    count = math.ceil(share * len(train))
+    if isinstance(study.plan, TimeSeries):
+        return train[-count:]
+    return train[np.sort(np.random.default_rng(study.request.seed).permutation(len(train))[:count])]

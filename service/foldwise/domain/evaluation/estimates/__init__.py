@@ -1,0 +1,1 @@
+"""Estimate how well a search's winner will do on new rows."""

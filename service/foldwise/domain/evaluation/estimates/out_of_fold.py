@@ -1,0 +1,89 @@
+"""One model's out-of-fold predictions beside the truth: enough to score, plot or compare it again."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from foldwise.domain.core.archive import from_archive, to_archive
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.target import Target
+from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.metrics.inputs.outputs import metrics_served
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.outcomes import Outcomes
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.resampling.plans import PLANS
+from foldwise.domain.tasks.task import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    layout: Layout
+    target: Target
+    y: Floats
+    weight: Floats | None
+    predictions: Predictions
+
+    @classmethod
+    def of(cls, problem: Problem, layout: Layout, predictions: Predictions) -> Self:
+        return cls(
+            layout, problem.target, problem.y[layout.rows], problem.weights_at(layout.rows), predictions
+        )
+
+    def to_bytes(self) -> bytes:
+        layout = self.layout
+        header = {"plan": layout.plan.model_dump(), "target": vars(self.target)}
+        sizes = np.array([layout.n_train, layout.n_test])
+        arrays = {"rows": layout.rows, "sizes": sizes, "y": self.y, "weight": self.weight}
+        return to_archive(header, arrays | self.predictions.to_arrays())
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Self:
+        header, arrays = from_archive(stored)
+        layout = Layout(PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
+        target = Target.from_json(header["target"])
+        return cls(layout, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.target, self.y, self.predictions)
+
+    @property
+    def decides(self) -> bool:
+        return self.predictions.labels is not None or "labels" in metrics_served(
+            self.predictions, self.target
+        )
+
+    def answers(self, part: slice = slice(None)) -> tuple[Floats, Floats | None]:
+        """Each row's number or class position, and its score: the positive class's, or one a class."""
+        index, labels = self.predictions.index[0, part], self.predictions.labels
+        values = self.predictions.values[index]
+        if not self.target.classes:
+            return values[:, 0], None
+        if not self.decides:
+            raise InvalidInput("This job was given scores that only rank, so it predicts no classes.")
+        decided = (self.target.decide(values) if labels is None else labels[index]).astype(np.float64)
+        if not values.shape[1]:
+            return decided, None
+        return decided, values if self.target.positive is None else values[:, self.target.positive]
+
+    def fold_scores(self, metric: Metric) -> Floats:
+        return np.array([self.score(metric, part) for part in self.layout.parts()])
+
+    def score(self, metric: Metric, part: slice = slice(None)) -> float:
+        weight = None if self.weight is None else self.weight[part]
+        return float(score([metric], self.target, self.y[part], self.predictions.at(part), weight)[0, 0])
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two jobs of one dataset whose folds test the same rows, truths and weights."""
+        layout = self.layout
+        order = np.lexsort((layout.rows, layout.fold_numbers))
+        digest = hashlib.sha256(layout.n_train.tobytes() + layout.n_test.tobytes())
+        for array in (layout.rows, self.y, self.weight):
+            digest.update(b"" if array is None else array[order].tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Run a grid search with cross-validation."""

@@ -1,0 +1,172 @@
+"""Score every candidate on every fold, and pick the winner."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.domain.core.arrays import Arrays, Flags, Floats, Rows
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.search.scores import Scores, defined_mean, merit
+from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.metrics.scoring import score
+from foldwise.domain.resampling.fold import Folds
+from foldwise.domain.trees.candidates import sharing_groups
+from foldwise.domain.trees.params import TreeParams
+
+# Candidates times rows whose predictions are held at once, at 4 bytes each.
+_HELD_AT_ONCE = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    layout: Layout
+    scores: Scores
+    samples: Floats
+    """(candidates, metrics, parts): scores on parts that share no test row; the folds, if they share none."""
+    order: NDArray[np.intp]
+    """The winner, then the others from the best down."""
+    predictions: Predictions
+    """The winner's, for `layout.rows`."""
+
+    @property
+    def winner(self) -> int:
+        return int(self.order[0])
+
+
+def cross_validate(trials: Trials, folds: Folds) -> Contest:
+    study = trials.study
+    sheet = _ScoreSheet(study, Layout.of(study.plan, folds), len(study.candidates))
+    groups = _groups(study.candidates, max(len(sheet.layout.rows), len(study.rows)))
+    outcomes = trials.run([[study.candidates[number] for number in group] for group in groups], folds)
+    leader, predictions = -1, None
+    for group in groups:
+        pooled = sheet.record(group, list(islice(outcomes, len(folds))))
+        leader = int(sheet.ranking()[0])
+        if pooled is not None and leader in group:
+            predictions = pooled.of_models([group.index(leader)]).trimmed()
+    next(outcomes, None)
+    if predictions is None:
+        raise InvalidInput(f"No candidate could be fitted: {sheet.scores.errors[0]}")
+    order = sheet.ranking()
+    if study.request.select == "one_se" and (winner := sheet.smallest_within_one_se(order)) != leader:
+        order = np.concatenate([[winner], order[order != winner]])
+        again = trials.of_winner(study.candidates[winner], folds)
+        predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in again], axis=1)
+    return Contest(sheet.layout, sheet.scores, sheet.samples, order, predictions)
+
+
+def score_external(study: Study, predictions: Predictions) -> Contest:
+    sheet = _ScoreSheet(study, Layout.of(study.plan, study.folds), 1)
+    unknown = {"train": np.full((1, len(study.metrics)), np.nan), "n_leaves": np.full(1, np.nan)}
+    outcomes = [
+        {"test": sheet.score(predictions, part), "converged": np.array(True), **unknown}
+        | predictions.at(part).trimmed().to_arrays()
+        for part in sheet.layout.parts()
+    ]
+    sheet.record([0], outcomes)
+    return Contest(sheet.layout, sheet.scores, sheet.samples, sheet.ranking(), predictions)
+
+
+def _groups(candidates: Sequence[Candidate], n_rows: int) -> list[list[int]]:
+    """The candidates that are fitted together."""
+    by_fit = defaultdict(list)
+    for number, candidate in enumerate(candidates):
+        by_fit[candidate.fit].append(number)
+    trees, others = [], defaultdict[str, list[int]](list)
+    for numbers in by_fit.values():
+        algorithm, settings = candidates[numbers[0]].algorithm, candidates[numbers[0]].settings
+        if isinstance(settings, TreeParams):
+            trees.append((settings, numbers))
+        else:
+            any_size = {name: None if name == "n_estimators" else value for name, value in settings.items()}
+            others[repr((algorithm, any_size))] += numbers
+    groups = list(others.values())
+    for sharing in sharing_groups([settings for settings, _ in trees]):
+        groups.append([number for tree in sharing for number in trees[tree][1]])
+    size = max(1, _HELD_AT_ONCE // n_rows)
+    return [group[start : start + size] for group in groups for start in range(0, len(group), size)]
+
+
+class _ScoreSheet:
+    """Filled in a group at a time, so that only one group's predictions are ever in memory."""
+
+    def __init__(self, study: Study, layout: Layout, n_candidates: int) -> None:
+        self.study, self.layout = study, layout
+        self.y, self.weight = study.problem.y[layout.rows], study.problem.weights_at(layout.rows)
+        self.scores = Scores.blank(n_candidates, len(study.metrics), len(layout.n_test))
+        # Until it is scored a candidate counts as failed, and so cannot lead.
+        self.scores.errors[:] = "It was not tried."
+        self.samples, self.blocks = self.scores.folds, []
+        self.answerable = self._answerable_folds()
+        if n_candidates > 1 and not layout.folds_are_samples:
+            self.blocks = layout.blocks(study.table, study.request.seed)
+            self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
+
+    def _answerable_folds(self) -> Flags:
+        """Where an undefined score is a candidate's fault.
+
+        Without a positive row, F1 is undefined for the right answers and 0 for a false alarm.
+        """
+        layout, n_classes = self.layout, len(self.study.problem.target.classes)
+        if layout.one_row_folds or self.study.metrics[0].needs != "labels" or len(self.scores.mean) == 1:
+            return np.full(len(layout.n_test), not layout.one_row_folds)
+        truth = Predictions(
+            np.eye(n_classes), self.y.astype(np.int32)[None], np.arange(n_classes, dtype=np.int32)
+        )
+        return np.isfinite([self.score(truth, part, [0])[0, 0] for part in layout.parts()])
+
+    def score(self, predictions: Predictions, part: slice | Rows, wanted: Sequence[int] = ()) -> Floats:
+        metrics = [self.study.metrics[at] for at in wanted] or self.study.metrics
+        weight = None if self.weight is None else self.weight[part]
+        return score(metrics, self.study.problem.target, self.y[part], predictions.at(part), weight).T
+
+    def record(self, group: list[int], outcomes: list[Arrays]) -> Predictions | None:
+        """Takes one outcome a fold. Gives the group's out-of-fold predictions, unless it failed."""
+        scores = self.scores
+        scores.errors[group] = next((str(outcome["error"]) for outcome in outcomes if "error" in outcome), "")
+        if scores.errors[group[0]]:
+            return None
+
+        def by_fold(name: str) -> Floats:
+            return np.stack([outcome[name] for outcome in outcomes], axis=-1)
+
+        predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in outcomes], axis=1)
+        scores.folds[group] = by_fold("test")
+        scores.train[group] = defined_mean(by_fold("train"))
+        scores.n_leaves[group] = defined_mean(by_fold("n_leaves"))
+        scores.converged[group] = by_fold("converged").all()
+        pooled = self.score(predictions, slice(None))
+        if self.layout.one_row_folds:
+            # A row's absence lowers its own class's score, so pooled ranks are biased against the truth.
+            pooled[:, [metric.ranks for metric in self.study.metrics]] = np.nan
+        scores.pooled[group] = pooled
+        scores.mean[group] = pooled if self.layout.one_row_folds else defined_mean(scores.folds[group])
+        if self.blocks:
+            wanted = self.study.estimated
+            by_block = [self.score(predictions, block, wanted) for block in self.blocks]
+            self.samples[np.ix_(group, wanted)] = np.stack(by_block, axis=-1)
+        return predictions
+
+    def ranking(self) -> NDArray[np.intp]:
+        return self.scores.ranking(self.study.metrics[0], self.answerable)
+
+    def smallest_within_one_se(self, order: NDArray[np.intp]) -> int:
+        best, scores = order[0], self.scores
+        samples = self.samples[best, 0][np.isfinite(self.samples[best, 0])]
+        standard_error = samples.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else 0
+        merits = merit(self.study.metrics[0], scores.mean[order, 0])
+        n_undefined = scores.count_undefined(self.answerable)[order]
+        close = (
+            (merits >= merits[0] - standard_error)
+            & (n_undefined == n_undefined[0])
+            & (scores.errors[order] == "")
+        )
+        return int(order[close][scores.n_leaves[order[close]].argmin()])

@@ -1,0 +1,47 @@
+"""Refuse a study that is well formed, but sure to fail once it runs."""
+
+import numpy as np
+
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.evaluation.diagnostics.bias_variance import one_part_aside
+from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.learners.sklearn import foreseen_fault
+from foldwise.domain.resampling.fold import Folds
+from foldwise.domain.resampling.nesting import inner_folds
+
+_MOST_REHEARSALS = 100
+
+
+def refuse_hopeless(study: Study) -> None:
+    if study.external is not None:
+        return
+    _check_folds(study, study.folds)
+    if study.outer_folds is not None:
+        table, problem = study.table, study.problem
+        smallest = study.outer_folds[int(study.outer_folds.sizes()[:, 0].argmin())].train
+        target = table.column(study.request.target), problem.target.task
+        try:
+            _check_folds(study, inner_folds(study.plan, table, smallest, *target, study.limits))
+        except InvalidInput as error:
+            raise InvalidInput(f"Within the smallest training part of nested: {error}") from None
+    if study.request.bias_variance:
+        try:
+            one_part_aside(study)
+        except InvalidInput as error:
+            raise InvalidInput(f"bias_variance cannot set a quarter of the rows aside: {error}") from None
+
+
+def _check_folds(study: Study, folds: Folds) -> None:
+    problem = study.problem
+    if problem.weight is not None and not problem.weight[study.rows].all():
+        weighted = folds.class_counts((problem.weight > 0).astype(np.int32), 2)[:, 0, 1]
+        if not weighted.all():
+            raise InvalidInput(f"Every training row of fold {weighted.argmin()} has weight 0.")
+    if len(study.candidates) > _MOST_REHEARSALS:
+        return
+    for candidate in study.candidates:
+        given = candidate.settings
+        fault = isinstance(given, dict) and foreseen_fault(candidate.algorithm, given, problem, folds)
+        if not fault:
+            return
+    raise InvalidInput(f"No candidate can be fitted: {fault}")

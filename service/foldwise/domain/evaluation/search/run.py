@@ -1,0 +1,185 @@
+"""A whole cross-validation job, from a settled study to its result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import Table
+from foldwise.domain.evaluation.diagnostics.baseline import baseline_scores, diagnose
+from foldwise.domain.evaluation.diagnostics.bias_variance import bias_variance
+from foldwise.domain.evaluation.diagnostics.data_findings import data_findings
+from foldwise.domain.evaluation.diagnostics.learning_curve import learning_curve
+from foldwise.domain.evaluation.diagnostics.search_findings import search_findings
+from foldwise.domain.evaluation.estimates.estimate import check_requirement, estimate, resampled_value
+from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.estimates.optimism import optimism
+from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
+from foldwise.domain.evaluation.estimates.point632 import point632
+from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan
+from foldwise.domain.evaluation.result import (
+    CandidateResult,
+    Estimate,
+    Method,
+    MetricValues,
+    NestedResult,
+    OuterFold,
+    SearchResult,
+)
+from foldwise.domain.evaluation.search.cross_validation import Contest, cross_validate, score_external
+from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.domain.evaluation.search.executor import Executor
+from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.search.nested import Nested, nested_search
+from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.metrics.metric import defined
+from foldwise.domain.metrics.registry import find_metric
+from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.resampling.plans import Bootstrap
+from foldwise.domain.trees.data.presort import rank_columns
+from foldwise.domain.trees.fit import fit_tree
+from foldwise.domain.trees.params import TreeParams
+from foldwise.domain.trees.prediction.predict import predict
+from foldwise.domain.trees.tree import Tree
+
+
+class Searched(NamedTuple):
+    result: SearchResult
+    """Without `tree_id` and `feature_importances`, which come with storing the tree."""
+    standings: Standings
+    out_of_fold: OutOfFold
+    nested: OutOfFold | None
+    """The predictions for the outer folds."""
+    winner: Candidate | None
+    tree: Tree | None
+
+
+def run_search(study: Study, executor: Executor) -> Searched:
+    trials, request, target = Trials(study, executor), study.request, study.problem.target
+    executor.report(0, study.n_fits)
+    if any(isinstance(candidate.settings, TreeParams) for candidate in study.candidates):
+        # Left to the first fold, it would use one thread while the other folds wait.
+        rank_columns(study.problem.features, executor.threads)
+    contest = (
+        cross_validate(trials, study.folds)
+        if study.external is None
+        else score_external(study, study.external)
+    )
+    winner = study.candidates[contest.winner] if study.candidates else None
+    problem = winner.deciding(study.problem) if winner else study.problem
+    out_of_fold = OutOfFold.of(problem, contest.layout, contest.predictions)
+    tree = tested = nested = curve = decomposition = None
+    if winner is not None:
+        if isinstance(winner.settings, TreeParams):
+            tree = fit_tree(problem, study.rows, winner.settings, executor.threads)
+        tested = _on_test_rows(trials, winner, tree)
+        if request.nested is not None and study.outer_folds is not None:
+            nested = nested_search(trials, request.nested, study.outer_folds)
+        if isinstance(request.learning_curve, LearningCurvePlan):
+            curve = learning_curve(trials, winner, request.learning_curve)
+        if isinstance(request.bias_variance, BiasVariancePlan):
+            decomposition = bias_variance(trials, winner, request.bias_variance)
+
+    estimates = _estimates(trials, contest, out_of_fold, tested, nested)
+    requirements = [check_requirement(r, estimates[find_metric(r.metric).name]) for r in request.require]
+    baseline, first = baseline_scores(study, contest.layout), (contest.winner, 0)
+    findings = [*problem.findings, *data_findings(study, contest.layout), *search_findings(study, contest)]
+    test = None if tested is None else _values(study, tested)
+    if test is not None:
+        findings += [m.undefined(" on the test rows") for m in study.metrics if test[m.name] is None]
+    standings = Standings(
+        [study.candidates[number].params for number in contest.order] if winner else [{}],
+        [metric.name for metric in study.metrics],
+        contest.scores.in_order(contest.order),
+    )
+    estimated = estimates[study.metrics[0].name]
+    if estimated.value is not None and estimated.ci is None:
+        message = "The estimate has no interval, because it rests on a single row, group or fold."
+        findings.append(Finding(code="no_interval", message=message))
+    result = SearchResult(
+        estimate=estimated,
+        best=_best(trials, contest, standings.at(0)),
+        baseline=MetricValues(metrics=_named(study, baseline)),
+        diagnosis=diagnose(
+            study.metrics[0], contest.scores.train[first], contest.scores.mean[first], baseline[0]
+        ),
+        test=None if test is None else MetricValues(metrics=test),
+        nested=None if nested is None else _nested_result(study, nested),
+        passed=all(requirement.passed for requirement in requirements) if requirements else None,
+        requirements=requirements,
+        learning_curve=curve,
+        bias_variance=decomposition,
+        task=target.task,
+        classes=list(target.classes) or None,
+        positive_label=request.positive_label,
+        n_rows=len(problem.rows),
+        n_candidates=len(contest.order),
+        n_folds=len(study.folds),
+        warnings=findings,
+    )
+    executor.report(study.n_fits, study.n_fits)
+    return Searched(result, standings, out_of_fold, nested.out_of_fold if nested else None, winner, tree)
+
+
+def _on_test_rows(trials: Trials, winner: Candidate, tree: Tree | None) -> OutOfFold | None:
+    study, rows = trials.study, trials.study.test_rows
+    if rows is None or study.request.test is None:
+        return None
+    if tree is None:
+        (outcome,) = trials.of_winner(winner, [Fold(study.rows, rows)])
+        predictions = Predictions.from_arrays(outcome)
+    else:
+        predictions = predict(tree, Table(study.problem.features, study.table.n_rows), rows)
+    layout = Layout(study.request.test, rows, np.array([len(study.rows)]), np.array([len(rows)]))
+    return OutOfFold.of(winner.deciding(study.problem), layout, predictions)
+
+
+def _estimates(
+    trials: Trials, contest: Contest, out_of_fold: OutOfFold, tested: OutOfFold | None, nested: Nested | None
+) -> dict[str, Estimate]:
+    """For the first metric and the required ones, from the evidence that the search has touched least."""
+    study = trials.study
+    method: Method = "resampling"
+    evidence, excess, seed = out_of_fold, np.zeros(len(study.metrics)), study.request.seed
+    if tested is not None:
+        method, evidence = "test_set", tested
+    elif nested is not None:
+        method, evidence = "nested_cv", nested.out_of_fold
+    elif len(contest.order) > 1:
+        method, excess = "bias_corrected", optimism(contest, study.metrics[0], seed)
+    threads = trials.executor.threads
+    found = (
+        estimate(study, evidence, study.metrics[at], method, excess[at], threads) for at in study.estimated
+    )
+    return {estimated.metric: estimated for estimated in found}
+
+
+def _best(trials: Trials, contest: Contest, best: CandidateResult) -> CandidateResult:
+    if trials.study.external is not None or not isinstance(trials.study.plan, Bootstrap):
+        return best
+    summaries = {
+        name: best.metrics[name].model_copy(
+            update={"point632": defined(plain), "point632_plus": defined(plus)}
+        )
+        for name, plain, plus in zip(best.metrics, *point632(trials, contest), strict=True)
+    }
+    return best.model_copy(update={"metrics": summaries})
+
+
+def _nested_result(study: Study, nested: Nested) -> NestedResult:
+    folds = [
+        OuterFold(params=winner.params, metrics=_named(study, scores))
+        for winner, scores in zip(nested.winners, nested.scores.T, strict=True)
+    ]
+    return NestedResult(metrics=_values(study, nested.out_of_fold), folds=folds)
+
+
+def _values(study: Study, evidence: OutOfFold) -> dict[str, float | None]:
+    return _named(study, np.array([resampled_value(evidence, metric) for metric in study.metrics]))
+
+
+def _named(study: Study, values: Floats) -> dict[str, float | None]:
+    return {metric.name: defined(value) for metric, value in zip(study.metrics, values, strict=True)}

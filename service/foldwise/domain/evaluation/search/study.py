@@ -1,0 +1,174 @@
+"""A request settled against its table. All that can be known to be wrong is refused here, before any fit."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+from foldwise.domain.core.arrays import Rows
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.table import Table
+from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan, SearchRequest
+from foldwise.domain.evaluation.search.external import (
+    check_can_score,
+    check_whose_score,
+    external_predictions,
+)
+from foldwise.domain.evaluation.search.grid import Candidate, count_candidates, list_candidates
+from foldwise.domain.metrics.inputs.outputs import metrics_served
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.registry import find_metric, resolve_metrics
+from foldwise.domain.resampling.fold import Folds, over_rows
+from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set_aside
+from foldwise.domain.resampling.plans import KFold, LeaveOneOut, Plan, plan_columns
+from foldwise.domain.resampling.resolve import check_listing, resolve_plan
+from foldwise.domain.resampling.splitters import make_folds
+from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.tasks.task import Problem
+from foldwise.domain.trees.params import TreeParams
+
+# A learning curve is read by eye, so repeats past this many folds would add time and nothing to see.
+_CURVE_FOLDS = 10
+
+
+class StoredSplit(NamedTuple):
+    plan: Plan
+    folds: Folds
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    request: SearchRequest
+    """With its defaults filled in."""
+    table: Table
+    problem: Problem
+    limits: Limits
+    metrics: list[Metric]
+    candidates: list[Candidate]
+    plan: Plan
+    folds: Folds
+    rows: Rows
+    """What the search sees: the usable rows less `test_rows`."""
+    test_rows: Rows | None
+    outer_folds: Folds | None
+    external: Predictions | None
+    """The predictions that came with the request, fold after fold."""
+    n_fits: int
+
+    @property
+    def estimated(self) -> list[int]:
+        """The positions of the metrics that get an estimate: the first, and those that are required."""
+        required = {find_metric(requirement.metric).name for requirement in self.request.require}
+        return [at for at, metric in enumerate(self.metrics) if at == 0 or metric.name in required]
+
+
+def pose_problem(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Problem:
+    _check_combination(request)
+    reserved = plan_columns(stored.plan if stored else request.split, request.test, request.nested)
+    problem = build_problem(table, request, limits, reserved, needs_features=request.algorithm != "external")
+    if request.predictions is not None and request.positive_label is None:
+        check_whose_score(request.predictions, problem.target)
+    return problem
+
+
+def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limits: Limits) -> Study:
+    """`problem` comes from `pose_problem`, and so holds the whole request."""
+    request = cast(SearchRequest, problem.spec)
+    is_external = request.algorithm == "external"
+    plan = stored.plan if stored else request.split or KFold()
+    target, seed = (table.column(request.target), problem.target.task), request.seed
+
+    rows, test, test_rows = problem.rows, request.test, None
+    if test is not None:
+        test = resolve_test(test, plan, table, rows, *target, seed, limits)
+        rows, test_rows = set_aside(test, plan, table, rows, *target)
+    if stored:
+        folds = over_rows(stored.folds, rows, table.n_rows)
+    else:
+        plan = resolve_plan(plan, table, rows, *target, seed, limits)
+        folds = make_folds(plan, table, rows, *target)
+    nested, outer_folds = request.nested, None
+    if nested is not None:
+        nested = resolve_nested(nested, plan, table, rows, *target, seed, limits)
+        outer_folds = make_folds(nested, table, rows, *target)
+
+    curve = LearningCurvePlan() if request.learning_curve is True else request.learning_curve
+    decomposition = BiasVariancePlan() if request.bias_variance is True else request.bias_variance
+    n_candidates, n_outer = count_candidates(request), len(outer_folds or ())
+    n_fits = n_candidates * len(folds) * (1 + n_outer) + n_outer
+    n_fits += len(curve.shares) * count_curve_folds(plan, folds) if curve else 0
+    n_fits += decomposition.rounds if decomposition else 0
+    limits.check(
+        "max_fits", n_fits, f"{n_candidates:,} candidates on {len(folds):,} folds need {n_fits:,} fits"
+    )
+    check_listing(len(folds), len(rows), limits)
+
+    external = external_predictions(request, problem, folds) if is_external else None
+    candidates = [] if is_external else list_candidates(request, problem, limits)
+    if request.select == "one_se" and not all(isinstance(c.settings, TreeParams) for c in candidates):
+        raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
+    metrics = _metrics(request, problem, external)
+    if metrics[0].ranks and len(folds) > 1 and folds.sizes()[:, 1].max() == 1:
+        raise InvalidInput(
+            f"{metrics[0].name} needs folds of several rows; use kfold, or put another metric first."
+        )
+    settled = {
+        "split": None if stored else plan,
+        "test": test,
+        "nested": nested,
+        "metrics": [metric.name for metric in metrics],
+        "learning_curve": curve,
+        "bias_variance": decomposition,
+    }
+    request = request.model_copy(update=settled)
+    return Study(
+        request,
+        table,
+        problem,
+        limits,
+        metrics,
+        candidates,
+        plan,
+        folds,
+        rows,
+        test_rows,
+        outer_folds,
+        external,
+        n_fits,
+    )
+
+
+def count_curve_folds(plan: Plan, folds: Folds) -> int:
+    """A learning curve takes whole passes over the rows, or 10 folds in place of leave-one-out."""
+    if isinstance(plan, LeaveOneOut):
+        return min(len(folds), _CURVE_FOLDS)
+    one_pass = len(folds) // getattr(plan, "repeats", 1)
+    return min(len(folds), max(_CURVE_FOLDS // one_pass, 1) * one_pass)
+
+
+def _check_combination(request: SearchRequest) -> None:
+    if request.split_id is not None:
+        for field in ("split", "test"):
+            if getattr(request, field) is not None:
+                raise InvalidInput(f"{field} cannot go with split_id, whose folds are already fixed.")
+    if request.algorithm != "external":
+        if request.predictions is not None:
+            raise InvalidInput('predictions is for the algorithm "external".')
+        return
+    if request.split_id is None or request.predictions is None:
+        raise InvalidInput("external needs split_id, and predictions for the test rows of each of its folds.")
+    for field in ("params", "grid", "sample", "learning_curve", "bias_variance"):
+        if getattr(request, field):
+            raise InvalidInput(f"{field} cannot go with external, which fits nothing.")
+
+
+def _metrics(request: SearchRequest, problem: Problem, external: Predictions | None) -> list[Metric]:
+    metrics = resolve_metrics(request.metrics, problem.target, request.beta)
+    if external is not None and not request.metrics:
+        served = metrics_served(external, problem.target)
+        metrics = [metric for metric in metrics if metric.needs in served]
+    names = [*(metric.name for metric in metrics), *(requirement.metric for requirement in request.require)]
+    metrics = resolve_metrics(names, problem.target, request.beta)
+    if external is not None:
+        check_can_score(metrics, external, problem.target)
+    return metrics

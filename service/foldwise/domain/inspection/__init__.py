@@ -1,0 +1,1 @@
+"""Ways to examine a fitted model."""

@@ -1,0 +1,1 @@
+"""Every algorithm as a learner, and what it fits as a model."""

@@ -1,0 +1,1 @@
+"""Read the true values and predictions that a user supplies."""

@@ -1,0 +1,143 @@
+"""Settle a request against its table, refusing what cannot be learned."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.classes import read_classes
+from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.core.table import Column, Table
+from foldwise.domain.core.target import (
+    Target,
+    class_position,
+    conventional_positive,
+    cost_matrix,
+    rarer_class,
+)
+from foldwise.domain.tasks.features import choose_features
+from foldwise.domain.tasks.preprocess import fixed_fill, with_category
+from foldwise.domain.tasks.spec import Learning, Preprocess
+from foldwise.domain.tasks.task import Problem, infer_task
+
+# Sums of weighted squares stay finite below this, and above zero down to its inverse.
+LARGEST = 1e90
+
+
+def build_problem(
+    table: Table, spec: Learning, limits: Limits, reserved: Collection[str] = (), needs_features: bool = True
+) -> Problem:
+    """`reserved` names the columns that a resampling plan uses."""
+    column = table.column(spec.target)
+    features, findings = choose_features(table, spec, reserved)
+    if needs_features and not features:
+        reason = findings[0].message if findings else "Every column but the target is excluded or in use."
+        raise InvalidInput(f"There are no features to learn from. {reason}")
+    features = _with_fills(table, features, spec)
+    rows = _usable_rows(column, features, spec.preprocess, findings)
+    if (spec.task or infer_task(column)) == "classification":
+        target, y = _class_target(column, rows, spec, limits)
+    else:
+        target, y = _numeric_target(column, rows, spec), column.values
+    settled = {
+        "features": [feature.name for feature in features] or None,
+        "task": target.task,
+        "positive_label": None if target.positive is None else target.classes[target.positive],
+    }
+    weight = None if spec.weight is None else checked_weights(table.column(spec.weight), rows)
+    return Problem(spec.model_copy(update=settled), tuple(features), target, y, weight, rows, tuple(findings))
+
+
+def _with_fills(table: Table, features: list[Column], spec: Learning) -> list[Column]:
+    fill, impute = spec.preprocess.fill, spec.preprocess.impute
+    for name in (*fill, *(impute.keys() - {"*"} if isinstance(impute, dict) else ())):
+        if table.column(name).name in (spec.target, spec.weight):
+            raise InvalidInput(f"preprocess fills features only, and {quoted(name)} is not one.")
+    features = [
+        with_category(column, fill[column.name])
+        if column.name in fill and column.type == "categorical"
+        else column
+        for column in features
+    ]
+    for column in features:
+        if column.name in fill:
+            fixed_fill(column, fill[column.name])
+    return features
+
+
+def _usable_rows(
+    target: Column, features: list[Column], preprocess: Preprocess, findings: list[Finding]
+) -> Rows:
+    usable = ~target.missing
+    if not usable.any():
+        raise InvalidInput(f"The target {quoted(target.name)} is missing in every row.")
+    if target.n_missing:
+        message = f"Rows left out because they have no {quoted(target.name)}: {target.n_missing:,}."
+        findings.append(Finding(code="missing_target", message=message))
+    for column in features:
+        if column.name not in preprocess.fill and preprocess.imputation(column.name) == "drop_rows":
+            usable &= ~column.missing
+    rows = np.flatnonzero(usable).astype(np.int32)
+    if not len(rows):
+        raise InvalidInput("Every row has a missing cell, so drop_rows leaves none; impute them instead.")
+    if n_dropped := len(usable) - target.n_missing - len(rows):
+        message = f"Rows dropped because they have a missing cell: {n_dropped:,}."
+        findings.append(Finding(code="rows_dropped", message=message))
+    return rows
+
+
+def _numeric_target(column: Column, rows: Rows, spec: Learning) -> Target:
+    if column.type != "numeric":
+        raise InvalidInput(f"Regression needs a numeric target, and {quoted(column.name)} is {column.type}.")
+    for field in ("costs", "threshold", "positive_label"):
+        if getattr(spec, field) is not None:
+            raise InvalidInput(f"{field} is for classification, and the task is regression.")
+    _refuse_extreme_unit(column, rows)
+    return Target(column.name, "regression")
+
+
+def _class_target(column: Column, rows: Rows, spec: Learning, limits: Limits) -> tuple[Target, Floats]:
+    classes, codes = read_classes(column, rows, limits)
+    if len(classes) == 1:
+        raise InvalidInput(f"The target {quoted(column.name)} has only one class, {quoted(classes[0])}.")
+    if spec.costs is not None and spec.threshold is not None:
+        raise InvalidInput("Give costs or threshold, not both: each decides the predicted class.")
+    positive = conventional_positive(classes)
+    if len(classes) > 2:
+        for field in ("threshold", "positive_label"):
+            if getattr(spec, field) is not None:
+                raise InvalidInput(f"{field} is for two classes, and the target has {len(classes)}.")
+    elif spec.positive_label is not None:
+        positive = class_position(classes, spec.positive_label, "positive_label")
+    elif positive is None:
+        positive = rarer_class(codes)
+    costs = None if spec.costs is None else cost_matrix(classes, spec.costs)
+    y = np.full(len(column.values), np.nan)
+    y[rows] = codes
+    return Target(column.name, "classification", classes, positive, costs, spec.threshold), y
+
+
+def checked_weights(column: Column, rows: Rows) -> Floats:
+    name = quoted(column.name)
+    if column.type != "numeric":
+        raise InvalidInput(f"The weight column {name} is {column.type}; weights are numbers.")
+    weights = column.values[rows]
+    for fault, found in (("missing", np.isnan(weights)), ("negative", weights < 0)):
+        if found.any():
+            raise InvalidInput(f"The weight column {name} is {fault} in row {rows[found.argmax()]}.")
+    if not weights.any():
+        raise InvalidInput(f"The weight column {name} is zero in every row.")
+    _refuse_extreme_unit(column, rows)
+    return column.values
+
+
+def _refuse_extreme_unit(column: Column, rows: Rows) -> None:
+    largest = np.abs(column.values[rows]).max()
+    if largest > LARGEST:
+        raise InvalidInput(f"{quoted(column.name)} holds a number past {LARGEST:g}; use a larger unit.")
+    if 0 < largest < 1 / LARGEST:
+        raise InvalidInput(
+            f"{quoted(column.name)} holds only numbers below {1 / LARGEST:g}; use a smaller unit."
+        )

@@ -1,0 +1,51 @@
+"""What to learn: the part of a request that /trees and /cv-jobs share."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, StrictBool, StrictFloat
+
+from foldwise.domain.core.schema import Label, Model, Seed, Task, Text
+from foldwise.domain.core.target import Cost
+
+Imputation: TypeAlias = Literal["none", "mean", "median", "most_frequent", "drop_rows"]
+Threshold: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+ParamValue: TypeAlias = Label | StrictFloat | list[Label] | dict[Text, Label] | None
+
+
+class Preprocess(Model):
+    """Learned from each training part alone. A stored tree and its exports carry it."""
+
+    impute: Imputation | dict[Text, Imputation] | None = None
+    """A method, or `{column: method, "*": method}`. Default: none for trees, the mean for the others."""
+    fill: dict[Text, Label] = Field(default_factory=dict)
+    """A fixed value for a column's missing cells. It comes before `impute`."""
+    encode: Literal["auto", "native", "one_hot"] = "auto"
+    """How cart splits categories: into two subsets (`native`), or one against the rest (`one_hot`)."""
+    scale: StrictBool | None = None
+    """Standardise numeric columns. Default: for `logistic_regression`, `ridge`, `knn` and `svm`."""
+
+    def imputation(self, column: str, default: Imputation = "none") -> Imputation:
+        if isinstance(self.impute, dict):
+            return self.impute.get(column) or self.impute.get("*", default)
+        return self.impute or default
+
+
+class Learning(Model):
+    dataset_id: Text
+    target: Text
+    """The column to predict. Rows where it is missing are left out."""
+    features: Annotated[list[Text], Field(min_length=1)] | None = None
+    """Default: every other column, less identifiers and those that the request uses otherwise."""
+    exclude: list[Text] = Field(default_factory=list)
+    task: Task | None = None
+    """Default: classification for text and for a few whole numbers, else regression."""
+    weight: Text | None = None
+    """A column of sample weights, used to fit and to score."""
+    costs: Annotated[list[Cost], Field(min_length=1)] | None = None
+    """Predictions then minimise the expected cost. Unlisted errors cost 1."""
+    threshold: Threshold | None = None
+    """For two classes: predict the positive one when its probability is at least this."""
+    positive_label: Label | None = None
+    """For two classes. Default: 1, true or yes; else the rarer class."""
+    preprocess: Preprocess = Preprocess()
+    seed: Seed = 0

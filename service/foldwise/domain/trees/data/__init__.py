@@ -1,0 +1,1 @@
+"""Prepare a table's columns and a training part for growing trees."""

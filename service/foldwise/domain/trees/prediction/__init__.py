@@ -1,0 +1,1 @@
+"""Send rows down a tree."""

@@ -1,0 +1,1 @@
+"""Choose a subtree of a grown tree."""
