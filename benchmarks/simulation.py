@@ -16,7 +16,7 @@ from foldwise.domain.core.table import Column, Table
 from foldwise.domain.evaluation.estimates.comparison import compare_jobs
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.run import run_search
-from foldwise.domain.evaluation.search.study import plan_study, pose_problem
+from foldwise.domain.evaluation.search.study import plan_study, pose_task
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.metrics.scoring import score
@@ -31,11 +31,11 @@ TEN_FOLD, REPEATED = {"split": {"k": 10}}, {"split": {"k": 5, "repeats": 3}}
 class InProcess:
     threads = 1
 
-    def __init__(self, problem):
-        self.problem = problem
+    def __init__(self, task):
+        self.task = task
 
     def map(self, work, units):
-        return (work(self.problem, unit) for unit in units)
+        return (work(self.task, unit) for unit in units)
 
     def report(self, done, total):
         pass
@@ -60,8 +60,8 @@ def population(kind):
 
 def search(table, seed, metric="accuracy", **fields):
     request = SearchRequest(dataset_id="simulated", target="y", seed=seed, metrics=[metric], **fields)
-    problem = pose_problem(table, request, None, Limits())
-    return run_search(plan_study(table, problem, None, Limits()), InProcess(problem))
+    task = pose_task(table, request, None, Limits())
+    return run_search(plan_study(table, task, None, Limits()), InProcess(task))
 
 
 def covers(fields, metric, seed):

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks.session import DATA
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.run import run_search
-from foldwise.domain.evaluation.search.study import plan_study, pose_problem
+from foldwise.domain.evaluation.search.study import plan_study, pose_task
 from foldwise.jobs.child import compile_kernels
 from foldwise.settings import Settings
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 TREES = {"max_depth": [3, 5, 7, 9, 12, 15, 20, 30], "min_samples_leaf": [1, 3, 5, 10, 20, 50]}
 SEARCHES = {
@@ -29,13 +29,13 @@ class Meter:
 
     threads = 1
 
-    def __init__(self, problem):
-        self.problem, self.tasks = problem, []
+    def __init__(self, task):
+        self.task, self.tasks = task, []
 
     def map(self, work, units):
         for unit in units:
             started = time.process_time()
-            arrays = work(self.problem, unit)
+            arrays = work(self.task, unit)
             self.tasks.append(
                 (time.process_time() - started, len(pickle.dumps(unit)), len(pickle.dumps(arrays)))
             )
@@ -56,15 +56,15 @@ def dask_seconds_a_task(n_tasks=1_000):
 
 def task_sizes(session):
     compile_kernels()
-    workspace = Workspace(Settings(database_url=session.server.database_url))
+    repository = Repository(Settings(database_url=session.server.database_url))
     dataset_id = session.upload((DATA / "adult.csv").read_bytes())
-    with closing(workspace.db), threadpool_limits(1):
-        table = workspace.table(dataset_id)
+    with closing(repository.db), threadpool_limits(1):
+        table = repository.table(dataset_id)
         for name, fields in SEARCHES.items():
             started = time.process_time()
             request = SearchRequest(dataset_id=dataset_id, target="income", **fields)
-            meter = Meter(pose_problem(table, request, None, workspace.settings))
-            run_search(plan_study(table, meter.problem, None, workspace.settings), meter)
+            meter = Meter(pose_task(table, request, None, repository.settings))
+            run_search(plan_study(table, meter.task, None, repository.settings), meter)
             seconds, sent, returned = np.mean(meter.tasks, axis=0)
             outside = time.process_time() - started - seconds * len(meter.tasks)
             print(

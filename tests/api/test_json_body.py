@@ -4,10 +4,10 @@ from foldwise.api.http.json_body import parse_json, validated
 from foldwise.domain.core.errors import InvalidInput, LimitExceeded
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.resampling.plans import Plan
-from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.spec import TaskSpec
 
 
-class Request(Learning):
+class Request(TaskSpec):
     split: Plan | None = None
 
 

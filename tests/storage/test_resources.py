@@ -10,7 +10,7 @@ from foldwise.storage import blobs
 from foldwise.storage import jobs as queue
 from foldwise.storage.database import DiskFull
 from foldwise.storage.jobs import Outcome, Winner
-from foldwise.storage.repository import Cache, Workspace
+from foldwise.storage.repository import Cache, Repository
 from foldwise.storage.schema import metadata
 from foldwise.storage.table_codec import encode_table
 from foldwise.usecases import jobs, resources
@@ -80,7 +80,7 @@ def test_any_unknown_id_is_not_found(service, id):
 
 def test_a_cached_table_is_gone_once_another_replica_deletes_it(service):
     dataset = resources.add_dataset(service, {}, list(encode_table(sample_table("iris"))), None)
-    replica = Workspace(service.settings)
+    replica = Repository(service.settings)
     with closing(replica.db):
         assert replica.table(dataset.id) is replica.table(dataset.id)
         resources.delete(service, "dataset", dataset.id)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from foldwise.domain.core.schema import MAX_COUNT, Model, Text
+from foldwise.domain.core.schema import MAX_COUNT, Schema, Text
 
 Separator: TypeAlias = Literal["tab", "semicolon", "pipe", "comma"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
@@ -13,7 +13,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 Word: TypeAlias = Annotated[Text, Field(max_length=1000)]
 
 
-class ReadOptions(Model):
+class ReadOptions(Schema):
     """Each settles something that the reader otherwise works out, or refuses as ambiguous."""
 
     missing: list[Word] | None = None
@@ -42,7 +42,7 @@ class UploadOptions(ReadOptions):
     """Columns to read as numbers, even with leading zeros."""
 
 
-class Reading(Model):
+class Reading(Schema):
     """How a file was read. What does not apply to its format is null."""
 
     format: Literal["csv", "tsv", "xlsx", "parquet", "json", "jsonl"]

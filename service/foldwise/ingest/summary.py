@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.schema import Model
+from foldwise.domain.core.schema import Schema
 from foldwise.domain.core.table import Column, ColumnType
 
 _TOP = 10
 
 
-class CategoryCount(Model):
+class CategoryCount(Schema):
     value: bool | int | float | str
     count: int
 
 
-class ColumnSummary(Model):
+class ColumnSummary(Schema):
     """What does not apply to the column's type is null."""
 
     name: str

@@ -13,7 +13,7 @@ from foldwise.jobs.pool import Pool, WorkerDied
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
 from foldwise.storage.jobs import Job
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +30,12 @@ class _Interrupted(Exception):
 
 
 class Attempt:
-    def __init__(self, workspace: Workspace, job: Job, *, express: bool) -> None:
+    def __init__(self, repository: Repository, job: Job, *, express: bool) -> None:
         self.job, self.express = job, express
         self.warm_seconds = 0.0
         """Its time so far, less what its worker took to load kernels: a new worker would take that again."""
         self._cold_seconds = 0.0
-        self._db, self._lease = workspace.db, workspace.settings.lease_seconds
+        self._db, self._lease = repository.db, repository.settings.lease_seconds
         self._renewed = 0.0
         self._interrupted = threading.Event()
 

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from foldwise import logs
 from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
 from foldwise.domain.resampling.stratified_groups import warm_up as warm_up_groups
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.warm_up import warm_up as warm_up_trees
 from foldwise.file_lock import file_lock
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
@@ -24,21 +24,21 @@ from foldwise.jobs.kinds.registry import WORK
 from foldwise.settings import Settings
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 Result = TypeVar("Result")
 
-_workspace: Workspace
+_repository: Repository
 _gauges: Gauges
 _libraries: ThreadpoolController
 
 
 def start(settings: Settings, gauges: Gauges) -> None:
-    global _workspace, _gauges, _libraries
+    global _repository, _gauges, _libraries
     # Ctrl-C reaches the whole process group, and it is the runner that must hand the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logs.configure_logging(settings)
-    _workspace, _gauges, _libraries = Workspace(settings), gauges, ThreadpoolController()
+    _repository, _gauges, _libraries = Repository(settings), gauges, ThreadpoolController()
     _libraries.limit(limits=1)
     threading.Thread(target=_exit_with_runner, daemon=True).start()
     threading.Thread(target=_compile, daemon=True).start()
@@ -48,17 +48,17 @@ def run_job(job: Job) -> bool:
     """The outcome is stored from here, so that large blobs never pass through the API's process."""
     logs.job_id.set(job.id)
     work = WORK[job.kind]
-    problem = work.load_problem(_workspace, job)
-    with closing(_cores(job, problem)) as cores:
-        executor = JobExecutor(cores, _workspace.settings.threads, Checkpoints(_workspace, job), _gauges)
-        outcome = work.run(_workspace, job, problem, executor)
-    with _workspace.db.write() as connection:
+    task = work.load_task(_repository, job)
+    with closing(_cores(job, task)) as cores:
+        executor = JobExecutor(cores, _repository.settings.threads, Checkpoints(_repository, job), _gauges)
+        outcome = work.run(_repository, job, task, executor)
+    with _repository.db.write() as connection:
         return jobs.succeed(connection, job, outcome, max(_gauges.total, 1))
 
 
 def call(function: Callable[..., Result], *arguments: Any) -> Result:
     logs.job_id.set(None)
-    return function(_workspace, *arguments)
+    return function(_repository, *arguments)
 
 
 def compile_kernels() -> None:
@@ -69,13 +69,13 @@ def compile_kernels() -> None:
         warm_up_groups()
 
 
-def _cores(job: Job, problem: Problem) -> Cores:
-    settings = _workspace.settings
+def _cores(job: Job, task: Task) -> Cores:
+    settings = _repository.settings
     if settings.dask_scheduler and job.kind == "cv_job":
         from foldwise.jobs.cluster import ClusterCores  # Dask is an extra.
 
         return ClusterCores(settings, job)
-    return LocalCores(problem, settings.threads, _libraries)
+    return LocalCores(task, settings.threads, _libraries)
 
 
 def _compile() -> None:

@@ -11,13 +11,13 @@ from threadpoolctl import threadpool_limits
 from foldwise.domain.core.arrays import Arrays
 from foldwise.domain.core.errors import FoldwiseError
 from foldwise.domain.evaluation.search.executor import Unit
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.jobs.kinds.registry import WORK
 from foldwise.settings import Settings
 from foldwise.storage import resources
 from foldwise.storage.database import Unavailable
 from foldwise.storage.jobs import Job
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 from foldwise.storage.resources import JobKind
 
 _loading = threading.Lock()
@@ -33,7 +33,7 @@ class ClusterCores:
         self._client.wait_for_workers(1)
         self.count: int = sum(self._client.nthreads().values())
 
-    def start(self, work: Callable[[Problem, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
+    def start(self, work: Callable[[Task, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
         # A partial call, because Dask would take a unit's lists and tuples apart in search of tasks.
         future = self._client.submit(partial(_run_unit, *self._address, work, unit), pure=False)
 
@@ -52,13 +52,13 @@ class ClusterCores:
 
 
 def _run_unit(
-    settings: str, kind: JobKind, job_id: str, work: Callable[[Problem, Unit], Arrays], unit: Unit
+    settings: str, kind: JobKind, job_id: str, work: Callable[[Task, Unit], Arrays], unit: Unit
 ) -> Arrays:
     """On a Dask worker. It loads the data by id, because data scattered to a worker dies with it."""
     with _loading:
-        problem = _problem(settings, kind, job_id)
+        task = _task(settings, kind, job_id)
     _use_one_library_thread(threading.get_ident())
-    return work(problem, unit)
+    return work(task, unit)
 
 
 @cache
@@ -67,13 +67,13 @@ def _use_one_library_thread(thread: int) -> None:
 
 
 @cache
-def _workspace(settings: str) -> Workspace:
-    return Workspace(Settings.model_validate_json(settings))
+def _repository(settings: str) -> Repository:
+    return Repository(Settings.model_validate_json(settings))
 
 
 @lru_cache(maxsize=4)
-def _problem(settings: str, kind: JobKind, job_id: str) -> Problem:
-    workspace = _workspace(settings)
-    with workspace.db.read() as connection:
+def _task(settings: str, kind: JobKind, job_id: str) -> Task:
+    repository = _repository(settings)
+    with repository.db.read() as connection:
         job = Job(**resources.get(connection, kind, job_id))
-    return WORK[job.kind].load_problem(workspace, job)
+    return WORK[job.kind].load_task(repository, job)

@@ -18,12 +18,12 @@ from foldwise.domain.core.archive import from_archive, to_archive
 from foldwise.domain.core.arrays import Arrays
 from foldwise.domain.core.errors import Conflict
 from foldwise.domain.evaluation.search.executor import Unit
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.jobs.gauges import Gauges
 from foldwise.settings import MB
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 log = logging.getLogger(__name__)
 
@@ -39,31 +39,31 @@ class Cores(Protocol):
     @property
     def count(self) -> int: ...
 
-    def start(self, work: Callable[[Problem, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
+    def start(self, work: Callable[[Task, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
         """Returns a function that waits for the result."""
 
     def close(self) -> None: ...
 
 
 class LocalCores:
-    def __init__(self, problem: Problem, threads: int, libraries: ThreadpoolController) -> None:
+    def __init__(self, task: Task, threads: int, libraries: ThreadpoolController) -> None:
         self.count = threads
-        self._problem = problem
+        self._task = task
         # Units already fill the cores, and BLAS or OpenMP threads on top of them mostly spin.
         # OpenMP's limit holds for one thread only, so each sets it.
         self._pool = ThreadPoolExecutor(threads, initializer=partial(libraries.limit, limits=1))
 
-    def start(self, work: Callable[[Problem, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
-        return self._pool.submit(work, self._problem, unit).result
+    def start(self, work: Callable[[Task, Unit], Arrays], unit: Unit) -> Callable[[], Arrays]:
+        return self._pool.submit(work, self._task, unit).result
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
 
 class Checkpoints:
-    def __init__(self, workspace: Workspace, job: Job) -> None:
-        self._db, self._job = workspace.db, job
-        self._period = workspace.settings.checkpoint_seconds
+    def __init__(self, repository: Repository, job: Job) -> None:
+        self._db, self._job = repository.db, job
+        self._period = repository.settings.checkpoint_seconds
         self._unsaved: dict[str, Arrays] = {}
         self._unsaved_bytes = 0
         self._saved_at = time.monotonic()
@@ -102,7 +102,7 @@ class JobExecutor:
         self._calls = count()
         self._replaying = False
 
-    def map(self, work: Callable[[Problem, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
+    def map(self, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
         return self._results(next(self._calls), work, units)
 
     def report(self, done: int, total: int) -> None:
@@ -111,7 +111,7 @@ class JobExecutor:
             self._gauges.replayed = done
 
     def _results(
-        self, call: int, work: Callable[[Problem, Unit], Arrays], units: Iterable[Unit]
+        self, call: int, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]
     ) -> Iterator[Arrays]:
         started: deque[tuple[str, Callable[[], Arrays] | None]] = deque()
         for number, unit in enumerate(units):

@@ -20,7 +20,7 @@ from foldwise.jobs.attempt import Attempt
 from foldwise.jobs.pool import Pool
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 Result = TypeVar("Result")
 
@@ -32,9 +32,9 @@ _EXPRESS_TURN_SECONDS = 2
 
 
 class Runner:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, repository: Repository) -> None:
         self.stopped = self._stopping = False
-        self._workspace, self._settings = workspace, workspace.settings
+        self._repository, self._settings = repository, repository.settings
         self._pool = Pool(self._settings)
         self._attempts: set[Attempt] = set()
         self._listeners: set[tuple[str, Callable[[], object]]] = set()
@@ -123,7 +123,7 @@ class Runner:
             self._woken.clear()
 
     def _start_next(self) -> bool:
-        attempts, db = self._attempts.copy(), self._workspace.db
+        attempts, db = self._attempts.copy(), self._repository.db
         express = sum(not attempt.express for attempt in attempts) >= self._settings.workers
         # Looking costs no lock, unlike a claim that finds nothing.
         with db.read() as connection:
@@ -136,7 +136,7 @@ class Runner:
         with db.write() as connection:
             job = jobs.claim(connection, self._settings.lease_seconds, untried=express)
         if job:
-            attempt = Attempt(self._workspace, job, express=express)
+            attempt = Attempt(self._repository, job, express=express)
             self._attempts.add(attempt)
             self._attempt_threads.submit(self._run, attempt)
         return job is not None

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from foldwise.domain.core.archive import from_archive, to_archive
 from foldwise.domain.core.arrays import Rows
-from foldwise.domain.core.schema import Count, Finding, Label, Model, Text
+from foldwise.domain.core.schema import Count, Finding, Label, Schema, Text
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.result import Importance
 from foldwise.domain.metrics.metric import Metric, defined
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.tasks.spec import Learning, ParamValue
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.spec import ParamValue, TaskSpec
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.params import Algorithm, TreeParams
 from foldwise.domain.trees.prediction.predict import predict
 from foldwise.domain.trees.tree import Tree
@@ -24,7 +24,7 @@ TREE_BLOB = "tree"
 ROWS_BLOB = "rows"
 
 
-class TreeRequest(Learning):
+class TreeRequest(TaskSpec):
     algorithm: Algorithm = "cart"
     params: dict[Text, ParamValue] = Field(default_factory=dict, examples=[{"max_depth": 3}])
     """Any of the fields of `TreeParams`."""
@@ -36,7 +36,7 @@ class TreeRequest(Learning):
     """Default: `accuracy`, `f1` and `roc_auc`, or `rmse`, `mae` and `r2`."""
 
 
-class TreeSetup(Learning):
+class TreeSetup(TaskSpec):
     """A request with its defaults filled in. An imported tree has no dataset, algorithm or params."""
 
     dataset_id: Text | None = None  # type: ignore[assignment]
@@ -52,14 +52,14 @@ class QueuedTree(TreeSetup):
     metric_names: list[str] = Field(default_factory=list)
 
 
-class TreeScores(Model):
+class TreeScores(Schema):
     train: dict[str, float | None]
     """On the rows that the tree learned from, so it flatters."""
     test: dict[str, float | None] | None = None
     """On the test part of the fold, if there is one."""
 
 
-class TreeResult(Model):
+class TreeResult(Schema):
     """All is null until the tree is trained."""
 
     n_nodes: int | None = None
@@ -75,14 +75,14 @@ class TreeResult(Model):
     warnings: list[Finding] = Field(default_factory=list)
 
 
-def setup_of(problem: Problem, params: TreeParams, metrics: Sequence[Metric], **fold: Any) -> QueuedTree:
+def setup_of(task: Task, params: TreeParams, metrics: Sequence[Metric], **fold: Any) -> QueuedTree:
     return QueuedTree(
-        **{field: getattr(problem.spec, field) for field in Learning.model_fields},
+        **{field: getattr(task.spec, field) for field in TaskSpec.model_fields},
         **fold,
         algorithm=params.algorithm,
         params=params,
-        classes=list(problem.target.classes) or None,
-        warnings=list(problem.findings),
+        classes=list(task.target.classes) or None,
+        warnings=list(task.findings),
         metric_names=[metric.name for metric in metrics],
     )
 
@@ -107,11 +107,11 @@ def result_of(tree: Tree, scores: TreeScores | None = None, findings: Sequence[F
 
 
 def outcome_of(
-    tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric], threads: int = 1
+    tree: Tree, task: Task, params: TreeParams, fold: Fold, metrics: Sequence[Metric], threads: int = 1
 ) -> Outcome:
     """`fold.test` may be empty."""
     parts = {
-        name: _scores(tree, problem, rows, metrics, threads)
+        name: _scores(tree, task, rows, metrics, threads)
         for name, rows in fold._asdict().items()
         if len(rows)
     }
@@ -128,10 +128,10 @@ def outcome_of(
 
 
 def winner(
-    tree: Tree, problem: Problem, params: TreeParams, fold: Fold, metrics: Sequence[Metric], threads: int
+    tree: Tree, task: Task, params: TreeParams, fold: Fold, metrics: Sequence[Metric], threads: int
 ) -> Winner:
-    outcome = outcome_of(tree, problem, params, fold, metrics, threads)
-    return Winner(setup_of(problem, params, metrics).model_dump(mode="json"), outcome.result, outcome.blobs)
+    outcome = outcome_of(tree, task, params, fold, metrics, threads)
+    return Winner(setup_of(task, params, metrics).model_dump(mode="json"), outcome.result, outcome.blobs)
 
 
 def read_rows(blob: bytes) -> Fold:
@@ -149,8 +149,8 @@ def _single_leaf(tree: Tree, params: TreeParams) -> Finding:
 
 
 def _scores(
-    tree: Tree, problem: Problem, rows: Rows, metrics: Sequence[Metric], threads: int
+    tree: Tree, task: Task, rows: Rows, metrics: Sequence[Metric], threads: int
 ) -> dict[str, float | None]:
-    predictions = predict(tree, Table(problem.features, len(problem.y)), rows, threads)
-    values = score(metrics, tree.target, problem.y[rows], predictions, problem.weights_at(rows))[:, 0]
+    predictions = predict(tree, Table(task.features, len(task.y)), rows, threads)
+    values = score(metrics, tree.target, task.y[rows], predictions, task.weights_at(rows))[:, 0]
     return {metric.name: defined(value) for metric, value in zip(metrics, values, strict=True)}

@@ -4,13 +4,13 @@ import numpy as np
 
 from foldwise.domain.core.table import Column
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
-from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.evaluation.search.scores import defined_std
 from foldwise.render.csv import Cells, write_csv
 
 
-def candidates_csv(standings: Standings) -> bytes:
-    scores, params = standings.scores, standings.params
+def candidates_csv(cv_results: CvResults) -> bytes:
+    scores, params = cv_results.scores, cv_results.params
     columns: dict[str, Cells] = {"rank": np.arange(1, len(params) + 1)}
     for name in dict.fromkeys(name for given in params for name in given):
         columns[name] = [given.get(name) for given in params]
@@ -20,7 +20,7 @@ def candidates_csv(standings: Standings) -> bytes:
         "pooled": scores.pooled,
         "train_mean": scores.train,
     }
-    for m, metric in enumerate(standings.metrics):
+    for m, metric in enumerate(cv_results.metrics):
         columns |= {f"{metric}_{part}": values[:, m] for part, values in parts.items()}
     return write_csv(
         columns | {"n_leaves": scores.n_leaves, "error": [error or None for error in scores.errors]}
@@ -31,8 +31,8 @@ def predictions_csv(record: OutOfFold) -> bytes:
     target = record.target
     y_pred, y_score = record.answers()
     columns: dict[str, Cells] = {
-        "row": record.layout.rows,
-        "fold": record.layout.fold_numbers,
+        "row": record.fold_index.rows,
+        "fold": record.fold_index.fold_numbers,
         "y_pred": Column("", "categorical", y_pred, target.classes) if target.classes else y_pred,
     }
     if y_score is not None and y_score.ndim == 1:

@@ -49,7 +49,7 @@ def _bytes_of(labels: Sequence[Label]) -> int:
     return step * sum(100 + len(str(label)) for label in labels[::step])
 
 
-class Workspace:
+class Repository:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = Database(settings.database_url)

@@ -2,8 +2,8 @@
 
 from foldwise.domain.evaluation.request import Search, SearchRequest
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.evaluation.search.feasibility import refuse_hopeless
-from foldwise.domain.evaluation.search.study import plan_study, pose_problem
+from foldwise.domain.evaluation.search.feasibility import check_feasibility
+from foldwise.domain.evaluation.search.study import plan_study, pose_task
 from foldwise.jobs.kinds.cv_job import REQUEST, stored_split
 from foldwise.storage.jobs import Job, Status
 from foldwise.usecases import jobs
@@ -23,8 +23,8 @@ def start_job(service: Service, request: SearchRequest, key: str | None) -> Job:
         stored_split(service, request),
         service.settings,
     )
-    study = plan_study(table, pose_problem(table, request, stored, limits), stored, limits)
-    refuse_hopeless(study)
+    study = plan_study(table, pose_task(table, request, stored, limits), stored, limits)
+    check_feasibility(study)
     return jobs.submit(
         service,
         "cv_job",

@@ -3,7 +3,7 @@
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import RowPrediction
 from foldwise.domain.evaluation.result import CandidateResult
-from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.jobs.kinds.cv_job import CANDIDATES, NESTED_PREDICTIONS, PREDICTIONS
 from foldwise.render.search_tables import candidates_csv, predictions_csv
 from foldwise.usecases import jobs
@@ -24,14 +24,14 @@ def record_to_compare(service: Service, job_id: str) -> tuple[OutOfFold, int]:
     return OutOfFold.from_bytes(service.blob(job_id, PREDICTIONS)), result["n_candidates"]
 
 
-def all_candidates(service: Service, job_id: str) -> Standings:
-    return Standings.from_bytes(jobs.blob(service, "cv_job", job_id, CANDIDATES))
+def all_candidates(service: Service, job_id: str) -> CvResults:
+    return CvResults.from_bytes(jobs.blob(service, "cv_job", job_id, CANDIDATES))
 
 
 def list_candidates(service: Service, job_id: str, window: Window) -> Page[CandidateResult]:
-    standings = all_candidates(service, job_id)
-    places, next_cursor = window.of(len(standings.params))
-    return Page(items=[standings.at(place) for place in places], next_cursor=next_cursor)
+    cv_results = all_candidates(service, job_id)
+    places, next_cursor = window.of(len(cv_results.params))
+    return Page(items=[cv_results.at(place) for place in places], next_cursor=next_cursor)
 
 
 def list_predictions(service: Service, job_id: str, window: Window) -> Page[RowPrediction]:
@@ -40,8 +40,8 @@ def list_predictions(service: Service, job_id: str, window: Window) -> Page[RowP
     part, classes = slice(places.start, places.stop), record.target.classes
     y_pred, y_score = record.answers(part)
     columns = (
-        record.layout.rows[part].tolist(),
-        record.layout.fold_numbers[part].tolist(),
+        record.fold_index.rows[part].tolist(),
+        record.fold_index.fold_numbers[part].tolist(),
         [classes[int(code)] for code in y_pred] if classes else y_pred.tolist(),
         [None] * len(places) if y_score is None else y_score.tolist(),
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from foldwise.domain.core.errors import Conflict, quoted
-from foldwise.domain.core.schema import Finding, Model
+from foldwise.domain.core.schema import Finding, Schema
 from foldwise.domain.core.table import Table
 from foldwise.ingest.layout import each_column
 from foldwise.ingest.options import Reading, UploadOptions
@@ -29,7 +29,7 @@ Row: TypeAlias = dict[str, bool | int | float | str | None]
 _CELLS_A_PAGE = 2_000_000
 
 
-class Dataset(Model):
+class Dataset(Schema):
     """A table. It never changes."""
 
     id: str

@@ -5,11 +5,11 @@ from pydantic import Field
 
 from foldwise.domain.core.arrays import Flags
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
-from foldwise.domain.core.schema import Finding, Model, Task, Text
+from foldwise.domain.core.schema import Finding, Schema, TaskType, Text
 from foldwise.domain.core.table import Table
-from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.preprocess import fixed_fill
-from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.spec import TaskSpec
 from foldwise.domain.trees.splitting.scores import FeatureScore, feature_scores
 from foldwise.render.conditions import label_words, rule_conditions, shown_threshold
 from foldwise.usecases.service import Service
@@ -17,23 +17,23 @@ from foldwise.usecases.service import Service
 _COMPARISONS = {"<=": np.less_equal, ">=": np.greater_equal, "<": np.less, ">": np.greater, "": np.equal}
 
 
-class ScoresQuery(Model):
+class ScoresQuery(Schema):
     target: Text = Field(json_schema_extra={"example": "target"})
     """A column of classes."""
     features: list[Text] = Field(default_factory=list)
     """Repeated, or separated by commas. Default: every other column, less identifiers."""
     where: list[Text] = Field(default_factory=list)
     """Keep the rows of one branch: `colour:green`, `age:<=30` or `age:>30`. Repeatable."""
-    task: Task | None = None
+    task: TaskType | None = None
     """`classification` takes a column of numbers as classes, however many there are."""
 
 
-class BinarySplit(Model):
+class BinarySplit(Schema):
     split: str
     gini: float
 
 
-class FeatureScores(Model):
+class FeatureScores(Schema):
     """In bits. With missing values a gain is that of the known rows, times their share."""
 
     name: str
@@ -49,7 +49,7 @@ class FeatureScores(Model):
     """The split in two with the lowest conditional Gini."""
 
 
-class ScoresAnswer(Model):
+class ScoresAnswer(Schema):
     n_rows: int
     entropy: float
     gini: float
@@ -63,21 +63,21 @@ def score_features(service: Service, dataset_id: str, query: ScoresQuery) -> Sco
     names = [
         name for given in query.features for name in ([given] if given in table.by_name else given.split(","))
     ]
-    spec = Learning(dataset_id=dataset_id, target=query.target, features=names or None, task=query.task)
-    problem = build_problem(table, spec, service.settings)
-    if problem.target.task != "classification":
+    spec = TaskSpec(dataset_id=dataset_id, target=query.target, features=names or None, task=query.task)
+    task = build_task(table, spec, service.settings)
+    if task.target.task != "classification":
         raise InvalidInput(
             f"Entropy and Gini need classes, and {quoted(query.target)} holds numbers: "
             "add task=classification if they are classes."
         )
-    rows = problem.rows
+    rows = task.rows
     for condition in query.where:
         rows = rows[_meets(table, condition)[rows]]
         if not len(rows):
             raise InvalidInput(f"No row is left after where={quoted(condition)}.")
-    scores = feature_scores(problem, rows)
+    scores = feature_scores(task, rows)
     features = [_shown(score) for score in scores.features]
-    findings = list(problem.findings)
+    findings = list(task.findings)
     if flat := [entry.name for entry in features if entry.gain_ratio is None]:
         message = f"Scores are null for a feature with under two values here, such as {quoted(flat[0])}."
         findings.append(Finding(code="undefined_score", message=message))

@@ -11,7 +11,7 @@ from anyio.to_thread import run_sync
 from sqlalchemy import Connection, RowMapping
 
 from foldwise.domain.core.errors import Busy, Conflict, quoted
-from foldwise.domain.core.schema import Model
+from foldwise.domain.core.schema import Schema
 from foldwise.storage import jobs, resources
 from foldwise.storage.jobs import Job, Status, Winner
 from foldwise.storage.resources import JobKind, Record
@@ -26,7 +26,7 @@ Decoded = TypeVar("Decoded")
 _POLL_SECONDS = 0.25
 
 
-class Progress(Model):
+class Progress(Schema):
     done: int
     total: int
     """Fits. Both are 0 until the work has begun."""
@@ -34,7 +34,7 @@ class Progress(Model):
     """An estimate from the pace so far, while the job runs."""
 
 
-class JobState(Model):
+class JobState(Schema):
     id: str
     status: Status
     progress: Progress

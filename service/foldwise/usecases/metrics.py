@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.core.schema import Finding, Model, Task
+from foldwise.domain.core.schema import Finding, Schema, TaskType
 from foldwise.domain.core.table import Table
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve, calibration_curve
 from foldwise.domain.metrics.curves.cost import CostCurve, cost_curve
@@ -22,9 +22,9 @@ from foldwise.usecases.service import Service
 AnyCurve = TypeVar("AnyCurve", bound=Curve)
 
 
-class MetricDescription(Model):
+class MetricDescription(Schema):
     name: str
-    task: Task
+    task: TaskType
     formula: str
     higher_is_better: bool
     needs: Needs

@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool, model_validator
 from foldwise.domain.core.arrays import Codes, Floats
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.core.schema import Finding, Label, Model, Text
+from foldwise.domain.core.schema import Finding, Label, Schema, Text
 from foldwise.domain.core.table import Column
 from foldwise.domain.core.target import Target
 from foldwise.ingest.inputs import InputReader, Inputs
@@ -21,7 +21,7 @@ from foldwise.usecases import jobs, resources
 from foldwise.usecases.service import Service
 
 
-class PredictRequest(Model):
+class PredictRequest(Schema):
     rows: Annotated[list[dict[str, Any]], Field(min_length=1)] | None = None
     """`{column: value}` objects. `null` is missing, and extra columns are ignored."""
     dataset_id: Text | None = None
@@ -38,7 +38,7 @@ class PredictRequest(Model):
         return self
 
 
-class Predicted(Model):
+class Predicted(Schema):
     """Every list has one entry for each row, in order."""
 
     predictions: list[Label | float]

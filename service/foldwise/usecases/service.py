@@ -1,10 +1,10 @@
 from foldwise.jobs.runner import Runner
 from foldwise.settings import Settings
 from foldwise.storage.migrate import migrate
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 
-class Service(Workspace):
+class Service(Repository):
     """What every use case is given: the stored things, and the runner of jobs."""
 
     def __init__(self, settings: Settings) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.classes import read_classes
 from foldwise.domain.core.errors import InvalidInput, NotFound, quoted
-from foldwise.domain.core.schema import Finding, Model, Task, Text
+from foldwise.domain.core.schema import Finding, Schema, TaskType, Text
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Fold, Folds
 from foldwise.domain.resampling.plans import PLANS, Plan
@@ -23,11 +23,11 @@ from foldwise.usecases import resources
 from foldwise.usecases.service import Service
 
 
-class SplitSource(Model):
+class SplitSource(Schema):
     dataset_id: Text
     target: Text | None = None
     """The column to stratify by. Rows where it is missing are in no fold."""
-    task: Task | None = None
+    task: TaskType | None = None
     """Whether `target` holds classes or numbers. Default: as for a tree."""
 
 
@@ -51,7 +51,9 @@ def create_split(service: Service, request: SplitSource, key: str | None) -> dic
     return describe(resources.add_split(service, request.dataset_id, record, folds.to_bytes(), key))
 
 
-def _stratifier(table: Table, source: SplitSource) -> tuple[Column | None, Task | None, Rows, list[Finding]]:
+def _stratifier(
+    table: Table, source: SplitSource
+) -> tuple[Column | None, TaskType | None, Rows, list[Finding]]:
     if source.target is None:
         if source.task is not None:
             raise InvalidInput("task describes the target, and no target is given.")

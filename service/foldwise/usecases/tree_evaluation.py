@@ -8,7 +8,7 @@ from pydantic import Field
 
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
-from foldwise.domain.core.schema import Finding, Model, Text
+from foldwise.domain.core.schema import Finding, Schema, Text
 from foldwise.domain.inspection.new_rows import Trial, permutation_losses, trial_on
 from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.metric import defined
@@ -24,7 +24,7 @@ from foldwise.usecases.tree_prediction import reader_for
 from foldwise.usecases.trees import load_tree
 
 
-class EvaluateRequest(Model):
+class EvaluateRequest(Schema):
     dataset_id: Text
     """It needs the tree's target and the columns that the tree tests."""
     metrics: Annotated[list[Text], Field(min_length=1)] | None = None
@@ -34,7 +34,7 @@ class EvaluateRequest(Model):
     ci: Confidence | None = None
 
 
-class ImportanceQuery(Model):
+class ImportanceQuery(Schema):
     dataset_id: Text | None = None
     """Rows that the tree did not learn from. Default: the test part of its fold or its search."""
     metric: Text | None = None
@@ -43,7 +43,7 @@ class ImportanceQuery(Model):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
-class FeatureImportance(Model):
+class FeatureImportance(Schema):
     feature: str
     impurity: float
     """Its share of the fall in impurity in training, which favours features with many values."""
@@ -52,7 +52,7 @@ class FeatureImportance(Model):
     permutation_std: float | None = None
 
 
-class Importances(Model):
+class Importances(Schema):
     metric: str | None = None
     n_rows: int = 0
     """The held-out rows."""

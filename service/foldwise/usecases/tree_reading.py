@@ -1,12 +1,12 @@
 """Look inside a stored tree: its nodes, the splits that they passed over, and its pruning path."""
 
 from foldwise.domain.core.errors import Conflict, NotFound, quoted
-from foldwise.domain.core.schema import Label, Model
+from foldwise.domain.core.schema import Label, Schema
 from foldwise.domain.core.table import plain_number
 from foldwise.domain.trees.pruning.cost_complexity import pruning_path
 from foldwise.domain.trees.splitting.scores import competing_splits
 from foldwise.domain.trees.tree import Rule, Tree
-from foldwise.jobs.kinds.tree_job import load_problem
+from foldwise.jobs.kinds.tree_job import load_task
 from foldwise.jobs.tree_record import ROWS_BLOB, QueuedTree, read_rows
 from foldwise.render.conditions import (
     Condition,
@@ -21,7 +21,7 @@ from foldwise.usecases.service import Service
 from foldwise.usecases.trees import load_tree
 
 
-class SplitWords(Model):
+class SplitWords(Schema):
     feature: str
     threshold: float | str | None
     """A number or a date. Values up to it take the first branch, except in a surrogate."""
@@ -42,7 +42,7 @@ class CompetingSplit(SplitWords):
     """For each branch."""
 
 
-class TreeNode(Model):
+class TreeNode(Schema):
     id: int
     parent: int | None
     children: list[int]
@@ -66,7 +66,7 @@ class TreeNode(Model):
     """Each class's probability, in the order of the tree's `classes`."""
 
 
-class PruningPath(Model):
+class PruningPath(Schema):
     """From this tree to its root alone. Each alpha is the least that gives that subtree."""
 
     ccp_alphas: list[float]
@@ -116,7 +116,7 @@ def list_competing_splits(service: Service, id: str, number: int, window: Window
     if params is None:
         raise Conflict(f"The tree {quoted(id)} was imported, so it has no training rows to split again.")
     train = read_rows(jobs.blob(service, "tree", id, ROWS_BLOB)).train
-    competitors = competing_splits(load_problem(service, job), train, params, tree, number)
+    competitors = competing_splits(load_task(service, job), train, params, tree, number)
     span, next_cursor = window.of(len(competitors))
     items = [
         CompetingSplit(

@@ -7,7 +7,7 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.target import Cost
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.resampling.plans import plan_columns
-from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.tasks.build import build_task
 from foldwise.domain.trees.data.training import weigh_rows
 from foldwise.domain.trees.fit import check_validation_rows
 from foldwise.domain.trees.params import resolve_params
@@ -48,17 +48,17 @@ def train_tree(service: Service, request: TreeRequest, key: str | None) -> Job:
         plan, folds = load_split(service, request.split_id, request.dataset_id)
     elif number is not None:
         raise InvalidInput("fold needs a split_id to be a fold of.")
-    problem = build_problem(table, request, service.settings, plan_columns(plan))
-    params = resolve_params(request.algorithm, request.params, problem.target)
-    train = problem.rows
+    task = build_task(table, request, service.settings, plan_columns(plan))
+    params = resolve_params(request.algorithm, request.params, task.target)
+    train = task.rows
     if folds is not None:
-        train, number = pick_fold(folds, number, problem).train, number or 0
-    check_validation_rows(problem, params, train)
-    if problem.weight is not None or params.class_weight is not None:
+        train, number = pick_fold(folds, number, task).train, number or 0
+    check_validation_rows(task, params, train)
+    if task.weight is not None or params.class_weight is not None:
         # It refuses a training part that is left with no weight.
-        weigh_rows(problem, train, params)
-    metrics = resolve_metrics(request.metrics, problem.target)
-    setup = setup_of(problem, params, metrics, split_id=request.split_id, fold=number).model_dump(mode="json")
+        weigh_rows(task, train, params)
+    metrics = resolve_metrics(request.metrics, task.target)
+    setup = setup_of(task, params, metrics, split_id=request.split_id, fold=number).model_dump(mode="json")
     return jobs.submit(service, "tree", setup, key, dataset_id=request.dataset_id, split_id=request.split_id)
 
 

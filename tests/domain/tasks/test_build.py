@@ -3,9 +3,9 @@ import pytest
 
 from foldwise.domain.core.errors import FoldwiseError
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.tasks.build import build_problem
+from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.preprocess import learn_fills
-from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.spec import TaskSpec
 from tests.tables import table_of
 
 CELLS = {
@@ -19,17 +19,17 @@ CELLS = {
 
 
 def problem_of(cells=CELLS, limits=None, **fields):
-    return build_problem(
-        table_of(cells), Learning(dataset_id="d", **{"target": "y"} | fields), limits or Limits()
+    return build_task(
+        table_of(cells), TaskSpec(dataset_id="d", **{"target": "y"} | fields), limits or Limits()
     )
 
 
 def test_defaults():
-    problem = problem_of()
-    assert problem.spec.features == ["age", "port", "w"]
-    assert (problem.target.classes, problem.spec.positive_label) == (("churn", "stay"), "churn")
-    assert problem.rows.tolist() == [0, 1, 2, 3, 4]
-    assert [finding.code for finding in problem.findings] == ["identifier_excluded", "missing_target"]
+    task = problem_of()
+    assert task.spec.features == ["age", "port", "w"]
+    assert (task.target.classes, task.spec.positive_label) == (("churn", "stay"), "churn")
+    assert task.rows.tolist() == [0, 1, 2, 3, 4]
+    assert [finding.code for finding in task.findings] == ["identifier_excluded", "missing_target"]
 
 
 def test_an_identifier_is_used_if_named_or_alone():
@@ -73,16 +73,14 @@ def test_fills_come_from_the_training_rows(preprocess, age, port):
 @pytest.mark.parametrize("method", ["mean", "median"])
 def test_a_fill_among_the_largest_numbers_is_finite(method):
     table = table_of({"x": [-1.5e308, 1.5e308, 1.5e308, 1.5e308, None], "y": list("ababa")})
-    spec = Learning(dataset_id="d", target="y", preprocess={"impute": method})
-    problem = build_problem(table, spec, Limits())
-    assert learn_fills(problem, problem.rows) == pytest.approx(
-        [{"mean": 0.75e308, "median": 1.5e308}[method]]
-    )
+    spec = TaskSpec(dataset_id="d", target="y", preprocess={"impute": method})
+    task = build_task(table, spec, Limits())
+    assert learn_fills(task, task.rows) == pytest.approx([{"mean": 0.75e308, "median": 1.5e308}[method]])
 
 
 def test_drop_rows_spares_a_filled_column():
-    problem = problem_of(preprocess={"impute": "drop_rows", "fill": {"age": 0}})
-    assert problem.rows.tolist() == [0, 1, 3, 4]
+    task = problem_of(preprocess={"impute": "drop_rows", "fill": {"age": 0}})
+    assert task.rows.tolist() == [0, 1, 3, 4]
 
 
 @pytest.mark.parametrize(

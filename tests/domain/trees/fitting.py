@@ -6,9 +6,9 @@ import numpy as np
 
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.table import Table
-from foldwise.domain.tasks.build import build_problem
-from foldwise.domain.tasks.spec import Learning
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.build import build_task
+from foldwise.domain.tasks.spec import TaskSpec
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import TreeParams, resolve_params
 from foldwise.domain.trees.prediction.predict import predict
@@ -18,7 +18,7 @@ from tests.tables import table_of
 
 class Fitted(NamedTuple):
     table: Table
-    problem: Problem
+    task: Task
     params: TreeParams
     tree: Tree
 
@@ -42,15 +42,15 @@ def problem_of(table, target="y", **spec):
     spec.setdefault(
         "features", [one.name for one in table.columns if one.name not in (target, spec.get("weight"))]
     )
-    return build_problem(table, Learning(dataset_id="test", target=target, **spec), Limits())
+    return build_task(table, TaskSpec(dataset_id="test", target=target, **spec), Limits())
 
 
 def fit(data, algorithm="cart", spec=None, train=None, threads=1, **given):
     table = data if isinstance(data, Table) else table_of(data)
-    problem = problem_of(table, **spec or {})
-    params = resolve_params(algorithm, given, problem.target)
-    rows = problem.rows if train is None else np.array(train, np.int32)
-    return Fitted(table, problem, params, fit_tree(problem, rows, params, threads))
+    task = problem_of(table, **spec or {})
+    params = resolve_params(algorithm, given, task.target)
+    rows = task.rows if train is None else np.array(train, np.int32)
+    return Fitted(table, task, params, fit_tree(task, rows, params, threads))
 
 
 def messy_cells(seed, n_rows, n_classes, missing=0.15):

@@ -41,22 +41,20 @@ def test_shared_equals_alone(algorithm, n_classes, fixed, seed):
     random = np.random.default_rng(seed)
     table = table_of(messy_cells(seed, 120, n_classes))
     preprocess = [{}, {"encode": "one_hot"}, {"impute": "mean"}, {}][seed]
-    problem = problem_of(
-        table, task=task_of(n_classes), weight="w" if seed % 2 else None, preprocess=preprocess
-    )
-    train = random.choice(problem.rows, 100, replace=seed >= 2)
+    task = problem_of(table, task=task_of(n_classes), weight="w" if seed % 2 else None, preprocess=preprocess)
+    train = random.choice(task.rows, 100, replace=seed >= 2)
     grid, pruners = ParameterGrid(CUTS), PRUNERS + (CLASS_PRUNERS if n_classes else [])
     candidates = [
-        resolve_params(algorithm, fixed | grid[cut] | pruners[random.integers(len(pruners))], problem.target)
+        resolve_params(algorithm, fixed | grid[cut] | pruners[random.integers(len(pruners))], task.target)
         for cut in random.integers(len(grid), size=24)
     ]
     groups = sharing_groups(candidates)
     assert sorted(member for group in groups for member in group) == list(range(24))
     for group in groups:
         members = [candidates[member] for member in group]
-        shared, n_leaves = predict_candidates(problem, train, problem.rows, members)
+        shared, n_leaves = predict_candidates(task, train, task.rows, members)
         for params, index, leaves in zip(members, shared.index, n_leaves, strict=True):
-            tree = fit_tree(problem, train, params)
+            tree = fit_tree(task, train, params)
             alone = predict(tree, table)
             assert leaves == tree.n_leaves
             np.testing.assert_array_equal(shared.values[index], alone.values[alone.index[0]])
@@ -76,9 +74,9 @@ def test_threads_change_nothing(algorithm, monkeypatch):
     one, many = (fit(table, algorithm, threads=threads, pruning="none") for threads in (1, 4))
     assert one.nodes() == many.nodes()
 
-    problem, rows = one.problem, one.problem.rows
-    candidates = [resolve_params("cart", {"min_samples_leaf": size}, problem.target) for size in (1, 4, 30)]
-    first, second = (predict_candidates(problem, rows, rows, candidates, threads)[0] for threads in (1, 4))
+    task, rows = one.task, one.task.rows
+    candidates = [resolve_params("cart", {"min_samples_leaf": size}, task.target) for size in (1, 4, 30)]
+    first, second = (predict_candidates(task, rows, rows, candidates, threads)[0] for threads in (1, 4))
     np.testing.assert_array_equal(first.values[first.index], second.values[second.index])
 
 
@@ -89,11 +87,10 @@ def test_a_chain_of_near_ties_is_not_shared():
     cells = {name: np.isin(range(10), rows) * 1.0 for name, rows in apart.items()} | {"y": [1] * 5 + [0] * 5}
     for step in np.geomspace(1e-12, 1e-8, 30):
         table = table_of(cells | {"w": [2] + [1 + step] * 2 + [1 + 2 * step] * 2 + [1] * 5})
-        problem = problem_of(table, weight="w")
+        task = problem_of(table, weight="w")
         candidates = [
-            resolve_params("cart", {"min_samples_leaf": size, "max_depth": 1}, problem.target)
-            for size in (1, 2)
+            resolve_params("cart", {"min_samples_leaf": size, "max_depth": 1}, task.target) for size in (1, 2)
         ]
-        shared, _ = predict_candidates(problem, problem.rows, problem.rows, candidates)
-        alone = predict(fit_tree(problem, problem.rows, candidates[1]), table)
+        shared, _ = predict_candidates(task, task.rows, task.rows, candidates)
+        alone = predict(fit_tree(task, task.rows, candidates[1]), table)
         np.testing.assert_array_equal(shared.values[shared.index[1]], alone.values[alone.index[0]])

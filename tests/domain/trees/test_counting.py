@@ -44,5 +44,5 @@ def test_columns_past_the_last_level_are_scanned():
     # 700 columns of 100 values have more levels than 16 bits can number.
     x = np.random.default_rng(0).integers(0, 100, (700, 10_000)) * 1.0
     fitted = fit({f"x{i}": cells for i, cells in enumerate(x)} | {"y": (x[-1] > 40) * 1})
-    assert len(rank_columns(fitted.problem.features, 1).levels.features) == 655
+    assert len(rank_columns(fitted.task.features, 1).levels.features) == 655
     assert (fitted.split(), fitted.tree.n_leaves) == (("x699", 40.5), 2)

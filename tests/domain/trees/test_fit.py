@@ -141,10 +141,10 @@ def test_a_training_part_with_no_weight_is_refused():
     ("rows", "message"), [([1, 3], "row 3, but the last row is 2"), ([0, 1, 2], "all of")]
 )
 def test_validation_rows_are_checked_before_any_work(rows, message):
-    problem = problem_of(table_of({"x": [1, 2, 3], "y": list("aba")}))
-    params = resolve_params("cart", {"pruning": "reduced_error", "validation_rows": rows}, problem.target)
+    task = problem_of(table_of({"x": [1, 2, 3], "y": list("aba")}))
+    params = resolve_params("cart", {"pruning": "reduced_error", "validation_rows": rows}, task.target)
     with pytest.raises(InvalidInput, match=message):
-        check_validation_rows(problem, params)
+        check_validation_rows(task, params)
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3"])

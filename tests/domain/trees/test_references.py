@@ -103,7 +103,7 @@ def test_cart_has_rparts_surrogates(name):
 @pytest.mark.parametrize("name", RPART_DATA)
 def test_competing_splits_are_rparts(name):
     known, train, fitted = fit_as_rpart(name)
-    winner, *others = competing_splits(fitted.problem, train, fitted.params, fitted.tree, 0)
+    winner, *others = competing_splits(fitted.task, train, fitted.params, fitted.tree, 0)
     assert winner.rule == fitted.tree.node(0).rules[0]
     best = known["top_splits"][0]["split"]["improve"]
     for ours, expected in zip(others[:4], known["root_competitors"], strict=True):

@@ -8,8 +8,8 @@ from tests.tables import shared_table, table_of
 
 
 def scores_of(table, target="y", keep=None):
-    problem = problem_of(table, target)
-    scores = feature_scores(problem, problem.rows if keep is None else problem.rows[keep])
+    task = problem_of(table, target)
+    scores = feature_scores(task, task.rows if keep is None else task.rows[keep])
     return scores, {score.feature.name: score for score in scores.features}
 
 
@@ -73,8 +73,6 @@ def test_the_best_competitor_is_the_nodes_own_split(algorithm, params):
     nodes = fitted.nodes()
     for number, node in enumerate(nodes):
         if node.children:
-            best = competing_splits(fitted.problem, fitted.problem.rows, fitted.params, fitted.tree, number)[
-                0
-            ]
+            best = competing_splits(fitted.task, fitted.task.rows, fitted.params, fitted.tree, number)[0]
             assert (best.rule, best.gain) == (node.rules[0], pytest.approx(node.gain / node.weight))
             assert best.n_samples == pytest.approx([nodes[child].n_samples for child in node.children])

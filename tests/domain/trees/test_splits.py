@@ -36,7 +36,7 @@ def rows_by_node(fitted):
     rows = [[] for _ in range(fitted.tree.n_nodes)]
     taken = paths(fitted.tree, fitted.table)
     for row, node in zip(taken.rows, taken.nodes, strict=True):
-        if fitted.problem.weight[row]:
+        if fitted.task.weight[row]:
             rows[node].append(row)
     return rows
 
@@ -53,12 +53,12 @@ def test_cart_against_brute_force(criterion, n_classes, encode, least):
     )
     nodes = fitted.nodes()
     for node, rows in zip(nodes, rows_by_node(fitted), strict=True):
-        y, weights = fitted.problem.y[rows], fitted.problem.weight[rows]
+        y, weights = fitted.task.y[rows], fitted.task.weight[rows]
         assert (node.n_samples, node.weight) == (len(rows), pytest.approx(weights.sum()))
         assert node.weight * node.impurity == pytest.approx(risk(criterion, y, weights), abs=1e-9)
         risks = [
             risk(criterion, y, weights * left) + risk(criterion, y, weights * ~left)
-            for column in fitted.problem.features
+            for column in fitted.task.features
             for left in binary_splits(column, column.values[rows], encode == "one_hot")
             if least <= left.sum() <= len(rows) - least
         ]
@@ -75,8 +75,8 @@ def test_id3_against_brute_force(criterion, n_classes):
     fitted = fit(messy_cells(1, 90, n_classes, missing=0), "id3", {"weight": "w"}, criterion=criterion)
     impurity = "gini" if criterion == "gini" else "entropy"
     for node, rows in zip(fitted.nodes(), rows_by_node(fitted), strict=True):
-        y, weights, merits = fitted.problem.y[rows], fitted.problem.weight[rows], []
-        for column in fitted.problem.features:
+        y, weights, merits = fitted.task.y[rows], fitted.task.weight[rows], []
+        for column in fitted.task.features:
             cells = column.values[rows]
             splits = [[cells == value for value in np.unique(cells)]]
             if column.type == "numeric":

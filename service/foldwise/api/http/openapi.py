@@ -3,7 +3,7 @@
 from typing import Any
 
 from foldwise.api.http.access import PUBLIC_PATHS
-from foldwise.api.http.problems import MEDIA_TYPE, Problem
+from foldwise.api.http.problems import MEDIA_TYPE, ProblemDetails
 
 _ERRORS = {
     "404": "No resource has that id.",
@@ -15,10 +15,10 @@ _ERRORS = {
 
 def complete(document: dict[str, Any], *, with_keys: bool) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
-    schemas["Problem"] = Problem.model_json_schema()
+    schemas["ProblemDetails"] = ProblemDetails.model_json_schema()
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}
     if with_keys:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():

@@ -18,7 +18,7 @@ from foldwise.domain.core.errors import (
     TooLarge,
     quoted,
 )
-from foldwise.domain.core.schema import Model
+from foldwise.domain.core.schema import Schema
 from foldwise.jobs.pool import WorkerDied
 from foldwise.storage.database import DiskFull, Unavailable
 
@@ -39,7 +39,7 @@ _STATUSES: dict[type, int] = {
 }
 
 
-class Problem(Model):
+class ProblemDetails(Schema):
     """An error, as RFC 9457 describes it."""
 
     type: str
@@ -51,7 +51,7 @@ class Problem(Model):
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     detail = detail.encode(errors="backslashreplace").decode()
-    body = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail)
+    body = ProblemDetails(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail)
     return FastJSON(body, status, headers, MEDIA_TYPE)
 
 

@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, Gauge, generate_latest
 
 from foldwise.api.http.params import ServiceDep
 from foldwise.api.http.routing import new_router
-from foldwise.domain.core.schema import Model
+from foldwise.domain.core.schema import Schema
 from foldwise.usecases import health
 
 router = new_router("", "operations")
@@ -15,7 +15,7 @@ router = new_router("", "operations")
 _JOBS = Gauge("foldwise_jobs", "Unfinished jobs in the database, over all replicas.", ["status"])
 
 
-class Health(Model):
+class Health(Schema):
     status: Literal["ok"] = "ok"
 
 

@@ -10,7 +10,7 @@ from pydantic import create_model
 from foldwise.api.http.params import Cascade, DatasetFilter, Key, ServiceDep, WindowDep
 from foldwise.api.http.responses import FastJSON, created
 from foldwise.api.http.routing import new_router
-from foldwise.domain.core.schema import Model
+from foldwise.domain.core.schema import Schema
 from foldwise.domain.resampling.plans import BY_METHOD, Plan
 from foldwise.domain.resampling.summary import SplitSummary
 from foldwise.usecases import resources, splits
@@ -25,7 +25,7 @@ class _Stored(SplitSummary, SplitSource):
     created_at: datetime
 
 
-def _any_plan_with(fields: type[Model], suffix: str) -> Any:
+def _any_plan_with(fields: type[Schema], suffix: str) -> Any:
     """A split's request and answer have the plan's fields beside their own."""
     members = (get_args(member) for member in get_args(get_args(Plan)[0]))
     widened = (
@@ -47,7 +47,7 @@ class SplitPage(Page[Split]):
     pass
 
 
-class FoldRows(Model):
+class FoldRows(Schema):
     """Row numbers of the uploaded table. A bootstrap sample repeats them."""
 
     train: list[int]

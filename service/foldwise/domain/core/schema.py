@@ -8,7 +8,7 @@ MAX_EXACT_INTEGER = 2**53
 MAX_COUNT = 2**31 - 1
 
 
-class Model(BaseModel):
+class Schema(BaseModel):
     """A docstring under a field is that field's description in /docs."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
@@ -30,10 +30,10 @@ Label: TypeAlias = (
 )
 Count: TypeAlias = Annotated[StrictInt, Field(ge=0, le=MAX_COUNT)]
 Seed: TypeAlias = Annotated[StrictInt, Field(ge=0, lt=2**32)]
-Task: TypeAlias = Literal["classification", "regression"]
+TaskType: TypeAlias = Literal["classification", "regression"]
 
 
-class Finding(Model):
+class Finding(Schema):
     """Something that a reader of the answer should know."""
 
     code: str

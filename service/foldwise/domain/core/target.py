@@ -11,7 +11,7 @@ from pydantic import Field
 from foldwise.domain.core.arrays import Codes, Floats
 from foldwise.domain.core.errors import InvalidInput, listed, quoted, unknown
 from foldwise.domain.core.jit import for_kernel, kernel
-from foldwise.domain.core.schema import Label, Model, Task
+from foldwise.domain.core.schema import Label, Schema, TaskType
 
 # Probabilities or expected costs this close are a tie, which the earlier class wins.
 TIE = 1e-9
@@ -19,7 +19,7 @@ TIE = 1e-9
 _NEGATIVE_WORDS = {"1": ("0", "-1"), "true": ("false",), "yes": ("no",)}
 
 
-class Cost(Model):
+class Cost(Schema):
     true: Label
     predicted: Label
     cost: Annotated[float, Field(ge=0, le=1e100)]
@@ -28,7 +28,7 @@ class Cost(Model):
 @dataclass(frozen=True, eq=False)
 class Target:
     name: str
-    task: Task
+    task: TaskType
     classes: tuple[Label, ...] = ()
     positive: int | None = None
     """The position of the positive class, if there are two."""

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, StrictInt, model_validator
 
-from foldwise.domain.core.schema import Count, Label, Model, Text
+from foldwise.domain.core.schema import Count, Label, Schema, Text
 from foldwise.domain.resampling.plans import Holdout, Plan, Positive
-from foldwise.domain.tasks.spec import Learning, ParamValue
+from foldwise.domain.tasks.spec import ParamValue, TaskSpec
 
 Algorithm: TypeAlias = Literal[
     "cart",
@@ -27,7 +27,7 @@ Grid: TypeAlias = dict[Text, Annotated[list[ParamValue], Field(min_length=1)]]
 Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
 
-class Requirement(Model):
+class Requirement(Schema):
     metric: Text
     min: float | None = None
     max: float | None = None
@@ -45,7 +45,7 @@ class Requirement(Model):
         return self
 
 
-class RowPrediction(Model):
+class RowPrediction(Schema):
     row: Count
     fold: Count
     y_pred: Label | float | None = None
@@ -53,17 +53,17 @@ class RowPrediction(Model):
     """The score of the positive class, or one for each class in sorted order."""
 
 
-class LearningCurvePlan(Model):
+class LearningCurvePlan(Schema):
     shares: Annotated[tuple[Share, ...], Field(min_length=1, max_length=100)] = (0.1, 0.25, 0.5, 0.75, 1)
     """How much of each training part to learn from."""
 
 
-class BiasVariancePlan(Model):
+class BiasVariancePlan(Schema):
     rounds: Annotated[StrictInt, Field(ge=2, le=10_000)] = 50
     """How many bootstrap samples to fit."""
 
 
-class Search(Learning):
+class Search(TaskSpec):
     algorithm: Algorithm = "cart"
     params: dict[Text, ParamValue] = Field(default_factory=dict)
     """Parameters that every candidate has."""

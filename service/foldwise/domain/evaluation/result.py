@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field
 
-from foldwise.domain.core.schema import Finding, Label, Model, Task
+from foldwise.domain.core.schema import Finding, Label, Schema, TaskType
 from foldwise.domain.evaluation.request import Requirement
 from foldwise.domain.metrics.metric import Interval
 from foldwise.domain.tasks.spec import ParamValue
@@ -12,7 +12,7 @@ from foldwise.domain.tasks.spec import ParamValue
 Method: TypeAlias = Literal["test_set", "nested_cv", "bias_corrected", "resampling"]
 
 
-class Estimate(Model):
+class Estimate(Schema):
     metric: str
     value: float | None
     ci: Interval | None
@@ -20,7 +20,7 @@ class Estimate(Model):
     method: Method
 
 
-class MetricSummary(Model):
+class MetricSummary(Schema):
     mean: float | None
     """Over the folds where the metric is defined. With one-row folds, the pooled value."""
     std: float | None
@@ -33,7 +33,7 @@ class MetricSummary(Model):
     point632_plus: float | None = None
 
 
-class CandidateResult(Model):
+class CandidateResult(Schema):
     rank: int
     """From 1."""
     params: dict[str, ParamValue]
@@ -44,16 +44,16 @@ class CandidateResult(Model):
     error: str | None
 
 
-class MetricValues(Model):
+class MetricValues(Schema):
     metrics: dict[str, float | None]
 
 
-class Diagnosis(Model):
+class Diagnosis(Schema):
     verdict: Literal["overfit", "underfit", "good"]
     message: str
 
 
-class Importance(Model):
+class Importance(Schema):
     feature: str
     importance: float
 
@@ -73,7 +73,7 @@ class RequirementResult(Requirement):
     passed: bool
 
 
-class LearningPoint(Model):
+class LearningPoint(Schema):
     share: float
     n_train: int
     """The mean over the folds."""
@@ -82,12 +82,12 @@ class LearningPoint(Model):
     test_std: float | None
 
 
-class LearningCurve(Model):
+class LearningCurve(Schema):
     metric: str
     points: list[LearningPoint]
 
 
-class BiasVariance(Model):
+class BiasVariance(Schema):
     loss: Literal["mse", "error_rate"]
     expected_loss: float
     bias: float
@@ -96,7 +96,7 @@ class BiasVariance(Model):
     """The loss of each model against that mean or most common prediction."""
 
 
-class SearchResult(Model):
+class SearchResult(Schema):
     estimate: Estimate
     """The figure to quote."""
     best: CandidateResult
@@ -114,7 +114,7 @@ class SearchResult(Model):
     feature_importances: list[Importance] | None = None
     learning_curve: LearningCurve | None = None
     bias_variance: BiasVariance | None = None
-    task: Task
+    task: TaskType
     classes: list[Label] | None
     positive_label: Label | None
     n_rows: int

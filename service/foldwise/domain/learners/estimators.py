@@ -16,7 +16,7 @@ from foldwise.domain.core.target import Target
 from foldwise.domain.learners.sklearn import LEARNERS, for_classes_of, new_estimator, takes_sparse
 from foldwise.domain.tasks.matrix import Encoder
 from foldwise.domain.tasks.scaling import Scaling
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 # Their trees cannot split a target of extreme unit or origin. These parameters are in the target's unit.
 _ENSEMBLES = {"random_forest", "gradient_boosting"}
@@ -37,18 +37,18 @@ class FittedEstimator:
     """Gives the probabilities for a classifier that has only margins."""
 
     @classmethod
-    def fit(cls, algorithm: str, params: Mapping[str, Any], problem: Problem, train: Rows) -> Self:
-        if problem.weight is not None:
+    def fit(cls, algorithm: str, params: Mapping[str, Any], task: Task, train: Rows) -> Self:
+        if task.weight is not None:
             # libsvm loses count of its classes when all rows of one have no weight.
-            train = train[problem.weight[train] > 0]
-        encoder = Encoder.learn(problem, train, is_sparse=takes_sparse(algorithm, params, problem))
-        x, y, scaling = encoder.numbers(problem.features, train), problem.y[train], None
-        if encoder.numeric and (scale := problem.spec.preprocess.scale) is not False:
+            train = train[task.weight[train] > 0]
+        encoder = Encoder.learn(task, train, is_sparse=takes_sparse(algorithm, params, task))
+        x, y, scaling = encoder.numbers(task.features, train), task.y[train], None
+        if encoder.numeric and (scale := task.spec.preprocess.scale) is not False:
             scaling = Scaling.learn(x, only_extreme=not (scale or LEARNERS[algorithm].scaled))
             scaling.apply(x)
-        x, classes = encoder.with_indicators(x, problem.features, train), problem.target.classes
-        estimator, calibrated = for_classes_of(y, new_estimator(algorithm, params, problem)), None
-        weights = {} if problem.weight is None else {"sample_weight": problem.weight[train]}
+        x, classes = encoder.with_indicators(x, task.features, train), task.target.classes
+        estimator, calibrated = for_classes_of(y, new_estimator(algorithm, params, task)), None
+        weights = {} if task.weight is None else {"sample_weight": task.weight[train]}
         target_scaling = None
         if not classes and algorithm in _ENSEMBLES and _IN_TARGET_UNITS.isdisjoint(params):
             target_scaling = Scaling.learn(y[:, None], only_extreme=True)
@@ -63,8 +63,8 @@ class FittedEstimator:
             estimator = calibrated.fit(x, y, **weights).calibrated_classifiers_[0].estimator
         else:
             estimator.fit(x, y, **weights)
-        features = tuple(replace(column, values=np.empty(0)) for column in problem.features)
-        return cls(features, problem.target, encoder, scaling, target_scaling, estimator, calibrated)
+        features = tuple(replace(column, values=np.empty(0)) for column in task.features)
+        return cls(features, task.target, encoder, scaling, target_scaling, estimator, calibrated)
 
     def with_first_trees(self, count: int | None) -> Self:
         """The ensemble as it would be with `n_estimators` of `count`: later trees change no earlier one."""

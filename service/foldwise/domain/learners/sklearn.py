@@ -31,7 +31,7 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.target import class_by_key, class_position
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.tasks.matrix import encoded_width
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 # Warnings cannot be caught by thread, so convergence is read from the fitted model instead.
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
@@ -74,55 +74,55 @@ _SPARSE_SOLVERS = ("lbfgs", "liblinear", "newton-cg")
 _COEFFICIENT_COPIES = 25
 
 
-def takes_sparse(algorithm: str, params: Mapping[str, Any], problem: Problem) -> bool:
+def takes_sparse(algorithm: str, params: Mapping[str, Any], task: Task) -> bool:
     """Only where nothing but rounding differs. Ridge, for one, would stop short of the exact solution."""
     is_logistic = algorithm == "logistic_regression" and params.get("solver", "lbfgs") in _SPARSE_SOLVERS
-    least_width = max(_MANY_COLUMNS, _LEAST_SPARSENESS * len(problem.features))
-    return (algorithm == "svm" or is_logistic) and encoded_width(problem.features) >= least_width
+    least_width = max(_MANY_COLUMNS, _LEAST_SPARSENESS * len(task.features))
+    return (algorithm == "svm" or is_logistic) and encoded_width(task.features) >= least_width
 
 
-def check_learner(algorithm: str, problem: Problem, limits: Limits, *, is_sparse: bool) -> None:
+def check_learner(algorithm: str, task: Task, limits: Limits, *, is_sparse: bool) -> None:
     """Refuse a problem that this learner cannot take, whatever its other parameters."""
-    estimator, preprocess = new_estimator(algorithm, {}, problem), problem.spec.preprocess
+    estimator, preprocess = new_estimator(algorithm, {}, task), task.spec.preprocess
     if preprocess.encode == "native":
         raise InvalidInput(f'{algorithm} needs one-hot coding; encode "native" is for trees.')
-    if problem.weight is not None and not has_fit_parameter(estimator, "sample_weight"):
+    if task.weight is not None and not has_fit_parameter(estimator, "sample_weight"):
         raise InvalidInput(f"{algorithm} cannot fit with sample weights; leave out weight.")
     if not get_tags(estimator).input_tags.allow_nan:
-        for column in problem.features:
+        for column in task.features:
             filled = column.name in preprocess.fill or preprocess.imputation(column.name, "mean") != "none"
             if column.type != "categorical" and column.n_missing and not filled:
                 raise InvalidInput(
                     f"{algorithm} cannot take the missing cells of {quoted(column.name)}; impute them."
                 )
-    width = encoded_width(problem.features)
-    n_cells = len(problem.rows) * width
+    width = encoded_width(task.features)
+    n_cells = len(task.rows) * width
     if is_sparse:
-        n_coefficients = _COEFFICIENT_COPIES * width * max(len(problem.target.classes), 1)
-        n_cells = min(n_cells, len(problem.rows) * len(problem.features) + n_coefficients)
+        n_coefficients = _COEFFICIENT_COPIES * width * max(len(task.target.classes), 1)
+        n_cells = min(n_cells, len(task.rows) * len(task.features) + n_coefficients)
     limits.check("max_encoded_cells", n_cells, f"One-hot coding for {algorithm} makes {n_cells:,} cells")
 
 
-def check_params(algorithm: str, params: Mapping[str, Any], problem: Problem) -> None:
-    known = new_estimator(algorithm, {}, problem).get_params().keys()
+def check_params(algorithm: str, params: Mapping[str, Any], task: Task) -> None:
+    known = new_estimator(algorithm, {}, task).get_params().keys()
     for name in params:
         if name not in known:
             raise unknown(f"{algorithm} parameter", name, sorted(known - _WITHHELD))
         if name in _WITHHELD:
             raise InvalidInput(f"Foldwise itself sees to what {quoted(name)} does; leave it out.")
     try:
-        new_estimator(algorithm, params, problem)._validate_params()
+        new_estimator(algorithm, params, task)._validate_params()
     except ValueError as error:
         raise InvalidInput(str(error).replace(". Got ", "; got ")) from None
 
 
-def foreseen_fault(algorithm: str, params: Mapping[str, Any], problem: Problem, folds: Folds) -> str | None:
+def foreseen_fault(algorithm: str, params: Mapping[str, Any], task: Task, folds: Folds) -> str | None:
     """Why these parameters, each of them valid, are sure to fail."""
-    estimator = new_estimator(algorithm, params, problem)
+    estimator = new_estimator(algorithm, params, task)
     if algorithm == "knn" and (estimator.n_neighbors or 0) > (n_train := folds.sizes()[:, 0].min()):
         return f"n_neighbors is {estimator.n_neighbors:,}, but a training part has only {n_train:,} rows."
     if algorithm in _REHEARSED:
-        y = np.arange(6.0) % min(len(problem.target.classes) or 3, 3)
+        y = np.arange(6.0) % min(len(task.target.classes) or 3, 3)
         try:
             for_classes_of(y, estimator).set_params(max_iter=1).fit(np.eye(6, 2), y)
         except Exception as error:  # As in a search, it may be of any kind.
@@ -135,8 +135,8 @@ def cause_of(error: Exception) -> str:
     return str(error).strip().partition("\n")[0][:500] or type(error).__name__
 
 
-def new_estimator(algorithm: str, params: Mapping[str, Any], problem: Problem) -> Any:
-    target = problem.target
+def new_estimator(algorithm: str, params: Mapping[str, Any], task: Task) -> Any:
+    target = task.target
     kind = getattr(LEARNERS[algorithm], target.task)
     if kind is None:
         raise InvalidInput(
@@ -151,7 +151,7 @@ def new_estimator(algorithm: str, params: Mapping[str, Any], problem: Problem) -
             value = class_position(target.classes, value, name)
         setattr(estimator, name, value)
     if getattr(estimator, "random_state", 0) is None:
-        estimator.random_state = problem.spec.seed
+        estimator.random_state = task.spec.seed
     return estimator
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias, TypeVar
 from pydantic import Field
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.schema import Finding, Task
+from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.metrics.tallies import Tallies
 
 Needs: TypeAlias = Literal["labels", "scores", "probabilities", "numbers"]
@@ -33,7 +33,7 @@ class Metric:
     synonyms: tuple[str, ...] = ()
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskType:
         return "regression" if self.needs == "numbers" else "classification"
 
     @property

@@ -8,7 +8,7 @@ from pydantic import Field
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import listed, quoted
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.core.schema import Finding, Label, Model
+from foldwise.domain.core.schema import Finding, Label, Schema
 from foldwise.domain.core.table import plain_number
 from foldwise.domain.core.target import Target
 from foldwise.domain.metrics import classification
@@ -29,7 +29,7 @@ _CLASS_RATES: dict[str, classification.Rate] = {
 }
 
 
-class ClassReport(Model):
+class ClassReport(Schema):
     """One class against the rest."""
 
     label: Label
@@ -41,7 +41,7 @@ class ClassReport(Model):
     specificity: float | None
 
 
-class MetricsReport(Model):
+class MetricsReport(Schema):
     metrics: dict[str, float | None]
     """`null` is undefined, and `warnings` says why."""
     intervals: Omissible[dict[str, Interval | None]] = None

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
-from foldwise.domain.core.schema import Task
+from foldwise.domain.core.schema import TaskType
 from foldwise.domain.core.table import Column, Table
 
 MAX_QUANTILE_STRATA = 10
@@ -33,7 +33,7 @@ def groups_of(table: Table, rows: Rows, group_by: str | None) -> Codes:
     return codes_of(complete_values(table, rows, group_by, "group_by"))
 
 
-def strata_of(target: Column, rows: Rows, task: Task | None, most_quantiles: int) -> Codes:
+def strata_of(target: Column, rows: Rows, task: TaskType | None, most_quantiles: int) -> Codes:
     values = target.values[rows]
     if task == "regression":
         n_strata = min(max(most_quantiles, 1), MAX_QUANTILE_STRATA)

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.core.schema import Task
+from foldwise.domain.core.schema import TaskType
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Fold, Folds, over_rows
 from foldwise.domain.resampling.keys import in_time_order, training_ends
@@ -22,7 +22,7 @@ def resolve_test(
     table: Table,
     rows: Rows,
     target: Column,
-    task: Task,
+    task: TaskType,
     seed: int,
     limits: Limits,
 ) -> Holdout:
@@ -37,7 +37,7 @@ def resolve_test(
     return resolve_plan(_with_groups_of(split, test, "test"), table, rows, target, task, seed, limits)
 
 
-def set_aside(test: Holdout, split: Plan, table: Table, rows: Rows, target: Column, task: Task) -> Fold:
+def set_aside(test: Holdout, split: Plan, table: Table, rows: Rows, target: Column, task: TaskType) -> Fold:
     """`test` is resolved. `train` is what goes on to `split`, in the order that it must be given."""
     if not isinstance(split, TimeSeries):
         return make_folds(test, table, rows, target, task)[0]
@@ -48,7 +48,14 @@ def set_aside(test: Holdout, split: Plan, table: Table, rows: Rows, target: Colu
 
 
 def resolve_nested(
-    nested: Plan, split: Plan, table: Table, rows: Rows, target: Column, task: Task, seed: int, limits: Limits
+    nested: Plan,
+    split: Plan,
+    table: Table,
+    rows: Rows,
+    target: Column,
+    task: TaskType,
+    seed: int,
+    limits: Limits,
 ) -> Plan:
     """The outer loop gives the estimate, so it may not leak what `split` keeps apart."""
     if isinstance(split, TimeSeries):
@@ -59,7 +66,9 @@ def resolve_nested(
     return resolve_plan(_with_groups_of(split, nested, "nested"), table, rows, target, task, seed, limits)
 
 
-def inner_folds(split: Plan, table: Table, train: Rows, target: Column, task: Task, limits: Limits) -> Folds:
+def inner_folds(
+    split: Plan, table: Table, train: Rows, target: Column, task: TaskType, limits: Limits
+) -> Folds:
     """A resolved `split` on one outer training part, with fewer folds where that part is too small for k."""
     distinct = np.unique(train)
     # Copies of a bootstrapped row stay on one side.

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag, TypeAdapter
 
-from foldwise.domain.core.schema import MAX_COUNT, Count, Model, Seed, Text
+from foldwise.domain.core.schema import MAX_COUNT, Count, Schema, Seed, Text
 
 Positive: TypeAlias = Annotated[StrictInt, Field(ge=1, le=MAX_COUNT)]
 FoldCount: TypeAlias = Annotated[StrictInt, Field(ge=2, le=MAX_COUNT)]
 
 
-class _Shuffled(Model):
+class _Shuffled(Schema):
     repeats: Positive = 1
     shuffle: StrictBool = True
     stratify: StrictBool | None = None
@@ -37,7 +37,7 @@ class Holdout(_Shuffled):
     """A share or a count of the rows, or of the groups with `group_by`."""
 
 
-class Bootstrap(Model):
+class Bootstrap(Schema):
     """Train on n draws with replacement, and test on the rows never drawn."""
 
     method: Literal["bootstrap"] = "bootstrap"
@@ -46,14 +46,14 @@ class Bootstrap(Model):
     """Default: the request's seed."""
 
 
-class LeaveOneOut(Model):
+class LeaveOneOut(Schema):
     """Test each row, or each group, alone."""
 
     method: Literal["leave_one_out"] = "leave_one_out"
     group_by: Text | None = None
 
 
-class TimeSeries(Model):
+class TimeSeries(Schema):
     """Train on the past and test on what follows, with a training part that grows."""
 
     method: Literal["time_series"] = "time_series"
@@ -64,7 +64,7 @@ class TimeSeries(Model):
     """Rows to skip between the training and the test part."""
 
 
-class Predefined(Model):
+class Predefined(Schema):
     """One fold for each value of a column."""
 
     method: Literal["predefined"] = "predefined"

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.core.schema import Task
+from foldwise.domain.core.schema import TaskType
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.keys import groups_of, in_time_order, predefined_folds
 from foldwise.domain.resampling.plans import (
@@ -30,7 +30,7 @@ def resolve_plan(
     table: Table,
     rows: Rows,
     target: Column | None,
-    task: Task | None,
+    task: TaskType | None,
     seed: int,
     limits: Limits,
     only_stored: bool = False,
@@ -97,7 +97,7 @@ def _units(plan: KFold | Holdout) -> str:
 
 
 def _settle_kfold(
-    plan: KFold, table: Table, rows: Rows, target: Column | None, task: Task | None
+    plan: KFold, table: Table, rows: Rows, target: Column | None, task: TaskType | None
 ) -> tuple[int, bool]:
     available = _count_groups(table, rows, plan.group_by)
     k = plan.k or min(DEFAULT_K, available)
@@ -116,7 +116,7 @@ def _settle_kfold(
     return k, k <= largest
 
 
-def _settle_holdout(plan: Holdout, table: Table, rows: Rows, task: Task | None) -> bool:
+def _settle_holdout(plan: Holdout, table: Table, rows: Rows, task: TaskType | None) -> bool:
     available = _count_groups(table, rows, plan.group_by)
     if count_tested(plan.test_size, available) >= available:
         raise InvalidInput(

@@ -8,7 +8,7 @@ from sklearn import model_selection
 
 from foldwise.domain.core.arrays import Codes, Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
-from foldwise.domain.core.schema import Task
+from foldwise.domain.core.schema import TaskType
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Draws, Folds, Partitions, Slices
 from foldwise.domain.resampling.keys import (
@@ -42,7 +42,7 @@ _KFOLDS_BY_STRATA_AND_GROUPS = {
 }
 
 
-def make_folds(plan: Plan, table: Table, rows: Rows, target: Column | None, task: Task | None) -> Folds:
+def make_folds(plan: Plan, table: Table, rows: Rows, target: Column | None, task: TaskType | None) -> Folds:
     """Divide `rows`, which are distinct, as scikit-learn divides a table of those rows in that order."""
     match plan:
         case KFold():
@@ -65,7 +65,7 @@ def make_folds(plan: Plan, table: Table, rows: Rows, target: Column | None, task
             return Partitions(rows, tested_in[None, :], k)
 
 
-def _kfold(plan: KFold, table: Table, rows: Rows, stratify_by: Column | None, task: Task | None) -> Folds:
+def _kfold(plan: KFold, table: Table, rows: Rows, stratify_by: Column | None, task: TaskType | None) -> Folds:
     assert plan.k is not None
     strata = None if stratify_by is None else strata_of(stratify_by, rows, task, len(rows) // plan.k)
     groups = None if plan.group_by is None else groups_of(table, rows, plan.group_by)
@@ -88,7 +88,9 @@ def _kfold(plan: KFold, table: Table, rows: Rows, stratify_by: Column | None, ta
     return Partitions(rows, tested_in, plan.k)
 
 
-def _holdout(plan: Holdout, table: Table, rows: Rows, stratify_by: Column | None, task: Task | None) -> Folds:
+def _holdout(
+    plan: Holdout, table: Table, rows: Rows, stratify_by: Column | None, task: TaskType | None
+) -> Folds:
     groups = groups_of(table, rows, plan.group_by)
     n_groups = int(groups.max()) + 1
     n_test = count_tested(plan.test_size, n_groups)

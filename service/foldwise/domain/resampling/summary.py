@@ -4,27 +4,27 @@ from collections.abc import Sequence
 
 from foldwise.domain.core.arrays import Codes
 from foldwise.domain.core.errors import listed, quoted
-from foldwise.domain.core.schema import Finding, Label, Model
+from foldwise.domain.core.schema import Finding, Label, Schema
 from foldwise.domain.resampling.fold import Counts, Folds
 
 MAX_SHARES = 1_000_000
 
 
-class ClassShares(Model):
+class ClassShares(Schema):
     """In the order of `classes`."""
 
     train: list[float]
     test: list[float]
 
 
-class FoldSummary(Model):
+class FoldSummary(Schema):
     n_train: int
     n_test: int
     class_shares: ClassShares | None = None
     """For a class target, up to 1,000,000 folds times classes."""
 
 
-class SplitSummary(Model):
+class SplitSummary(Schema):
     n_folds: int
     classes: list[Label] | None
     folds: list[FoldSummary]

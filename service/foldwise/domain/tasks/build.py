@@ -19,16 +19,16 @@ from foldwise.domain.core.target import (
 )
 from foldwise.domain.tasks.features import choose_features
 from foldwise.domain.tasks.preprocess import fixed_fill, with_category
-from foldwise.domain.tasks.spec import Learning, Preprocess
-from foldwise.domain.tasks.task import Problem, infer_task
+from foldwise.domain.tasks.spec import Preprocess, TaskSpec
+from foldwise.domain.tasks.task import Task, infer_task
 
 # Sums of weighted squares stay finite below this, and above zero down to its inverse.
 LARGEST = 1e90
 
 
-def build_problem(
-    table: Table, spec: Learning, limits: Limits, reserved: Collection[str] = (), needs_features: bool = True
-) -> Problem:
+def build_task(
+    table: Table, spec: TaskSpec, limits: Limits, reserved: Collection[str] = (), needs_features: bool = True
+) -> Task:
     """`reserved` names the columns that a resampling plan uses."""
     column = table.column(spec.target)
     features, findings = choose_features(table, spec, reserved)
@@ -47,10 +47,10 @@ def build_problem(
         "positive_label": None if target.positive is None else target.classes[target.positive],
     }
     weight = None if spec.weight is None else checked_weights(table.column(spec.weight), rows)
-    return Problem(spec.model_copy(update=settled), tuple(features), target, y, weight, rows, tuple(findings))
+    return Task(spec.model_copy(update=settled), tuple(features), target, y, weight, rows, tuple(findings))
 
 
-def _with_fills(table: Table, features: list[Column], spec: Learning) -> list[Column]:
+def _with_fills(table: Table, features: list[Column], spec: TaskSpec) -> list[Column]:
     fill, impute = spec.preprocess.fill, spec.preprocess.impute
     for name in (*fill, *(impute.keys() - {"*"} if isinstance(impute, dict) else ())):
         if table.column(name).name in (spec.target, spec.weight):
@@ -88,7 +88,7 @@ def _usable_rows(
     return rows
 
 
-def _numeric_target(column: Column, rows: Rows, spec: Learning) -> Target:
+def _numeric_target(column: Column, rows: Rows, spec: TaskSpec) -> Target:
     if column.type != "numeric":
         raise InvalidInput(f"Regression needs a numeric target, and {quoted(column.name)} is {column.type}.")
     for field in ("costs", "threshold", "positive_label"):
@@ -98,7 +98,7 @@ def _numeric_target(column: Column, rows: Rows, spec: Learning) -> Target:
     return Target(column.name, "regression")
 
 
-def _class_target(column: Column, rows: Rows, spec: Learning, limits: Limits) -> tuple[Target, Floats]:
+def _class_target(column: Column, rows: Rows, spec: TaskSpec, limits: Limits) -> tuple[Target, Floats]:
     classes, codes = read_classes(column, rows, limits)
     if len(classes) == 1:
         raise InvalidInput(f"The target {quoted(column.name)} has only one class, {quoted(classes[0])}.")

@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.domain.core.errors import InvalidInput, listed, quoted
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column, Table
-from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.spec import TaskSpec
 
 
 def is_identifier(column: Column) -> bool:
@@ -22,7 +22,7 @@ def is_identifier(column: Column) -> bool:
 
 
 def choose_features(
-    table: Table, spec: Learning, reserved: Collection[str]
+    table: Table, spec: TaskSpec, reserved: Collection[str]
 ) -> tuple[list[Column], list[Finding]]:
     excluded = {table.column(name).name for name in spec.exclude}
     if spec.features is not None:

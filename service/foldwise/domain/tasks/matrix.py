@@ -10,7 +10,7 @@ from scipy import sparse
 from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.table import Column
 from foldwise.domain.tasks.preprocess import learn_fills
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 
 def encoded_width(features: Sequence[Column]) -> int:
@@ -32,9 +32,9 @@ class Encoder:
     is_sparse: bool
 
     @classmethod
-    def learn(cls, problem: Problem, train: Rows, *, is_sparse: bool) -> Self:
-        fills = learn_fills(problem, train, default="mean")
-        features = problem.features
+    def learn(cls, task: Task, train: Rows, *, is_sparse: bool) -> Self:
+        fills = learn_fills(task, train, default="mean")
+        features = task.features
         numeric = [i for i, column in enumerate(features) if column.type != "categorical"]
         for i in numeric:
             if np.isnan(fills[i]) and features[i].missing[train].all():

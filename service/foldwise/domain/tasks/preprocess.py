@@ -9,25 +9,25 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Label
 from foldwise.domain.core.table import Column, date_seconds
 from foldwise.domain.tasks.spec import Imputation
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 # Dividing by a power of two changes no digit, and keeps a sum of the largest cells finite.
 _HEADROOM = 2.0**32
 
 
-def learn_fills(problem: Problem, train: Rows, default: Imputation = "none") -> Floats:
+def learn_fills(task: Task, train: Rows, default: Imputation = "none") -> Floats:
     """One value a feature, from the training rows alone.
 
     NaN leaves cells missing. For a categorical column it is a code, and the code past the last category
     makes "missing" a category of its own.
     """
-    preprocess = problem.spec.preprocess
+    preprocess = task.spec.preprocess
     return np.array(
         [
             fixed_fill(column, preprocess.fill[column.name])
             if column.name in preprocess.fill
             else _imputed(column, train, preprocess.imputation(column.name, default))
-            for column in problem.features
+            for column in task.features
         ]
     )
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, StrictBool, StrictFloat
 
-from foldwise.domain.core.schema import Label, Model, Seed, Task, Text
+from foldwise.domain.core.schema import Label, Schema, Seed, TaskType, Text
 from foldwise.domain.core.target import Cost
 
 Imputation: TypeAlias = Literal["none", "mean", "median", "most_frequent", "drop_rows"]
@@ -12,7 +12,7 @@ Threshold: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 ParamValue: TypeAlias = Label | StrictFloat | list[Label] | dict[Text, Label] | None
 
 
-class Preprocess(Model):
+class Preprocess(Schema):
     """Learned from each training part alone. A stored tree and its exports carry it."""
 
     impute: Imputation | dict[Text, Imputation] | None = None
@@ -30,14 +30,14 @@ class Preprocess(Model):
         return self.impute or default
 
 
-class Learning(Model):
+class TaskSpec(Schema):
     dataset_id: Text
     target: Text
     """The column to predict. Rows where it is missing are left out."""
     features: Annotated[list[Text], Field(min_length=1)] | None = None
     """Default: every other column, less identifiers and those that the request uses otherwise."""
     exclude: list[Text] = Field(default_factory=list)
-    task: Task | None = None
+    task: TaskType | None = None
     """Default: classification for text and for a few whole numbers, else regression."""
     weight: Text | None = None
     """A column of sample weights, used to fit and to score."""

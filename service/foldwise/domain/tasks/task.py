@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats, Rows
-from foldwise.domain.core.schema import Finding, Task
+from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.table import Column
 from foldwise.domain.core.target import Target
-from foldwise.domain.tasks.spec import Learning
+from foldwise.domain.tasks.spec import TaskSpec
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Task:
     """Every array spans the whole table, so that a row number always means that row of the upload."""
 
-    spec: Learning
+    spec: TaskSpec
     """With `features`, `task` and `positive_label` filled in."""
     features: tuple[Column, ...]
     target: Target
@@ -30,7 +30,7 @@ class Problem:
         return None if self.weight is None else self.weight[rows]
 
 
-def infer_task(column: Column) -> Task:
+def infer_task(column: Column) -> TaskType:
     if column.type == "categorical":
         return "classification"
     known = column.values[~column.missing]

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Codes, Rows
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.fit import fit_group
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.prediction.traversal import blend, known_leaves, reach
@@ -41,17 +41,17 @@ def _growth(params: TreeParams) -> Hashable:
 
 
 def predict_candidates(
-    problem: Problem, train: Rows, rows: Rows, candidates: Sequence[TreeParams], threads: int = 1
+    task: Task, train: Rows, rows: Rows, candidates: Sequence[TreeParams], threads: int = 1
 ) -> tuple[Predictions, Codes]:
     """What each candidate of one sharing group says of `rows` when fitted on `train`, and its leaves."""
-    fits = fit_group(problem, train, candidates, threads)
+    fits = fit_group(task, train, candidates, threads)
     cells, rows = fits.training.source.cells, np.array(rows, np.int32)
     index, n_leaves = np.empty((len(candidates), len(rows)), np.int32), np.empty(len(candidates), np.int32)
     answers, n_answers = [], 0
     earlier = fits.pruned[0].structure
     reached, order = np.zeros_like(rows), np.arange(len(rows), dtype=np.int32)
     if (by_leaf := fits.unpruned[0].by_leaf) is not None:
-        reached = known_leaves(earlier, by_leaf, len(problem.y)).take(rows)
+        reached = known_leaves(earlier, by_leaf, len(task.y)).take(rows)
         order = order.compress(reached == 0)
     for structure, members, cuts, _ in fits.pruned:
         # A row need only go on from where this tree parts from the one before.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.data.training import Training, prepare, weigh_rows
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.pruning.bottom_up import prune_by_chi_square, prune_by_error_bound, prune_by_losses
@@ -26,28 +26,28 @@ class Fits(NamedTuple):
     """Of the candidates that are pruned by cost-complexity."""
 
 
-def fit_tree(problem: Problem, train: Rows, params: TreeParams, threads: int = 1) -> Tree:
-    training, [unpruned], [pruned], alphas = fit_group(problem, train, [params], threads)
+def fit_tree(task: Task, train: Rows, params: TreeParams, threads: int = 1) -> Tree:
+    training, [unpruned], [pruned], alphas = fit_group(task, train, [params], threads)
     structure = without_unused_rules(extract(pruned.structure, pruned.splits[0]))
     before = None if params.pruning == "none" else count_leaves(unpruned.structure, unpruned.splits[0])
-    return Tree(training.features(), problem.target, params.criterion, structure, before, alphas.get(0))
+    return Tree(training.features(), task.target, params.criterion, structure, before, alphas.get(0))
 
 
-def check_validation_rows(problem: Problem, params: TreeParams, train: Rows | None = None) -> None:
+def check_validation_rows(task: Task, params: TreeParams, train: Rows | None = None) -> None:
     if params.validation_rows is not None:
-        if (last := max(params.validation_rows)) >= len(problem.y):
-            raise InvalidInput(f"validation_rows names row {last}, but the last row is {len(problem.y) - 1}.")
-        hold_out(problem, weigh_rows(problem, problem.rows if train is None else train, params), params)
+        if (last := max(params.validation_rows)) >= len(task.y):
+            raise InvalidInput(f"validation_rows names row {last}, but the last row is {len(task.y) - 1}.")
+        hold_out(task, weigh_rows(task, task.rows if train is None else train, params), params)
 
 
-def set_up(problem: Problem, train: Rows, params: TreeParams, threads: int) -> tuple[Training, Records]:
+def set_up(task: Task, train: Rows, params: TreeParams, threads: int) -> tuple[Training, Records]:
     """What a tree grows on, and the samples that are held out to prune it by."""
-    samples, held = hold_out(problem, weigh_rows(problem, train, params), params)
-    return prepare(problem, samples, params, threads), held
+    samples, held = hold_out(task, weigh_rows(task, train, params), params)
+    return prepare(task, samples, params, threads), held
 
 
-def fit_group(problem: Problem, train: Rows, candidates: Sequence[TreeParams], threads: int) -> Fits:
-    training, held = set_up(problem, train, candidates[0], threads)
+def fit_group(task: Task, train: Rows, candidates: Sequence[TreeParams], threads: int) -> Fits:
+    training, held = set_up(task, train, candidates[0], threads)
     unpruned = list(grow_cuts(training, candidates, threads))
     if all(params.pruning == "none" for params in candidates):
         return Fits(training, unpruned, unpruned, {})

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 from pydantic import Field, StrictFloat, StrictInt, ValidationError
 
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
-from foldwise.domain.core.schema import MAX_COUNT, Count, Model, Text
+from foldwise.domain.core.schema import MAX_COUNT, Count, Schema, Text
 from foldwise.domain.core.target import Target, class_by_key
 
 Algorithm: TypeAlias = Literal["cart", "id3", "c45"]
@@ -41,7 +41,7 @@ _PRUNER_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-class TreeParams(Model):
+class TreeParams(Schema):
     algorithm: Algorithm = "cart"
     criterion: Criterion = "gini"
     """cart: `gini`, `entropy` or `squared_error`. id3: `entropy`, `gain_ratio` or `gini`."""

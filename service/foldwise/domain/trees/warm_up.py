@@ -4,8 +4,8 @@ import numpy as np
 
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.core.target import Target
-from foldwise.domain.tasks.spec import Learning
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.spec import TaskSpec
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.candidates import predict_candidates
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import resolve_params
@@ -17,11 +17,11 @@ def warm_up() -> None:
     table = Table((Column("x", "numeric", np.append(np.arange(19.0), np.nan)),), 20)
     target, y = Target("y", "classification", (0, 1)), np.repeat([0.0, 1.0], 10)
     rows = np.arange(table.n_rows, dtype=np.int32)
-    problem = Problem(Learning(dataset_id="", target="y"), table.columns, target, y, None, rows)
-    predict_candidates(problem, rows, rows, [resolve_params("cart", {}, target)])
+    task = Task(TaskSpec(dataset_id="", target="y"), table.columns, target, y, None, rows)
+    predict_candidates(task, rows, rows, [resolve_params("cart", {}, target)])
     for algorithm, pruning in ("cart", "error_based"), ("cart", "cost_complexity"), ("c45", "error_based"):
         params = resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, target)
-        tree = fit_tree(problem, rows, params)
+        tree = fit_tree(task, rows, params)
         predict(tree, table)
         paths(tree, table)
     next(Shuffler(tree, table).predict(0, [rows]))

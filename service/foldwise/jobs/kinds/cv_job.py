@@ -8,16 +8,16 @@ from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.executor import Executor
 from foldwise.domain.evaluation.search.grid import list_candidates
 from foldwise.domain.evaluation.search.run import run_search
-from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_problem
+from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_task
 from foldwise.domain.learners.estimators import FittedEstimator
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import TreeParams
 from foldwise.jobs import tree_record
 from foldwise.jobs.stored_split import load_split
 from foldwise.storage.jobs import Job, Outcome
-from foldwise.storage.repository import Workspace
+from foldwise.storage.repository import Repository
 
 # As it was sent. The job's row holds the echo, in which a default can no longer be told from a choice.
 REQUEST = "request"
@@ -26,24 +26,24 @@ PREDICTIONS = "predictions"
 NESTED_PREDICTIONS = "nested_predictions"
 
 
-def stored_split(workspace: Workspace, request: SearchRequest) -> StoredSplit | None:
+def stored_split(repository: Repository, request: SearchRequest) -> StoredSplit | None:
     if request.split_id is None:
         return None
-    return StoredSplit(*load_split(workspace, request.split_id, request.dataset_id))
+    return StoredSplit(*load_split(repository, request.split_id, request.dataset_id))
 
 
-def load_problem(workspace: Workspace, job: Job) -> Problem:
-    request = SearchRequest.model_validate_json(workspace.blob(job.id, REQUEST))
-    table = workspace.table(request.dataset_id)
-    return pose_problem(table, request, stored_split(workspace, request), workspace.settings)
+def load_task(repository: Repository, job: Job) -> Task:
+    request = SearchRequest.model_validate_json(repository.blob(job.id, REQUEST))
+    table = repository.table(request.dataset_id)
+    return pose_task(table, request, stored_split(repository, request), repository.settings)
 
 
-def run(workspace: Workspace, job: Job, problem: Problem, executor: Executor) -> Outcome:
-    table, stored = workspace.table(problem.spec.dataset_id), stored_split(workspace, _request_of(problem))
-    study = plan_study(table, problem, stored, workspace.settings)
+def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Outcome:
+    table, stored = repository.table(task.spec.dataset_id), stored_split(repository, _request_of(task))
+    study = plan_study(table, task, stored, repository.settings)
     searched = run_search(study, executor)
     result = searched.result.model_dump(mode="json")
-    blobs = {CANDIDATES: searched.standings.to_bytes(), PREDICTIONS: searched.out_of_fold.to_bytes()}
+    blobs = {CANDIDATES: searched.cv_results.to_bytes(), PREDICTIONS: searched.out_of_fold.to_bytes()}
     if searched.nested is not None:
         blobs[NESTED_PREDICTIONS] = searched.nested.to_bytes()
     if searched.tree is None or searched.winner is None:
@@ -51,23 +51,23 @@ def run(workspace: Workspace, job: Job, problem: Problem, executor: Executor) ->
     fold = Fold(study.rows, np.empty(0, np.int32) if study.test_rows is None else study.test_rows)
     params = cast(TreeParams, searched.winner.settings)
     winner = tree_record.winner(
-        searched.tree, searched.winner.deciding(problem), params, fold, study.metrics, executor.threads
+        searched.tree, searched.winner.deciding(task), params, fold, study.metrics, executor.threads
     )
     return Outcome(result | {"feature_importances": winner.result["feature_importances"]}, blobs, winner)
 
 
-def refit_winner(workspace: Workspace, job: Job) -> bytes | FittedEstimator:
+def refit_winner(repository: Repository, job: Job) -> bytes | FittedEstimator:
     """On all usable rows, those of `test` among them. A tree comes in its stored form."""
     assert job.result is not None
-    problem = load_problem(workspace, job)
-    request, best = _request_of(problem), job.result["best"]["params"]
+    task = load_task(repository, job)
+    request, best = _request_of(task), job.result["best"]["params"]
     grid = {name: [value] for name, value in best.items() if name not in request.params}
-    (winner,) = list_candidates(request.model_copy(update={"grid": grid}), problem, workspace.settings)
-    problem = winner.deciding(problem)
+    (winner,) = list_candidates(request.model_copy(update={"grid": grid}), task, repository.settings)
+    task = winner.deciding(task)
     if isinstance(winner.settings, TreeParams):
-        return fit_tree(problem, problem.rows, winner.settings, workspace.settings.threads).to_bytes()
-    return FittedEstimator.fit(winner.algorithm, winner.settings, problem, problem.rows)
+        return fit_tree(task, task.rows, winner.settings, repository.settings.threads).to_bytes()
+    return FittedEstimator.fit(winner.algorithm, winner.settings, task, task.rows)
 
 
-def _request_of(problem: Problem) -> SearchRequest:
-    return cast(SearchRequest, problem.spec)
+def _request_of(task: Task) -> SearchRequest:
+    return cast(SearchRequest, task.spec)

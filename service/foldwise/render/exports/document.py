@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import orjson
 from pydantic import Field, StrictBool
 
-from foldwise.domain.core.schema import Count, Label, Model, Task, Text
+from foldwise.domain.core.schema import Count, Label, Schema, TaskType, Text
 from foldwise.domain.core.table import ColumnType
 from foldwise.domain.core.target import Target
 from foldwise.domain.trees.params import Criterion
@@ -17,9 +17,9 @@ Amount: TypeAlias = Annotated[float, Field(ge=0, le=1e200)]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 
-class TargetEntry(Model):
+class TargetEntry(Schema):
     name: Text
-    task: Task
+    task: TaskType
     classes: tuple[Label, ...] = ()
     positive_label: Label | None = None
     costs: list[list[Annotated[float, Field(ge=0, le=1e100)]]] | None = None
@@ -27,7 +27,7 @@ class TargetEntry(Model):
     threshold: Share | None = None
 
 
-class FeatureEntry(Model):
+class FeatureEntry(Schema):
     name: Text
     type: ColumnType
     categories: tuple[Label, ...] = ()
@@ -38,7 +38,7 @@ class FeatureEntry(Model):
     """Missing cells are a category of their own, which `branches` lists as null."""
 
 
-class RuleEntry(Model):
+class RuleEntry(Schema):
     feature: Text
     threshold: float | None = None
     """For numbers and dates (seconds since 1970, UTC). Absent: every known value is low."""
@@ -52,7 +52,7 @@ class RuleEntry(Model):
     """For a surrogate: the share of the weight that it sends as the first rule does."""
 
 
-class NodeEntry(Model):
+class NodeEntry(Schema):
     value: tuple[Annotated[float, Field(ge=-1e100, le=1e100)], ...]
     """Each class's probability, or the mean."""
     n_samples: Amount
@@ -67,7 +67,7 @@ class NodeEntry(Model):
     gain: float = 0.0
 
 
-class TreeDocument(Model):
+class TreeDocument(Schema):
     format: Literal["foldwise-tree"]
     version: Literal[1]
     criterion: Criterion
@@ -91,7 +91,7 @@ def as_json(tree: Tree) -> str:
     return orjson.dumps(document).decode()
 
 
-def _written(entry: Model) -> orjson.Fragment:
+def _written(entry: Schema) -> orjson.Fragment:
     """Each entry becomes text at once: holding them all would double the time in garbage collection."""
     return orjson.Fragment(entry.model_dump_json(exclude_defaults=True))
 

@@ -72,13 +72,15 @@ class Rule(NamedTuple):
 
 
 def report_parts(job: Finished, tree: Tree | None) -> dict[str, object]:
-    standings = job.standings
+    cv_results = job.cv_results
     return {
         "result": job.result.model_dump(),
         "gauge": _gauge(job.result),
         "higher_is_better": find_metric(job.result.estimate.metric).higher_is_better,
         "pictures": sorted(_pictures(job), key=lambda picture: picture.is_wide),
-        "candidates": [standings.at(place) for place in range(min(_MOST_CANDIDATES, len(standings.params)))],
+        "candidates": [
+            cv_results.at(place) for place in range(min(_MOST_CANDIDATES, len(cv_results.params)))
+        ],
         "tree": tree,
         "tree_picture": tree and Picture.of(tree_plot(tree), "The top of the tree"),
         "tree_outline": tree and boxes_by_level(tree, None)[0],

@@ -10,7 +10,7 @@ from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.metrics.curves.calibration import calibration_curve
 from foldwise.domain.metrics.curves.cost import cost_curve
 from foldwise.domain.metrics.curves.precision_recall import precision_recall_curve
@@ -27,7 +27,7 @@ _FEWEST_POINTS = 50
 class Finished:
     result: SearchResult
     record: OutOfFold
-    standings: Standings
+    cv_results: CvResults
 
 
 def job_plot(job: Finished, name: JobPlot) -> Figure:
@@ -84,7 +84,7 @@ def _scores(record: OutOfFold) -> Floats:
 def _each_class(record: OutOfFold) -> Iterator[Scored]:
     """The positive class, or else each class against the rest."""
     scores, target = _scores(record), record.target
-    if record.layout.one_row_folds:
+    if record.fold_index.one_row_folds:
         raise InvalidInput("Each fold has one row, and pooling them biases that curve; use kfold.")
     costs = target.costs[::-1, ::-1] if target.costs is not None and target.positive == 0 else target.costs
     for code in range(len(target.classes)) if target.positive is None else [target.positive]:
@@ -108,9 +108,9 @@ def _residuals(job: Finished) -> Figure:
 
 
 def _grid(job: Finished) -> Figure:
-    standings = job.standings
-    scores = standings.scores
-    return fit.grid_plot(standings.params, standings.metrics[0], scores.mean[:, 0], scores.train[:, 0])
+    cv_results = job.cv_results
+    scores = cv_results.scores
+    return fit.grid_plot(cv_results.params, cv_results.metrics[0], scores.mean[:, 0], scores.train[:, 0])
 
 
 def _importance(job: Finished) -> Figure:

@@ -8,13 +8,13 @@ import numpy as np
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.figures import number
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.result import Diagnosis
 from foldwise.domain.evaluation.search.scores import defined_mean, merit
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 # Shares of the way from the baseline to a perfect score.
 _LEAST_LEARNED = 0.2
@@ -28,19 +28,17 @@ class _Sample(NamedTuple):
     weight: Floats | None
 
 
-def baseline_scores(study: Study, layout: Layout) -> Floats:
-    problem = study.problem
-    if layout.one_row_folds:
+def baseline_scores(study: Study, fold_index: FoldIndex) -> Floats:
+    task = study.task
+    if fold_index.one_row_folds:
         # Leaving a row out moves the mean away from it, which would make the baseline look too poor.
-        scores = _best_constant(study, _condensed(problem, study.rows), _condensed(problem, layout.rows))
+        scores = _best_constant(study, _condensed(task, study.rows), _condensed(task, fold_index.rows))
         return np.where([metric.ranks for metric in study.metrics], np.nan, scores)
     by_fold, known = [], {}
     for position, fold in enumerate(study.folds):
-        samples = [_condensed(problem, rows) for rows in fold]
+        samples = [_condensed(task, rows) for rows in fold]
         # Most stratified folds hold the same number of each class, and so score the same.
-        key = (
-            np.array([sample.weight for sample in samples]).tobytes() if problem.target.classes else position
-        )
+        key = np.array([sample.weight for sample in samples]).tobytes() if task.target.classes else position
         if key not in known:
             known[key] = _best_constant(study, *samples)
         by_fold.append(known[key])
@@ -49,7 +47,7 @@ def baseline_scores(study: Study, layout: Layout) -> Floats:
 
 def _best_constant(study: Study, train: _Sample, test: _Sample) -> Floats:
     """Each metric has the constant that does best on the training rows: for F1, always the positive class."""
-    target, (y, weight) = study.problem.target, train
+    target, (y, weight) = study.task.target, train
     if weight is not None and not weight.any():
         return np.full(len(study.metrics), np.nan)
     if weight is not None and target.classes:
@@ -73,9 +71,9 @@ def _best_constant(study: Study, train: _Sample, test: _Sample) -> Floats:
     return scored(study.metrics, constants.tolist(), test)[np.arange(len(place)), place]
 
 
-def _condensed(problem: Problem, rows: Rows) -> _Sample:
+def _condensed(task: Task, rows: Rows) -> _Sample:
     """A constant treats all rows of a class alike, so one weighted row can stand for them."""
-    y, weight, n_classes = problem.y.take(rows), problem.weights_at(rows), len(problem.target.classes)
+    y, weight, n_classes = task.y.take(rows), task.weights_at(rows), len(task.target.classes)
     if not n_classes:
         return _Sample(y, weight)
     by_class = np.bincount(y.astype(np.intp), weight, n_classes)

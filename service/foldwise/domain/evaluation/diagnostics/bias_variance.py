@@ -17,7 +17,7 @@ from foldwise.domain.resampling.plans import Holdout, Predefined
 def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> BiasVariance | None:
     study = trials.study
     train, test = one_part_aside(study)
-    y, weight = study.problem.y[test], study.problem.weights_at(test)
+    y, weight = study.task.y[test], study.task.weights_at(test)
     if weight is not None and not weight.any():
         return None
     random = np.random.default_rng(study.request.seed)
@@ -27,7 +27,7 @@ def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> 
     if len(models) < 2:
         return None
     answers = np.array([(m.values[:, 0] if m.labels is None else m.labels)[m.index[0]] for m in models])
-    if n_classes := len(study.problem.target.classes):
+    if n_classes := len(study.task.target.classes):
         main = np.argmax([(answers == label).sum(axis=0) for label in range(n_classes)], axis=0)
         losses = [answers != y, [main != y], answers != main]
     else:
@@ -44,7 +44,7 @@ def one_part_aside(study: Study) -> Fold:
     if isinstance(study.plan, Predefined):
         # Only the user knows what these folds keep apart.
         return study.folds[0]
-    data = study.table, study.rows, study.table.column(study.request.target), study.problem.target.task
+    data = study.table, study.rows, study.table.column(study.request.target), study.task.target.task
     part = resolve_test(Holdout(test_size=0.25), study.plan, *data, study.request.seed, study.limits)
     fold = set_aside(part, study.plan, *data)
     if not len(fold.train):

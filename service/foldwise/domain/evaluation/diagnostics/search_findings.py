@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.domain.core.schema import Finding
-from foldwise.domain.evaluation.search.cross_validation import Contest
+from foldwise.domain.evaluation.search.cross_validation import CvRun
 from foldwise.domain.evaluation.search.scores import merit
 from foldwise.domain.evaluation.search.study import Study
 
@@ -20,25 +20,25 @@ _SMALLEST = {
 _LARGEST = {"threshold": 1, "confidence": 0.5, "l1_ratio": 1, "subsample": 1}
 
 
-def search_findings(study: Study, contest: Contest) -> Iterator[Finding]:
-    scores, n_candidates = contest.scores, len(contest.order)
-    yield from _undefined(study, contest)
+def search_findings(study: Study, cv_run: CvRun) -> Iterator[Finding]:
+    scores, n_candidates = cv_run.scores, len(cv_run.order)
+    yield from _undefined(study, cv_run)
     if n_failed := np.count_nonzero(scores.errors != ""):
-        cause = scores.errors[contest.order[-1]]
+        cause = scores.errors[cv_run.order[-1]]
         message = f"{n_failed:,} of {n_candidates:,} candidates failed; the last: {cause}"
         yield Finding(code="candidate_failed", message=message)
     if n_stopped := np.count_nonzero(~scores.converged):
-        winner = "not the winner" if scores.converged[contest.winner] else "the winner among them"
+        winner = "not the winner" if scores.converged[cv_run.winner] else "the winner among them"
         message = f"{n_stopped:,} of {n_candidates:,} candidates did not converge ({winner}); raise max_iter."
         yield Finding(code="not_converged", message=message)
     if n_candidates > 1:
-        yield from _at_grid_edge(study, contest)
+        yield from _at_grid_edge(study, cv_run)
 
 
-def _undefined(study: Study, contest: Contest) -> Iterator[Finding]:
-    scores, winner = contest.scores, contest.winner
+def _undefined(study: Study, cv_run: CvRun) -> Iterator[Finding]:
+    scores, winner = cv_run.scores, cv_run.winner
     for metric, folds, mean in zip(study.metrics, scores.folds[winner], scores.mean[winner], strict=True):
-        if not contest.layout.one_row_folds:
+        if not cv_run.fold_index.one_row_folds:
             if n_undefined := np.isnan(folds).sum():
                 yield metric.undefined(f" in {n_undefined:,} of {len(folds):,} folds")
         elif metric.ranks:
@@ -51,10 +51,10 @@ def _undefined(study: Study, contest: Contest) -> Iterator[Finding]:
             yield Finding(code="undefined_metric", message=message)
 
 
-def _at_grid_edge(study: Study, contest: Contest) -> Iterator[Finding]:
+def _at_grid_edge(study: Study, cv_run: CvRun) -> Iterator[Finding]:
     """Only where the edge beat every other value: after a tie, going further is unlikely to help."""
-    winner = study.candidates[contest.winner]
-    merits = merit(study.metrics[0], contest.scores.mean[:, 0])
+    winner = study.candidates[cv_run.winner]
+    merits = merit(study.metrics[0], cv_run.scores.mean[:, 0])
     for name, value in winner.params.items():
         if isinstance(value, bool) or not isinstance(value, int | float) or name == "random_state":
             continue
@@ -64,7 +64,7 @@ def _at_grid_edge(study: Study, contest: Contest) -> Iterator[Finding]:
             if candidate.algorithm == winner.algorithm and candidate.params.get(name, value) != value
         }
         numbers = {other for other in rivals.values() if isinstance(other, int | float)}
-        if not numbers or merits[list(rivals)].max() >= merits[contest.winner]:
+        if not numbers or merits[list(rivals)].max() >= merits[cv_run.winner]:
             continue
         unbounded = None in rivals.values()
         if value < min(numbers) and value not in (0, _SMALLEST.get(name)):

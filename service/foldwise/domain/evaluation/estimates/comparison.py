@@ -41,9 +41,9 @@ def compare_jobs(
     first = next(iter(jobs.values()))
     (metric,) = resolve_metrics([metric_name], first.target, request.beta)
     _check_same_meaning(jobs, metric)
-    if len(first.layout.n_test) > 1 and not first.layout.one_row_folds:
+    if len(first.fold_index.n_test) > 1 and not first.fold_index.one_row_folds:
         by_fold = {id: job.fold_scores(metric) for id, job in jobs.items()}
-        return compare_on_folds(by_fold, metric, first.layout.design, request, findings)
+        return compare_on_folds(by_fold, metric, first.fold_index.design, request, findings)
     return compare_on_rows(_pooled(jobs, table, metric, findings), request, limits, threads)
 
 
@@ -53,19 +53,19 @@ def _pooled(
     models = {}
     for id, job in jobs.items():
         # Two jobs may list the same rows in different orders.
-        order = np.argsort(job.layout.rows, kind="stable").astype(np.int32)
+        order = np.argsort(job.fold_index.rows, kind="stable").astype(np.int32)
         models[id] = Outcomes(job.target, job.y[order], job.predictions.at(order))
         weights = None if job.weight is None else job.weight[order]
-    layout = job.layout
-    if not layout.one_row_folds:
-        first = next(iter(jobs.values())).layout
+    fold_index = job.fold_index
+    if not fold_index.one_row_folds:
+        first = next(iter(jobs.values())).fold_index
         groups = replace(first, rows=np.sort(first.rows)).groups(table)
         return SameRows(models, weights, metric, [*findings, _ONE_FOLD], groups=groups)
     if metric.ranks:
         raise InvalidInput(
             f"{metric.name} cannot be compared on one-row folds, since pooling them biases it."
         )
-    return SameRows(models, weights, metric, findings, layout.inflation)
+    return SameRows(models, weights, metric, findings, fold_index.inflation)
 
 
 def _with_positive(job: OutOfFold, label: Label | None) -> OutOfFold:

@@ -17,7 +17,7 @@ from foldwise.domain.resampling.keys import codes_of
 
 
 def resampled_value(evidence: OutOfFold, metric: Metric) -> float:
-    if evidence.layout.one_row_folds:
+    if evidence.fold_index.one_row_folds:
         return math.nan if metric.ranks else evidence.score(metric)
     return float(defined_mean(evidence.fold_scores(metric)))
 
@@ -26,8 +26,8 @@ def estimate(
     study: Study, evidence: OutOfFold, metric: Metric, method: Method, optimism: float, threads: int
 ) -> Estimate:
     """`optimism` is taken off the value, which it can never improve."""
-    layout = evidence.layout
-    by_fold = None if layout.one_row_folds else evidence.fold_scores(metric)
+    fold_index = evidence.fold_index
+    by_fold = None if fold_index.one_row_folds else evidence.fold_scores(metric)
     measured = resampled_value(evidence, metric) if by_fold is None else float(defined_mean(by_fold))
     if math.isnan(measured):
         return Estimate(metric=metric.name, value=None, ci=None, method=method)
@@ -35,9 +35,9 @@ def estimate(
     value = min(max(measured + shift, metric.bounds[0]), metric.bounds[1])
     interval = None
     if by_fold is not None and len(by_fold) > 1:
-        interval = corrected_interval(metric, by_fold, layout.design, centre=value)
+        interval = corrected_interval(metric, by_fold, fold_index.design, centre=value)
     elif interval := _from_rows(study, evidence, metric, measured, threads):
-        low, high = (measured + (end - measured) * math.sqrt(layout.inflation) for end in interval)
+        low, high = (measured + (end - measured) * math.sqrt(fold_index.inflation) for end in interval)
         # From one test part the correction is itself uncertain, so the interval stretches and does not move.
         interval = metric.within_bounds(low + min(shift, 0), high + max(shift, 0))
     if interval and math.isclose(*interval):
@@ -48,12 +48,12 @@ def estimate(
 def _from_rows(
     study: Study, evidence: OutOfFold, metric: Metric, value: float, threads: int
 ) -> Interval | None:
-    groups = evidence.layout.groups(study.table)
+    groups = evidence.fold_index.groups(study.table)
     if metric.counts_rows and evidence.weight is None and groups is None:
         return _wilson(study, evidence, metric, value)
-    if groups is None and evidence.layout.one_row_folds:
+    if groups is None and evidence.fold_index.one_row_folds:
         # Repeats may test a row again, which is no new evidence.
-        groups = codes_of(evidence.layout.rows.astype(np.float64))
+        groups = codes_of(evidence.fold_index.rows.astype(np.float64))
     ci = Confidence(seed=study.request.seed)
     if len(evidence.y) < 2 or (groups is not None and not groups.any()):
         return None
@@ -62,8 +62,8 @@ def _from_rows(
 
 
 def _wilson(study: Study, evidence: OutOfFold, metric: Metric, value: float) -> Interval | None:
-    groups = evidence.layout.groups(study.table)
-    units = evidence.layout.rows if groups is None else groups
+    groups = evidence.fold_index.groups(study.table)
+    units = evidence.fold_index.rows if groups is None else groups
     return wilson_interval(metric, value, evidence.outcomes, units, evidence.weight, level=0.95)
 
 

@@ -18,7 +18,7 @@ _BLOCKS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class FoldIndex:
     plan: Plan
     rows: Rows
     n_train: Counts

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.evaluation.search.cross_validation import Contest
+from foldwise.domain.evaluation.search.cross_validation import CvRun
 from foldwise.domain.evaluation.search.scores import defined_mean
 from foldwise.domain.metrics.intervals.bootstrap import draw_counts
 from foldwise.domain.metrics.metric import Metric
@@ -12,13 +12,13 @@ _DRAWS = 500
 _CELLS_AT_ONCE = 2**22
 
 
-def optimism(contest: Contest, deciding: Metric, seed: int) -> Floats:
+def optimism(cv_run: CvRun, deciding: Metric, seed: int) -> Floats:
     """For each metric, by how much the winner's score exceeds what the search can be expected to deliver.
 
     The search is replayed on the table of scores: draw parts with replacement, pick the best candidate on
     those, and compare it with the real winner on the parts that were not drawn. Nothing is fitted again.
     """
-    samples = contest.samples[contest.order]
+    samples = cv_run.samples[cv_run.order]
     # As in the ranking, a candidate that is undefined more often cannot win.
     n_undefined = np.isnan(samples[:, 0]).sum(axis=1)
     samples = samples[n_undefined <= n_undefined[0]]
@@ -30,7 +30,7 @@ def optimism(contest: Contest, deciding: Metric, seed: int) -> Floats:
     known = np.isfinite(samples[:, 0])
     merits = np.where(known, samples[:, 0], 0) * (1 if deciding.higher_is_better else -1)
     # Where the drawn parts cannot tell candidates apart, the real winner must not get the benefit.
-    by_grid = np.argsort(contest.order[n_undefined <= n_undefined[0]])
+    by_grid = np.argsort(cv_run.order[n_undefined <= n_undefined[0]])
     excess = []
     for draws in np.array_split(counts, 1 + len(counts) * max(samples.shape) // _CELLS_AT_ONCE):
         with np.errstate(invalid="ignore"):

@@ -11,42 +11,42 @@ from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.target import Target
-from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.resampling.plans import PLANS
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    layout: Layout
+    fold_index: FoldIndex
     target: Target
     y: Floats
     weight: Floats | None
     predictions: Predictions
 
     @classmethod
-    def of(cls, problem: Problem, layout: Layout, predictions: Predictions) -> Self:
+    def of(cls, task: Task, fold_index: FoldIndex, predictions: Predictions) -> Self:
         return cls(
-            layout, problem.target, problem.y[layout.rows], problem.weights_at(layout.rows), predictions
+            fold_index, task.target, task.y[fold_index.rows], task.weights_at(fold_index.rows), predictions
         )
 
     def to_bytes(self) -> bytes:
-        layout = self.layout
-        header = {"plan": layout.plan.model_dump(), "target": vars(self.target)}
-        sizes = np.array([layout.n_train, layout.n_test])
-        arrays = {"rows": layout.rows, "sizes": sizes, "y": self.y, "weight": self.weight}
+        fold_index = self.fold_index
+        header = {"plan": fold_index.plan.model_dump(), "target": vars(self.target)}
+        sizes = np.array([fold_index.n_train, fold_index.n_test])
+        arrays = {"rows": fold_index.rows, "sizes": sizes, "y": self.y, "weight": self.weight}
         return to_archive(header, arrays | self.predictions.to_arrays())
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = from_archive(stored)
-        layout = Layout(PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
+        fold_index = FoldIndex(PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
         target = Target.from_json(header["target"])
-        return cls(layout, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
+        return cls(fold_index, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
 
     @property
     def outcomes(self) -> Outcomes:
@@ -72,7 +72,7 @@ class OutOfFold:
         return decided, values if self.target.positive is None else values[:, self.target.positive]
 
     def fold_scores(self, metric: Metric) -> Floats:
-        return np.array([self.score(metric, part) for part in self.layout.parts()])
+        return np.array([self.score(metric, part) for part in self.fold_index.parts()])
 
     def score(self, metric: Metric, part: slice = slice(None)) -> float:
         weight = None if self.weight is None else self.weight[part]
@@ -81,9 +81,9 @@ class OutOfFold:
     @property
     def fingerprint(self) -> str:
         """Equal for two jobs of one dataset whose folds test the same rows, truths and weights."""
-        layout = self.layout
-        order = np.lexsort((layout.rows, layout.fold_numbers))
-        digest = hashlib.sha256(layout.n_train.tobytes() + layout.n_test.tobytes())
-        for array in (layout.rows, self.y, self.weight):
+        fold_index = self.fold_index
+        order = np.lexsort((fold_index.rows, fold_index.fold_numbers))
+        digest = hashlib.sha256(fold_index.n_train.tobytes() + fold_index.n_test.tobytes())
+        for array in (fold_index.rows, self.y, self.weight):
             digest.update(b"" if array is None else array[order].tobytes())
         return digest.hexdigest()

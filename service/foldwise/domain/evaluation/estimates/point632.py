@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.evaluation.search.cross_validation import Contest
+from foldwise.domain.evaluation.search.cross_validation import CvRun
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.metrics.scoring import score
@@ -15,15 +15,15 @@ from foldwise.domain.resampling.fold import Fold
 _MOST_PAIRS = 2**21
 
 
-def point632(trials: Trials, contest: Contest) -> tuple[Floats, Floats]:
+def point632(trials: Trials, cv_run: CvRun) -> tuple[Floats, Floats]:
     """Both estimates of each metric, for the winner."""
-    study, rows = trials.study, contest.layout.rows
-    problem = study.problem
-    (fitted,) = trials.of_winner(study.candidates[contest.winner], [Fold(study.rows, study.rows)])
+    study, rows = trials.study, cv_run.fold_index.rows
+    task = study.task
+    (fitted,) = trials.of_winner(study.candidates[cv_run.winner], [Fold(study.rows, study.rows)])
     apparent = fitted["test"][0]
     # The leave-one-out bootstrap averages over each row's out-of-bag predictions first, then over the rows.
-    weight = (1 if problem.weight is None else problem.weight[rows]) / np.bincount(rows)[rows]
-    out_of_bag = score(study.metrics, problem.target, problem.y[rows], contest.predictions, weight)[:, 0]
+    weight = (1 if task.weight is None else task.weight[rows]) / np.bincount(rows)[rows]
+    out_of_bag = score(study.metrics, task.target, task.y[rows], cv_run.predictions, weight)[:, 0]
     no_information = _no_information(study, Predictions.from_arrays(fitted))
 
     sign = np.array([-1 if metric.higher_is_better else 1 for metric in study.metrics])
@@ -36,9 +36,9 @@ def point632(trials: Trials, contest: Contest) -> tuple[Floats, Floats]:
 
 def _no_information(study: Study, predictions: Predictions) -> Floats:
     """The score over every pairing of one row's truth with another's prediction, or a sample of so many."""
-    problem = study.problem
-    weight = problem.weights_at(study.rows)
-    truths, truth_of_row = np.unique(problem.y[study.rows], return_inverse=True)
+    task = study.task
+    weight = task.weights_at(study.rows)
+    truths, truth_of_row = np.unique(task.y[study.rows], return_inverse=True)
     answers, answer_of_row = np.unique(predictions.index[0], return_inverse=True)
     if len(truths) * len(answers) <= _MOST_PAIRS:
         truth, answer = np.indices((len(truths), len(answers))).reshape(2, -1)
@@ -49,4 +49,4 @@ def _no_information(study: Study, predictions: Predictions) -> Floats:
         truth, answer = drawn
     of_pair = np.bincount(truth_of_row, weight)[truth] * np.bincount(answer_of_row, weight)[answer]
     paired = replace(predictions, index=answers[answer][None, :])
-    return score(study.metrics, problem.target, truths[truth], paired, of_pair.astype(np.float64))[:, 0]
+    return score(study.metrics, task.target, truths[truth], paired, of_pair.astype(np.float64))[:, 0]

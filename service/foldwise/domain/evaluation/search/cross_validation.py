@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from foldwise.domain.core.arrays import Arrays, Flags, Floats, Rows
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.scores import Scores, defined_mean, merit
 from foldwise.domain.evaluation.search.study import Study
@@ -26,8 +26,8 @@ _HELD_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True, eq=False)
-class Contest:
-    layout: Layout
+class CvRun:
+    fold_index: FoldIndex
     scores: Scores
     samples: Floats
     """(candidates, metrics, parts): scores on parts that share no test row; the folds, if they share none."""
@@ -41,10 +41,10 @@ class Contest:
         return int(self.order[0])
 
 
-def cross_validate(trials: Trials, folds: Folds) -> Contest:
+def cross_validate(trials: Trials, folds: Folds) -> CvRun:
     study = trials.study
-    sheet = _ScoreSheet(study, Layout.of(study.plan, folds), len(study.candidates))
-    groups = _groups(study.candidates, max(len(sheet.layout.rows), len(study.rows)))
+    sheet = _ScoreSheet(study, FoldIndex.of(study.plan, folds), len(study.candidates))
+    groups = _groups(study.candidates, max(len(sheet.fold_index.rows), len(study.rows)))
     outcomes = trials.run([[study.candidates[number] for number in group] for group in groups], folds)
     leader, predictions = -1, None
     for group in groups:
@@ -60,19 +60,19 @@ def cross_validate(trials: Trials, folds: Folds) -> Contest:
         order = np.concatenate([[winner], order[order != winner]])
         again = trials.of_winner(study.candidates[winner], folds)
         predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in again], axis=1)
-    return Contest(sheet.layout, sheet.scores, sheet.samples, order, predictions)
+    return CvRun(sheet.fold_index, sheet.scores, sheet.samples, order, predictions)
 
 
-def score_external(study: Study, predictions: Predictions) -> Contest:
-    sheet = _ScoreSheet(study, Layout.of(study.plan, study.folds), 1)
+def score_external(study: Study, predictions: Predictions) -> CvRun:
+    sheet = _ScoreSheet(study, FoldIndex.of(study.plan, study.folds), 1)
     unknown = {"train": np.full((1, len(study.metrics)), np.nan), "n_leaves": np.full(1, np.nan)}
     outcomes = [
         {"test": sheet.score(predictions, part), "converged": np.array(True), **unknown}
         | predictions.at(part).trimmed().to_arrays()
-        for part in sheet.layout.parts()
+        for part in sheet.fold_index.parts()
     ]
     sheet.record([0], outcomes)
-    return Contest(sheet.layout, sheet.scores, sheet.samples, sheet.ranking(), predictions)
+    return CvRun(sheet.fold_index, sheet.scores, sheet.samples, sheet.ranking(), predictions)
 
 
 def _groups(candidates: Sequence[Candidate], n_rows: int) -> list[list[int]]:
@@ -98,16 +98,16 @@ def _groups(candidates: Sequence[Candidate], n_rows: int) -> list[list[int]]:
 class _ScoreSheet:
     """Filled in a group at a time, so that only one group's predictions are ever in memory."""
 
-    def __init__(self, study: Study, layout: Layout, n_candidates: int) -> None:
-        self.study, self.layout = study, layout
-        self.y, self.weight = study.problem.y[layout.rows], study.problem.weights_at(layout.rows)
-        self.scores = Scores.blank(n_candidates, len(study.metrics), len(layout.n_test))
+    def __init__(self, study: Study, fold_index: FoldIndex, n_candidates: int) -> None:
+        self.study, self.fold_index = study, fold_index
+        self.y, self.weight = study.task.y[fold_index.rows], study.task.weights_at(fold_index.rows)
+        self.scores = Scores.blank(n_candidates, len(study.metrics), len(fold_index.n_test))
         # Until it is scored a candidate counts as failed, and so cannot lead.
         self.scores.errors[:] = "It was not tried."
         self.samples, self.blocks = self.scores.folds, []
         self.answerable = self._answerable_folds()
-        if n_candidates > 1 and not layout.folds_are_samples:
-            self.blocks = layout.blocks(study.table, study.request.seed)
+        if n_candidates > 1 and not fold_index.folds_are_samples:
+            self.blocks = fold_index.blocks(study.table, study.request.seed)
             self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
 
     def _answerable_folds(self) -> Flags:
@@ -115,18 +115,18 @@ class _ScoreSheet:
 
         Without a positive row, F1 is undefined for the right answers and 0 for a false alarm.
         """
-        layout, n_classes = self.layout, len(self.study.problem.target.classes)
-        if layout.one_row_folds or self.study.metrics[0].needs != "labels" or len(self.scores.mean) == 1:
-            return np.full(len(layout.n_test), not layout.one_row_folds)
+        fold_index, n_classes = self.fold_index, len(self.study.task.target.classes)
+        if fold_index.one_row_folds or self.study.metrics[0].needs != "labels" or len(self.scores.mean) == 1:
+            return np.full(len(fold_index.n_test), not fold_index.one_row_folds)
         truth = Predictions(
             np.eye(n_classes), self.y.astype(np.int32)[None], np.arange(n_classes, dtype=np.int32)
         )
-        return np.isfinite([self.score(truth, part, [0])[0, 0] for part in layout.parts()])
+        return np.isfinite([self.score(truth, part, [0])[0, 0] for part in fold_index.parts()])
 
     def score(self, predictions: Predictions, part: slice | Rows, wanted: Sequence[int] = ()) -> Floats:
         metrics = [self.study.metrics[at] for at in wanted] or self.study.metrics
         weight = None if self.weight is None else self.weight[part]
-        return score(metrics, self.study.problem.target, self.y[part], predictions.at(part), weight).T
+        return score(metrics, self.study.task.target, self.y[part], predictions.at(part), weight).T
 
     def record(self, group: list[int], outcomes: list[Arrays]) -> Predictions | None:
         """Takes one outcome a fold. Gives the group's out-of-fold predictions, unless it failed."""
@@ -144,11 +144,11 @@ class _ScoreSheet:
         scores.n_leaves[group] = defined_mean(by_fold("n_leaves"))
         scores.converged[group] = by_fold("converged").all()
         pooled = self.score(predictions, slice(None))
-        if self.layout.one_row_folds:
+        if self.fold_index.one_row_folds:
             # A row's absence lowers its own class's score, so pooled ranks are biased against the truth.
             pooled[:, [metric.ranks for metric in self.study.metrics]] = np.nan
         scores.pooled[group] = pooled
-        scores.mean[group] = pooled if self.layout.one_row_folds else defined_mean(scores.folds[group])
+        scores.mean[group] = pooled if self.fold_index.one_row_folds else defined_mean(scores.folds[group])
         if self.blocks:
             wanted = self.study.estimated
             by_block = [self.score(predictions, block, wanted) for block in self.blocks]

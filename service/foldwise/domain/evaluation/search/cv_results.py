@@ -12,7 +12,7 @@ from foldwise.domain.metrics.metric import defined
 
 
 @dataclass(frozen=True, eq=False)
-class Standings:
+class CvResults:
     params: list[dict[str, Any]]
     metrics: list[str]
     scores: Scores

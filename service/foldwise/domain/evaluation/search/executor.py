@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeVar
 
 from foldwise.domain.core.arrays import Arrays
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 Unit = TypeVar("Unit")
 
@@ -14,7 +14,7 @@ class Executor(Protocol):
     def threads(self) -> int:
         """The cores that work done outside `map`, such as the final refit, may use."""
 
-    def map(self, work: Callable[[Problem, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
+    def map(self, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
         """Yield `work(problem, unit)` for each unit, in order, running only a few units ahead of the reader.
 
         `work` is a pure, module-level function. A job makes the same calls with the same units each time

@@ -12,7 +12,7 @@ from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
 from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.metric import Metric, Needs
 from foldwise.domain.resampling.fold import Folds
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 
 _LACKS: dict[Needs, str] = {
     "labels": "y_pred, or a y_score that decides: probabilities, or two classes and a threshold",
@@ -21,8 +21,8 @@ _LACKS: dict[Needs, str] = {
 }
 
 
-def external_predictions(request: SearchRequest, problem: Problem, folds: Folds) -> Predictions:
-    given, target = _in_fold_order(request.predictions or [], problem, folds), problem.target
+def external_predictions(request: SearchRequest, task: Task, folds: Folds) -> Predictions:
+    given, target = _in_fold_order(request.predictions or [], task, folds), task.target
     has_labels, has_scores = _has(given, "y_pred"), _has(given, "y_score")
     if target.task == "regression":
         if has_scores or not has_labels or any(isinstance(entry.y_pred, str | bool) for entry in given):
@@ -63,7 +63,7 @@ def check_whose_score(given: Sequence[RowPrediction], target: Target) -> None:
         raise InvalidInput(f"Say with positive_label which class y_score is the score of: {choices}.")
 
 
-def _in_fold_order(given: Sequence[RowPrediction], problem: Problem, folds: Folds) -> list[RowPrediction]:
+def _in_fold_order(given: Sequence[RowPrediction], task: Task, folds: Folds) -> list[RowPrediction]:
     by_place: dict[tuple[int, int], RowPrediction] = {}
     for entry in given:
         if by_place.setdefault((entry.fold, entry.row), entry) is not entry:
@@ -75,7 +75,7 @@ def _in_fold_order(given: Sequence[RowPrediction], problem: Problem, folds: Fold
                 raise InvalidInput(f"predictions lacks row {row}, which fold {number} tests.")
             ordered.append(by_place.pop((number, row)))
     # A split made without the target also lists rows that have none; their predictions cannot be scored.
-    unusable = set(range(len(problem.y))).difference(problem.rows.tolist())
+    unusable = set(range(len(task.y))).difference(task.rows.tolist())
     for number, row in by_place:
         if row not in unusable:
             raise InvalidInput(f"predictions has row {row} in fold {number}, which does not test it.")

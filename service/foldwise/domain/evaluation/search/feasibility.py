@@ -12,14 +12,14 @@ from foldwise.domain.resampling.nesting import inner_folds
 _MOST_REHEARSALS = 100
 
 
-def refuse_hopeless(study: Study) -> None:
+def check_feasibility(study: Study) -> None:
     if study.external is not None:
         return
     _check_folds(study, study.folds)
     if study.outer_folds is not None:
-        table, problem = study.table, study.problem
+        table, task = study.table, study.task
         smallest = study.outer_folds[int(study.outer_folds.sizes()[:, 0].argmin())].train
-        target = table.column(study.request.target), problem.target.task
+        target = table.column(study.request.target), task.target.task
         try:
             _check_folds(study, inner_folds(study.plan, table, smallest, *target, study.limits))
         except InvalidInput as error:
@@ -32,16 +32,16 @@ def refuse_hopeless(study: Study) -> None:
 
 
 def _check_folds(study: Study, folds: Folds) -> None:
-    problem = study.problem
-    if problem.weight is not None and not problem.weight[study.rows].all():
-        weighted = folds.class_counts((problem.weight > 0).astype(np.int32), 2)[:, 0, 1]
+    task = study.task
+    if task.weight is not None and not task.weight[study.rows].all():
+        weighted = folds.class_counts((task.weight > 0).astype(np.int32), 2)[:, 0, 1]
         if not weighted.all():
             raise InvalidInput(f"Every training row of fold {weighted.argmin()} has weight 0.")
     if len(study.candidates) > _MOST_REHEARSALS:
         return
     for candidate in study.candidates:
         given = candidate.settings
-        fault = isinstance(given, dict) and foreseen_fault(candidate.algorithm, given, problem, folds)
+        fault = isinstance(given, dict) and foreseen_fault(candidate.algorithm, given, task, folds)
         if not fault:
             return
     raise InvalidInput(f"No candidate can be fitted: {fault}")

@@ -16,7 +16,7 @@ from foldwise.domain.learners.sklearn import cause_of
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.candidates import predict_candidates
 from foldwise.domain.trees.params import TreeParams
 
@@ -30,20 +30,20 @@ class Trial(NamedTuple):
     threads: int = 1
 
 
-def run_trial(problem: Problem, trial: Trial) -> Arrays:
+def run_trial(task: Task, trial: Trial) -> Arrays:
     """Scores as (candidates, metrics) and the test rows' predictions; or only `error`."""
     train, test = trial.fold
-    if problem.weight is not None and not problem.weight[train].any():
+    if task.weight is not None and not task.weight[train].any():
         return {"error": np.array("Every row of a training part has weight 0.")}
     rows = np.concatenate([test, train])
     fits = {candidate.fit: candidate for candidate in trial.candidates}
     converged = True
     if isinstance(trial.candidates[0].settings, TreeParams):
         trees = [fit.settings for fit in fits.values() if isinstance(fit.settings, TreeParams)]
-        predictions, n_leaves = predict_candidates(problem, train, rows, trees, trial.threads)
+        predictions, n_leaves = predict_candidates(task, train, rows, trees, trial.threads)
     else:
         try:
-            predictions, converged = _by_estimator(problem, list(fits.values()), train, rows)
+            predictions, converged = _by_estimator(task, list(fits.values()), train, rows)
         except Exception as error:  # scikit-learn's learners fail in many ways, and the search goes on.
             return {"error": np.array(cause_of(error))}
         if not np.isfinite(predictions.values).all():
@@ -51,12 +51,12 @@ def run_trial(problem: Problem, trial: Trial) -> Arrays:
         n_leaves = np.full(len(fits), np.nan)
     model_of = {fit: model for model, fit in enumerate(fits)}
     models = [model_of[candidate.fit] for candidate in trial.candidates]
-    predictions = _decided(predictions, models, trial.candidates, problem.target)
+    predictions = _decided(predictions, models, trial.candidates, task.target)
 
     def scored(rows: Rows, part: Predictions) -> Floats:
-        return score(metrics, problem.target, problem.y[rows], part, problem.weights_at(rows)).T
+        return score(metrics, task.target, task.y[rows], part, task.weights_at(rows)).T
 
-    metrics = resolve_metrics(trial.metrics, problem.target, trial.beta)
+    metrics = resolve_metrics(trial.metrics, task.target, trial.beta)
     tested = predictions.at(slice(len(test))).trimmed()
     return {
         "test": scored(test, tested),
@@ -67,17 +67,15 @@ def run_trial(problem: Problem, trial: Trial) -> Arrays:
     }
 
 
-def _by_estimator(
-    problem: Problem, fits: Sequence[Candidate], train: Rows, rows: Rows
-) -> tuple[Predictions, bool]:
+def _by_estimator(task: Task, fits: Sequence[Candidate], train: Rows, rows: Rows) -> tuple[Predictions, bool]:
     """Also whether it converged. Of an ensemble at several sizes, only the largest is fitted."""
     settings = [fit.settings for fit in fits if isinstance(fit.settings, dict)]
     largest = max(settings, key=lambda params: params.get("n_estimators", 0))
     # The POST checked the parameters, and an ensemble would check them again for each tree.
     with config_context(skip_parameter_validation=True):
-        model = FittedEstimator.fit(fits[0].algorithm, largest, problem, train)
+        model = FittedEstimator.fit(fits[0].algorithm, largest, task, train)
     sized = [model.with_first_trees(params.get("n_estimators")) for params in settings]
-    parts = [each.predict(problem.features, rows) for each in sized]
+    parts = [each.predict(task.features, rows) for each in sized]
     return Predictions.joined(parts, axis=0), model.converged
 
 

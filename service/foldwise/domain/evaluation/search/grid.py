@@ -12,7 +12,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.evaluation.request import Algorithm, Grid, SearchRequest
 from foldwise.domain.learners.sklearn import check_learner, check_params, takes_sparse
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.fit import check_validation_rows
 from foldwise.domain.trees.params import ALGORITHMS, TreeParams, resolve_params
 
@@ -30,8 +30,8 @@ class Candidate:
     fit: int
     """Candidates that differ in their threshold alone have the same number, and are fitted once."""
 
-    def deciding(self, problem: Problem) -> Problem:
-        return replace(problem, target=replace(problem.target, threshold=self.threshold))
+    def deciding(self, task: Task) -> Task:
+        return replace(task, target=replace(task.target, threshold=self.threshold))
 
 
 def grids_of(request: SearchRequest) -> list[Grid]:
@@ -49,7 +49,7 @@ def _size(grids: Sequence[Grid]) -> int:
     return size
 
 
-def list_candidates(request: SearchRequest, problem: Problem, limits: Limits) -> list[Candidate]:
+def list_candidates(request: SearchRequest, task: Task, limits: Limits) -> list[Candidate]:
     """In the order of scikit-learn's ParameterGrid."""
     grids = grids_of(request)
     searched = {name for grid in grids for name in grid}
@@ -70,29 +70,29 @@ def list_candidates(request: SearchRequest, problem: Problem, limits: Limits) ->
         params = request.params | point
         given = dict(params)
         algorithm = given.pop("algorithm") if "algorithm" in point else request.algorithm
-        threshold = _threshold(given.pop("threshold"), problem) if "threshold" in point else request.threshold
+        threshold = _threshold(given.pop("threshold"), task) if "threshold" in point else request.threshold
         if algorithm not in _SEARCHABLE:
             raise unknown("algorithm", str(algorithm), _SEARCHABLE)
-        is_sparse = takes_sparse(algorithm, given, problem)
+        is_sparse = takes_sparse(algorithm, given, task)
         if algorithm not in ALGORITHMS and (algorithm, is_sparse) not in checked:
-            check_learner(algorithm, problem, limits, is_sparse=is_sparse)
+            check_learner(algorithm, task, limits, is_sparse=is_sparse)
             checked.add((algorithm, is_sparse))
         fit = fits.setdefault(repr((algorithm, given)), len(fits))
-        candidates.append(Candidate(params, algorithm, _settings(algorithm, given, problem), threshold, fit))
+        candidates.append(Candidate(params, algorithm, _settings(algorithm, given, task), threshold, fit))
     return candidates
 
 
-def _settings(algorithm: str, given: dict[str, Any], problem: Problem) -> TreeParams | dict[str, Any]:
+def _settings(algorithm: str, given: dict[str, Any], task: Task) -> TreeParams | dict[str, Any]:
     if algorithm not in ALGORITHMS:
-        check_params(algorithm, given, problem)
+        check_params(algorithm, given, task)
         return given
-    params = resolve_params(algorithm, given, problem.target)
-    check_validation_rows(problem, params)
+    params = resolve_params(algorithm, given, task.target)
+    check_validation_rows(task, params)
     return params
 
 
-def _threshold(value: object, problem: Problem) -> float:
-    if problem.target.positive is None or problem.target.costs is not None:
+def _threshold(value: object, task: Task) -> float:
+    if task.target.positive is None or task.target.costs is not None:
         raise InvalidInput("A grid can search threshold only for two classes, and without costs.")
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise InvalidInput(f"threshold cannot be {quoted(value)}: it should be a number from 0 to 1.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Arrays, Floats
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.search.cross_validation import cross_validate
 from foldwise.domain.evaluation.search.grid import Candidate
@@ -26,13 +26,13 @@ class Nested(NamedTuple):
 
 def nested_search(trials: Trials, plan: Plan, outer_folds: Folds) -> Nested:
     study = trials.study
-    problem, target = study.problem, study.table.column(study.request.target)
+    task, target = study.task, study.table.column(study.request.target)
     winners = []
     outcomes: list[Arrays] = []
     for fold in outer_folds:
-        inner = inner_folds(study.plan, study.table, fold.train, target, problem.target.task, study.limits)
+        inner = inner_folds(study.plan, study.table, fold.train, target, task.target.task, study.limits)
         winners.append(study.candidates[cross_validate(trials, inner).winner])
         outcomes.extend(trials.of_winner(winners[-1], [fold]))
     predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in outcomes], axis=1)
     scores = np.column_stack([outcome["test"][0] for outcome in outcomes])
-    return Nested(winners, scores, OutOfFold.of(problem, Layout.of(plan, outer_folds), predictions))
+    return Nested(winners, scores, OutOfFold.of(task, FoldIndex.of(plan, outer_folds), predictions))

@@ -14,7 +14,7 @@ from foldwise.domain.evaluation.diagnostics.data_findings import data_findings
 from foldwise.domain.evaluation.diagnostics.learning_curve import learning_curve
 from foldwise.domain.evaluation.diagnostics.search_findings import search_findings
 from foldwise.domain.evaluation.estimates.estimate import check_requirement, estimate, resampled_value
-from foldwise.domain.evaluation.estimates.fold_index import Layout
+from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.estimates.optimism import optimism
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.estimates.point632 import point632
@@ -28,8 +28,8 @@ from foldwise.domain.evaluation.result import (
     OuterFold,
     SearchResult,
 )
-from foldwise.domain.evaluation.search.cross_validation import Contest, cross_validate, score_external
-from foldwise.domain.evaluation.search.cv_results import Standings
+from foldwise.domain.evaluation.search.cross_validation import CvRun, cross_validate, score_external
+from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.evaluation.search.executor import Executor
 from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.nested import Nested, nested_search
@@ -46,10 +46,10 @@ from foldwise.domain.trees.prediction.predict import predict
 from foldwise.domain.trees.tree import Tree
 
 
-class Searched(NamedTuple):
+class SearchOutcome(NamedTuple):
     result: SearchResult
     """Without `tree_id` and `feature_importances`, which come with storing the tree."""
-    standings: Standings
+    cv_results: CvResults
     out_of_fold: OutOfFold
     nested: OutOfFold | None
     """The predictions for the outer folds."""
@@ -57,24 +57,24 @@ class Searched(NamedTuple):
     tree: Tree | None
 
 
-def run_search(study: Study, executor: Executor) -> Searched:
-    trials, request, target = Trials(study, executor), study.request, study.problem.target
+def run_search(study: Study, executor: Executor) -> SearchOutcome:
+    trials, request, target = Trials(study, executor), study.request, study.task.target
     executor.report(0, study.n_fits)
     if any(isinstance(candidate.settings, TreeParams) for candidate in study.candidates):
         # Left to the first fold, it would use one thread while the other folds wait.
-        rank_columns(study.problem.features, executor.threads)
-    contest = (
+        rank_columns(study.task.features, executor.threads)
+    cv_run = (
         cross_validate(trials, study.folds)
         if study.external is None
         else score_external(study, study.external)
     )
-    winner = study.candidates[contest.winner] if study.candidates else None
-    problem = winner.deciding(study.problem) if winner else study.problem
-    out_of_fold = OutOfFold.of(problem, contest.layout, contest.predictions)
+    winner = study.candidates[cv_run.winner] if study.candidates else None
+    task = winner.deciding(study.task) if winner else study.task
+    out_of_fold = OutOfFold.of(task, cv_run.fold_index, cv_run.predictions)
     tree = tested = nested = curve = decomposition = None
     if winner is not None:
         if isinstance(winner.settings, TreeParams):
-            tree = fit_tree(problem, study.rows, winner.settings, executor.threads)
+            tree = fit_tree(task, study.rows, winner.settings, executor.threads)
         tested = _on_test_rows(trials, winner, tree)
         if request.nested is not None and study.outer_folds is not None:
             nested = nested_search(trials, request.nested, study.outer_folds)
@@ -83,17 +83,17 @@ def run_search(study: Study, executor: Executor) -> Searched:
         if isinstance(request.bias_variance, BiasVariancePlan):
             decomposition = bias_variance(trials, winner, request.bias_variance)
 
-    estimates = _estimates(trials, contest, out_of_fold, tested, nested)
+    estimates = _estimates(trials, cv_run, out_of_fold, tested, nested)
     requirements = [check_requirement(r, estimates[find_metric(r.metric).name]) for r in request.require]
-    baseline, first = baseline_scores(study, contest.layout), (contest.winner, 0)
-    findings = [*problem.findings, *data_findings(study, contest.layout), *search_findings(study, contest)]
+    baseline, first = baseline_scores(study, cv_run.fold_index), (cv_run.winner, 0)
+    findings = [*task.findings, *data_findings(study, cv_run.fold_index), *search_findings(study, cv_run)]
     test = None if tested is None else _values(study, tested)
     if test is not None:
         findings += [m.undefined(" on the test rows") for m in study.metrics if test[m.name] is None]
-    standings = Standings(
-        [study.candidates[number].params for number in contest.order] if winner else [{}],
+    cv_results = CvResults(
+        [study.candidates[number].params for number in cv_run.order] if winner else [{}],
         [metric.name for metric in study.metrics],
-        contest.scores.in_order(contest.order),
+        cv_run.scores.in_order(cv_run.order),
     )
     estimated = estimates[study.metrics[0].name]
     if estimated.value is not None and estimated.ci is None:
@@ -101,10 +101,10 @@ def run_search(study: Study, executor: Executor) -> Searched:
         findings.append(Finding(code="no_interval", message=message))
     result = SearchResult(
         estimate=estimated,
-        best=_best(trials, contest, standings.at(0)),
+        best=_best(trials, cv_run, cv_results.at(0)),
         baseline=MetricValues(metrics=_named(study, baseline)),
         diagnosis=diagnose(
-            study.metrics[0], contest.scores.train[first], contest.scores.mean[first], baseline[0]
+            study.metrics[0], cv_run.scores.train[first], cv_run.scores.mean[first], baseline[0]
         ),
         test=None if test is None else MetricValues(metrics=test),
         nested=None if nested is None else _nested_result(study, nested),
@@ -115,13 +115,15 @@ def run_search(study: Study, executor: Executor) -> Searched:
         task=target.task,
         classes=list(target.classes) or None,
         positive_label=request.positive_label,
-        n_rows=len(problem.rows),
-        n_candidates=len(contest.order),
+        n_rows=len(task.rows),
+        n_candidates=len(cv_run.order),
         n_folds=len(study.folds),
         warnings=findings,
     )
     executor.report(study.n_fits, study.n_fits)
-    return Searched(result, standings, out_of_fold, nested.out_of_fold if nested else None, winner, tree)
+    return SearchOutcome(
+        result, cv_results, out_of_fold, nested.out_of_fold if nested else None, winner, tree
+    )
 
 
 def _on_test_rows(trials: Trials, winner: Candidate, tree: Tree | None) -> OutOfFold | None:
@@ -132,13 +134,13 @@ def _on_test_rows(trials: Trials, winner: Candidate, tree: Tree | None) -> OutOf
         (outcome,) = trials.of_winner(winner, [Fold(study.rows, rows)])
         predictions = Predictions.from_arrays(outcome)
     else:
-        predictions = predict(tree, Table(study.problem.features, study.table.n_rows), rows)
-    layout = Layout(study.request.test, rows, np.array([len(study.rows)]), np.array([len(rows)]))
-    return OutOfFold.of(winner.deciding(study.problem), layout, predictions)
+        predictions = predict(tree, Table(study.task.features, study.table.n_rows), rows)
+    fold_index = FoldIndex(study.request.test, rows, np.array([len(study.rows)]), np.array([len(rows)]))
+    return OutOfFold.of(winner.deciding(study.task), fold_index, predictions)
 
 
 def _estimates(
-    trials: Trials, contest: Contest, out_of_fold: OutOfFold, tested: OutOfFold | None, nested: Nested | None
+    trials: Trials, cv_run: CvRun, out_of_fold: OutOfFold, tested: OutOfFold | None, nested: Nested | None
 ) -> dict[str, Estimate]:
     """For the first metric and the required ones, from the evidence that the search has touched least."""
     study = trials.study
@@ -148,8 +150,8 @@ def _estimates(
         method, evidence = "test_set", tested
     elif nested is not None:
         method, evidence = "nested_cv", nested.out_of_fold
-    elif len(contest.order) > 1:
-        method, excess = "bias_corrected", optimism(contest, study.metrics[0], seed)
+    elif len(cv_run.order) > 1:
+        method, excess = "bias_corrected", optimism(cv_run, study.metrics[0], seed)
     threads = trials.executor.threads
     found = (
         estimate(study, evidence, study.metrics[at], method, excess[at], threads) for at in study.estimated
@@ -157,14 +159,14 @@ def _estimates(
     return {estimated.metric: estimated for estimated in found}
 
 
-def _best(trials: Trials, contest: Contest, best: CandidateResult) -> CandidateResult:
+def _best(trials: Trials, cv_run: CvRun, best: CandidateResult) -> CandidateResult:
     if trials.study.external is not None or not isinstance(trials.study.plan, Bootstrap):
         return best
     summaries = {
         name: best.metrics[name].model_copy(
             update={"point632": defined(plain), "point632_plus": defined(plus)}
         )
-        for name, plain, plus in zip(best.metrics, *point632(trials, contest), strict=True)
+        for name, plain, plus in zip(best.metrics, *point632(trials, cv_run), strict=True)
     }
     return best.model_copy(update={"metrics": summaries})
 

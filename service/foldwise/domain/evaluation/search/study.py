@@ -23,8 +23,8 @@ from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set
 from foldwise.domain.resampling.plans import KFold, LeaveOneOut, Plan, plan_columns
 from foldwise.domain.resampling.resolve import check_listing, resolve_plan
 from foldwise.domain.resampling.splitters import make_folds
-from foldwise.domain.tasks.build import build_problem
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.build import build_task
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.params import TreeParams
 
 # A learning curve is read by eye, so repeats past this many folds would add time and nothing to see.
@@ -41,7 +41,7 @@ class Study:
     request: SearchRequest
     """With its defaults filled in."""
     table: Table
-    problem: Problem
+    task: Task
     limits: Limits
     metrics: list[Metric]
     candidates: list[Candidate]
@@ -62,23 +62,23 @@ class Study:
         return [at for at, metric in enumerate(self.metrics) if at == 0 or metric.name in required]
 
 
-def pose_problem(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Problem:
+def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Task:
     _check_combination(request)
     reserved = plan_columns(stored.plan if stored else request.split, request.test, request.nested)
-    problem = build_problem(table, request, limits, reserved, needs_features=request.algorithm != "external")
+    task = build_task(table, request, limits, reserved, needs_features=request.algorithm != "external")
     if request.predictions is not None and request.positive_label is None:
-        check_whose_score(request.predictions, problem.target)
-    return problem
+        check_whose_score(request.predictions, task.target)
+    return task
 
 
-def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limits: Limits) -> Study:
+def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Limits) -> Study:
     """`problem` comes from `pose_problem`, and so holds the whole request."""
-    request = cast(SearchRequest, problem.spec)
+    request = cast(SearchRequest, task.spec)
     is_external = request.algorithm == "external"
     plan = stored.plan if stored else request.split or KFold()
-    target, seed = (table.column(request.target), problem.target.task), request.seed
+    target, seed = (table.column(request.target), task.target.task), request.seed
 
-    rows, test, test_rows = problem.rows, request.test, None
+    rows, test, test_rows = task.rows, request.test, None
     if test is not None:
         test = resolve_test(test, plan, table, rows, *target, seed, limits)
         rows, test_rows = set_aside(test, plan, table, rows, *target)
@@ -103,11 +103,11 @@ def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limit
     )
     check_listing(len(folds), len(rows), limits)
 
-    external = external_predictions(request, problem, folds) if is_external else None
-    candidates = [] if is_external else list_candidates(request, problem, limits)
+    external = external_predictions(request, task, folds) if is_external else None
+    candidates = [] if is_external else list_candidates(request, task, limits)
     if request.select == "one_se" and not all(isinstance(c.settings, TreeParams) for c in candidates):
         raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
-    metrics = _metrics(request, problem, external)
+    metrics = _metrics(request, task, external)
     if metrics[0].ranks and len(folds) > 1 and folds.sizes()[:, 1].max() == 1:
         raise InvalidInput(
             f"{metrics[0].name} needs folds of several rows; use kfold, or put another metric first."
@@ -124,7 +124,7 @@ def plan_study(table: Table, problem: Problem, stored: StoredSplit | None, limit
     return Study(
         request,
         table,
-        problem,
+        task,
         limits,
         metrics,
         candidates,
@@ -162,13 +162,13 @@ def _check_combination(request: SearchRequest) -> None:
             raise InvalidInput(f"{field} cannot go with external, which fits nothing.")
 
 
-def _metrics(request: SearchRequest, problem: Problem, external: Predictions | None) -> list[Metric]:
-    metrics = resolve_metrics(request.metrics, problem.target, request.beta)
+def _metrics(request: SearchRequest, task: Task, external: Predictions | None) -> list[Metric]:
+    metrics = resolve_metrics(request.metrics, task.target, request.beta)
     if external is not None and not request.metrics:
-        served = metrics_served(external, problem.target)
+        served = metrics_served(external, task.target)
         metrics = [metric for metric in metrics if metric.needs in served]
     names = [*(metric.name for metric in metrics), *(requirement.metric for requirement in request.require)]
-    metrics = resolve_metrics(names, problem.target, request.beta)
+    metrics = resolve_metrics(names, task.target, request.beta)
     if external is not None:
-        check_can_score(metrics, external, problem.target)
+        check_can_score(metrics, external, task.target)
     return metrics

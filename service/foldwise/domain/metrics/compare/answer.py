@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput, quoted
-from foldwise.domain.core.schema import Finding, Model
+from foldwise.domain.core.schema import Finding, Schema
 from foldwise.domain.metrics.metric import Interval, Omissible, defined
 
 TestName: TypeAlias = Literal[
@@ -39,7 +39,7 @@ _TITLES: dict[TestName, str] = {
 }
 
 
-class Pair(Model):
+class Pair(Schema):
     a: str
     b: str
     difference: float
@@ -53,7 +53,7 @@ class Pair(Model):
     """`null` if the difference could be chance."""
 
 
-class Comparison(Model):
+class Comparison(Schema):
     test: TestName
     statistic: float | None
     p_value: float

@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.core.schema import Model
+from foldwise.domain.core.schema import Schema
 from foldwise.domain.metrics.curves.scored import Curve, Scored, Sweep, with_nulls
 from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
@@ -16,7 +16,7 @@ from foldwise.domain.metrics.metric import Metric, defined
 from foldwise.domain.metrics.tallies import Tallies
 
 
-class CostPoint(Model):
+class CostPoint(Schema):
     probability_cost: float
     normalized_cost: float
     threshold: float | None

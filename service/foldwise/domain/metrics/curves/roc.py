@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field, with_config
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.schema import Finding, Model
+from foldwise.domain.core.schema import Finding, Schema
 from foldwise.domain.metrics.classification import f_score, precision
 from foldwise.domain.metrics.curves.delong import delong_interval
 from foldwise.domain.metrics.curves.scored import MAX_POINTS, Curve, Scored, with_nulls
@@ -21,7 +21,7 @@ _TIE = 1e-12
 
 
 # A curve lists thousands, and a model takes several times as long to build.
-@with_config(Model.model_config)
+@with_config(Schema.model_config)
 @dataclass(slots=True)
 class OperatingPoint:
     """What follows from calling a row positive when its score is at least `threshold`."""
@@ -42,7 +42,7 @@ class OperatingPoint:
     """The mean cost of a row. Without `costs`, the error rate."""
 
 
-class BestThresholds(Model):
+class BestThresholds(Schema):
     """Of thresholds that do equally well, the highest."""
 
     f1: OperatingPoint

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from foldwise.domain.core.arrays import Flags, Floats
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.core.schema import Finding, Label, Model
+from foldwise.domain.core.schema import Finding, Label, Schema
 from foldwise.domain.core.target import Target
 from foldwise.domain.metrics import kernels
 from foldwise.domain.metrics.metric import Interval, Omissible
@@ -20,7 +20,7 @@ MAX_POINTS = 10_000
 TWO_CLASSES = Target("y", "classification", (False, True), positive=1)
 
 
-class Curve(Model):
+class Curve(Schema):
     positive_label: Label | None = None
     intervals: Omissible[dict[str, Interval | None]] = None
     """With `ci`."""

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.core.schema import Label, Model, Seed, Text
+from foldwise.domain.core.schema import Label, Schema, Seed, Text
 from foldwise.domain.core.target import Cost
 from foldwise.domain.metrics.compare.answer import TestName
 from foldwise.domain.metrics.curves.calibration import Binning
@@ -63,7 +63,7 @@ Beta: TypeAlias = Annotated[StrictFloat, Field(ge=0.001, le=1000)]
 MaxPoints: TypeAlias = Annotated[StrictInt, Field(ge=10, le=200_000)]
 
 
-class ArraysRequest(Model):
+class ArraysRequest(Schema):
     dataset_id: Text | None = None
     """With it, any array may be given as the name of one of its columns."""
     sample_weight: Numbers | None = None
@@ -86,7 +86,7 @@ class ClassesRequest(ArraysRequest):
     """Every class, in the order of the columns of a matrix `y_score`."""
 
 
-class Output(Model):
+class Output(Schema):
     """What one model says."""
 
     y_pred: Labels | None = None
@@ -188,7 +188,7 @@ class CompareRequest(DecisionsRequest):
         return self.ci or Confidence(level=1 - self.alpha, seed=self.seed)
 
 
-def refuse_unused(request: Model, used: set[str], beside: str) -> None:
+def refuse_unused(request: Schema, used: set[str], beside: str) -> None:
     """A field that would change nothing is refused rather than ignored."""
     for name, field in type(request).model_fields.items():
         if name not in {*used, "seed"} and getattr(request, name) != field.default:

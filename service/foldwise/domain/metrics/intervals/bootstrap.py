@@ -9,7 +9,7 @@ from pydantic import Field, StrictInt
 
 from foldwise.domain.core.arrays import Codes, Floats
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.core.schema import Model, Seed
+from foldwise.domain.core.schema import Schema, Seed
 from foldwise.domain.metrics import kernels
 from foldwise.domain.metrics.metric import Interval, Metric
 from foldwise.domain.metrics.outcomes import Outcomes
@@ -20,7 +20,7 @@ from foldwise.domain.metrics.tallies import Tallies
 _WEIGHTS_AT_ONCE = 2**19
 
 
-class Confidence(Model):
+class Confidence(Schema):
     level: Annotated[float, Field(ge=0.5, le=0.9999)] = 0.95
     resamples: Annotated[StrictInt, Field(ge=10, le=100_000)] = 1000
     """How many bootstrap samples of the rows to draw."""

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Codes, Flags, Floats, Rows
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.tasks.preprocess import learn_fills
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.data.addresses import floats_at
 from foldwise.domain.trees.data.bins import Levels
 from foldwise.domain.trees.data.presort import rank_columns
@@ -46,7 +46,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    problem: Problem
+    task: Task
     source: Source
     levels: Levels
     samples: Records
@@ -67,17 +67,17 @@ class Training:
                 None if np.isnan(fill) else fill,
             )
             for column, offset, fill in zip(
-                self.problem.features, cells.offsets, cells.fills.tolist(), strict=True
+                self.task.features, cells.offsets, cells.fills.tolist(), strict=True
             )
         )
 
 
-def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
+def weigh_rows(task: Task, train: Rows, params: TreeParams) -> Records:
     """The samples of `train`. As in scikit-learn, a row of no weight is as good as absent."""
     repeats = np.bincount(train)
     rows = np.flatnonzero(repeats)
     samples = np.empty(len(rows), SAMPLE)
-    samples["row"], samples["y"] = rows, problem.y[rows]
+    samples["row"], samples["y"] = rows, task.y[rows]
     samples["repeats"] = samples["count"] = samples["weight"] = repeats[rows]
     if params.class_weight is not None:
         classes = samples["y"].astype(np.intp)
@@ -85,9 +85,9 @@ def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
             counts = np.bincount(classes, samples["count"])
             samples["weight"] *= len(train) / (np.count_nonzero(counts) * counts[classes])
         else:
-            samples["weight"] *= np.array(named_class_weights(params, problem.target))[classes]
-    if problem.weight is not None:
-        samples["weight"] *= problem.weight[rows]
+            samples["weight"] *= np.array(named_class_weights(params, task.target))[classes]
+    if task.weight is not None:
+        samples["weight"] *= task.weight[rows]
     heaviest = samples["weight"].max()
     if not heaviest:
         raise InvalidInput("Every row of a training part has a weight of 0.")
@@ -100,25 +100,23 @@ def weigh_rows(problem: Problem, train: Rows, params: TreeParams) -> Records:
     return samples
 
 
-def prepare(problem: Problem, samples: Records, params: TreeParams, threads: int) -> Training:
-    addresses, order, rises, levels = rank_columns(problem.features, threads)
+def prepare(task: Task, samples: Records, params: TreeParams, threads: int) -> Training:
+    addresses, order, rises, levels = rank_columns(task.features, threads)
     rows = np.repeat(samples["row"], samples["repeats"])
     repeats = np.zeros(order.shape[1], np.int32)
     repeats[samples["row"]] = samples["repeats"]
 
     # One slot more than its categories, for "missing" as a category of its own.
-    slots = np.array(
-        [len(one.categories) + 1 if one.type == "categorical" else 0 for one in problem.features]
-    )
+    slots = np.array([len(one.categories) + 1 if one.type == "categorical" else 0 for one in task.features])
     offsets = np.where(slots > 0, slots.cumsum() - slots, -1).astype(np.int32)
-    cells = Cells(addresses, offsets, np.empty(slots.sum()), learn_fills(problem, rows).astype(np.float64))
+    cells = Cells(addresses, offsets, np.empty(slots.sum()), learn_fills(task, rows).astype(np.float64))
     seen = np.zeros(len(cells.codes), np.bool_)
     columns = np.zeros(len(slots), COLUMN)
     columns["n_codes"] = slots
     _number_categories(cells, rows, seen, columns)
-    _choose_kinds(columns, slots > 0, len(rows), params, problem.spec.preprocess.encode)
+    _choose_kinds(columns, slots > 0, len(rows), params, task.spec.preprocess.encode)
     edges = _quantile_edges(cells, rows, params.quantiles) if params.quantiles else np.empty((len(slots), 0))
-    return Training(problem, Source(cells, order, rises, columns, repeats, edges), levels, samples, seen)
+    return Training(task, Source(cells, order, rises, columns, repeats, edges), levels, samples, seen)
 
 
 @kernel

@@ -97,7 +97,7 @@ def loosest_settings(training: Training, candidates: Sequence[TreeParams]) -> tu
     leaf_sizes, min_splits, max_depths, min_gains = limits.T
     settings = Settings(
         algorithm={"cart": CART, "id3": ID3, "c45": C45}[first.algorithm],
-        n_classes=len(training.problem.target.classes),
+        n_classes=len(training.task.target.classes),
         entropy=first.criterion in ("entropy", "gain_ratio"),
         by_ratio=first.criterion == "gain_ratio",
         best_side=first.missing == "best_side",
@@ -107,7 +107,7 @@ def loosest_settings(training: Training, candidates: Sequence[TreeParams]) -> tu
         min_gain=float(min_gains.min()),
         leaf_sizes=np.unique(leaf_sizes),
         first_feature=0,
-        end_feature=len(training.problem.features),
+        end_feature=len(training.task.features),
     )
     return settings, limits
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Flags, Floats
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.data.training import Training, prepare
 from foldwise.domain.trees.jit import kernel
 from foldwise.domain.trees.params import TreeParams
@@ -20,7 +20,7 @@ from foldwise.domain.trees.structure import Records, Structure
 INNER_FOLDS = 10
 
 
-def hold_out(problem: Problem, samples: Records, params: TreeParams) -> tuple[Records, Records]:
+def hold_out(task: Task, samples: Records, params: TreeParams) -> tuple[Records, Records]:
     """The samples to grow on, and those to prune by. The repeats of a row stay together."""
     held: Flags
     if params.validation_rows is not None:
@@ -33,23 +33,23 @@ def hold_out(problem: Problem, samples: Records, params: TreeParams) -> tuple[Re
     elif params.validation_fraction is not None:
         n = len(samples)
         n_held = min(n - 1, max(1, round(n * params.validation_fraction)))
-        held = (_deal(problem, samples) * n_held + n // 2) % n < n_held
+        held = (_deal(task, samples) * n_held + n // 2) % n < n_held
     else:
         return samples, samples[:0]
     return samples[~held], samples[held]
 
 
-def _deal(problem: Problem, samples: Records) -> Records:
+def _deal(task: Task, samples: Records) -> Records:
     """Each sample's place in a shuffled pack that is sorted by class, so that even steps are stratified."""
-    pack = np.random.RandomState(problem.spec.seed).permutation(len(samples))
-    if problem.target.task == "classification":
+    pack = np.random.RandomState(task.spec.seed).permutation(len(samples))
+    if task.target.task == "classification":
         pack = pack[samples["y"][pack].argsort(kind="stable")]
     return pack.argsort()
 
 
 def node_losses(training: Training, structure: Structure, held: Records) -> Floats:
     """What each node, as a leaf, loses on the held-out samples: errors or their costs, or squared error."""
-    target = training.problem.target
+    target = training.task.target
     answers, costs = structure.values[:, 0].copy(), np.empty((0, 0))
     if target.task == "classification":
         # One fit serves every threshold of a search.
@@ -84,10 +84,10 @@ def choose_alphas(
     n_folds = min(INNER_FOLDS, len(training.samples))
     if n_folds < 2:
         return [0.0] * len(candidates)
-    folds = _deal(training.problem, training.samples) % n_folds
+    folds = _deal(training.task, training.samples) % n_folds
     losses = [np.empty((n_folds, len(path))) for path in paths]
     for fold in range(n_folds):
-        inner = prepare(training.problem, training.samples[folds != fold], candidates[0], threads)
+        inner = prepare(training.task, training.samples[folds != fold], candidates[0], threads)
         held = training.samples[folds == fold]
         for structure, members, cuts, _ in grow_cuts(inner, candidates, threads):
             by_node = node_losses(inner, structure, held) * (n_folds / training.samples["weight"].sum())

@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
-from foldwise.domain.tasks.task import Problem
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.data.bins import NO_LEVELS
 from foldwise.domain.trees.data.sorted_columns import lay_out
 from foldwise.domain.trees.data.training import Training
@@ -54,14 +54,14 @@ class Competitor(NamedTuple):
     n_samples: list[float]
 
 
-def feature_scores(problem: Problem, rows: Rows) -> FeatureScores:
+def feature_scores(task: Task, rows: Rows) -> FeatureScores:
     """Best gain first."""
-    if problem.target.task != "classification":
+    if task.target.task != "classification":
         raise InvalidInput(
-            f"Feature scores need classes, and {quoted(problem.target.name)} is a regression target."
+            f"Feature scores need classes, and {quoted(task.target.name)} is a regression target."
         )
     by_gini, by_entropy = TreeParams(criterion="gini"), TreeParams(criterion="entropy")
-    training, _ = set_up(problem, rows, by_gini, 1)
+    training, _ = set_up(task, rows, by_gini, 1)
     samples = training.samples
     stumps = _stumps(training, samples, by_entropy), _stumps(training, samples, by_gini)
     scores = [
@@ -73,11 +73,9 @@ def feature_scores(problem: Problem, rows: Rows) -> FeatureScores:
     return FeatureScores(_entropy(classes), _gini(classes), scores)
 
 
-def competing_splits(
-    problem: Problem, train: Rows, params: TreeParams, tree: Tree, node: int
-) -> list[Competitor]:
+def competing_splits(task: Task, train: Rows, params: TreeParams, tree: Tree, node: int) -> list[Competitor]:
     """Each column's best split of the training rows that reach the node, best first."""
-    training, _ = set_up(problem, train, params, 1)
+    training, _ = set_up(task, train, params, 1)
     samples = _samples_at(training, tree.structure, node)
     if not len(samples):
         return []
