@@ -20,6 +20,21 @@ _DATE = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|(?P<zone_sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
+_NAME = f"({'|'.join(_MONTH_NUMBERS)})"
+_YEAR = r"(1[6-9]\d\d|2[01]\d\d)"
+# Other spellings of a day, each with its rewriting as `_DATE` reads it.
+_DAY_SPELLINGS = {
+    rf"^(\d\d?){_NAME}(\d\d|\d{{4}})$": r"\1-\2-\3",
+    rf"^(\d\d?){_NAME}(\d\d|\d{{4}})[: ](\d\d?:.*)$": r"\1-\2-\3 \4",
+}
+# A month or a quarter stands for its first day.
+_MONTH_SPELLINGS = {
+    rf"^{_NAME}(?:[-/ .]|[.,] )?{_YEAR}$": r"\2-\1-1",
+    rf"^{_YEAR}[-/ ]?{_NAME}$": r"\1-\2-1",
+    rf"^(0?[1-9]|1[0-2])[-/]{_YEAR}$": r"\2-\1-1",
+    rf"^{_YEAR}[-/](0[1-9]|1[0-2])$": r"\1-\2-1",
+    rf"^{_YEAR}(?: ?m|年)(0?[1-9]|1[0-2])月?$": r"\1-\2-1",
+}
 _ISO_START = r"^\d{4}-\d\d-\d\d"
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 # The years 1 to 9999, which are those that can be shown.
@@ -67,8 +82,28 @@ def looks_like_iso(text: pa.Array) -> bool:
 
 def looks_like_dates(text: pa.Array) -> bool:
     """A cheap first look, at the first few words."""
-    matched = pc.match_substring_regex(text.drop_null()[:200], _DATE, ignore_case=True)
-    return bool(matched.true_count >= matched.false_count)
+    pattern = "|".join([_DATE, *_DAY_SPELLINGS])
+    matched = pc.match_substring_regex(text.drop_null()[:200], pattern, ignore_case=True)
+    return bool(matched.true_count >= matched.false_count) or _are_months(text)
+
+
+def _are_months(text: pa.Array) -> bool:
+    """Whether every cell that holds a digit is a month. Seasons such as 2011-12 and 2012-13 are not."""
+    pattern = "|".join(_MONTH_SPELLINGS)
+    if not pc.match_substring_regex(text.drop_null()[:200], pattern, ignore_case=True).true_count:
+        return False
+    dated = text.filter(pc.match_substring_regex(text, r"\d")).unique()
+    if pc.match_substring_regex(dated, pattern, ignore_case=True).false_count:
+        return False
+    seasons = [f"{year}{mark}{year - 1999:02}" for year in range(2000, 2012) for mark in "-/"]
+    return bool(pc.is_in(dated, pa.array(seasons, TEXT)).false_count)
+
+
+def _respelled(text: pa.Array) -> pa.Array:
+    text = pc.utf8_lower(text)
+    for pattern, replacement in (_DAY_SPELLINGS | _MONTH_SPELLINGS).items():
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
 
 
 def _parse_iso(text: pa.Array) -> Floats | None:
@@ -92,7 +127,7 @@ def _shown(seconds: Floats) -> Floats:
 
 class _Parts:
     def __init__(self, text: pa.Array) -> None:
-        self._found = pc.extract_regex(pc.utf8_lower(text), _DATE)
+        self._found = pc.extract_regex(_respelled(text), _DATE)
         self._date = [self._part(name) for name in ("first", "second", "third")]
         self._named = [flags(pc.ascii_is_alpha(part)) for part in self._date]
         self._digits = [pc.binary_length(part).fill_null(0).to_numpy() for part in self._date]

@@ -25,13 +25,28 @@ def read_parquet(data: bytes, limits: Limits) -> Grid:
         )
         table = file.read()
         table.validate(full=True)
-        columns = [_plain(name, cells) for name, cells in zip(table.column_names, table.columns, strict=True)]
+        ordinal = _ordinal_columns(metadata)
+        columns = [
+            _plain(name, cells, name in ordinal)
+            for name, cells in zip(table.column_names, table.columns, strict=True)
+        ]
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InvalidInput("The Parquet file is damaged or cut short.") from error
     return Grid(table.column_names, columns, row_number, Reading(format="parquet"))
 
 
-def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _ordinal_columns(metadata: pq.FileMetaData) -> set[str]:
+    """The order of categories is stored only as the order of a column's dictionary page."""
+    if not metadata.num_row_groups:
+        return set()
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    ordered = {
+        field.name for field in metadata.schema.to_arrow_schema() if getattr(field.type, "ordered", False)
+    }
+    return ordered & {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+
+
+def _plain(name: str, cells: pa.ChunkedArray, is_ordinal: bool) -> pa.ChunkedArray:
     kind = cells.type
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         return cells.cast(pa.timestamp("us"), safe=False)
@@ -43,12 +58,17 @@ def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return cells
     try:
-        return _text_in_use(cells.combine_chunks()) if pa.types.is_dictionary(kind) else cells.cast(TEXT)
+        return (
+            _text_in_use(cells.combine_chunks(), is_ordinal)
+            if pa.types.is_dictionary(kind)
+            else cells.cast(TEXT)
+        )
     except pa.ArrowException as error:
         raise InvalidInput(f"Column {quoted(name)} holds {kind}, not numbers, text or dates.") from error
 
 
-def _text_in_use(cells: pa.DictionaryArray) -> pa.DictionaryArray:
+def _text_in_use(cells: pa.DictionaryArray, is_ordinal: bool) -> pa.DictionaryArray:
     """A dictionary may list words that no row has."""
-    used = cells.indices.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(used.indices, cells.dictionary.take(used.dictionary).cast(TEXT))
+    used = cells.indices.unique().drop_null().sort()
+    dictionary = cells.dictionary.take(used).cast(TEXT)
+    return pa.DictionaryArray.from_arrays(pc.index_in(cells.indices, used), dictionary, ordered=is_ordinal)

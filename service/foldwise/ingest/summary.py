@@ -33,6 +33,8 @@ class ColumnSummary(Schema):
     """The sample standard deviation, which divides by n - 1."""
     top: list[CategoryCount] | None = None
     """The ten commonest categories."""
+    order: list[bool | int | float | str] | None = None
+    """The categories from low to high, if the file declares an order, as Parquet can."""
 
 
 def summarise(column: Column) -> ColumnSummary:
@@ -47,7 +49,7 @@ def _of_categories(column: Column, codes: Floats) -> dict[str, Any]:
     counts = np.bincount(codes.astype(np.intp))
     commonest = np.argsort(-counts, kind="stable")[:_TOP]
     top = [CategoryCount(value=column.categories[code], count=counts[code]) for code in commonest]
-    return {"n_distinct": len(column.categories), "top": top}
+    return {"n_distinct": len(column.categories), "top": top, "order": list(column.order) or None}
 
 
 def _of_numbers(column: Column, ordered: Floats) -> dict[str, Any]:

@@ -43,6 +43,8 @@ class Words:
     index: Codes | None
     """Each row's position in `text`. None: `text` has one entry a row."""
     place: Callable[[int], str]
+    is_ordered: bool = False
+    """Whether `text` runs from the lowest category to the highest."""
 
     @cached_property
     def filled(self) -> Flags:
@@ -135,7 +137,8 @@ class Words:
         ranks = np.full(len(self.text), np.nan)
         ranks[np.flatnonzero(self.filled).take(order)] = is_new.cumsum() - 1
         distinct = ordered if is_new.all() else ordered.filter(is_new)
-        return Column(self.name, "categorical", self.by_row(ranks), tuple(distinct.to_pylist()))
+        ordinal = tuple(known.unique().to_pylist()) if self.is_ordered else ()
+        return Column(self.name, "categorical", self.by_row(ranks), tuple(distinct.to_pylist()), ordinal)
 
 
 def _has_repeats(text: pa.Array) -> bool:
@@ -172,7 +175,9 @@ def words_of(name: str, cells: pa.Array | pa.ChunkedArray, place: Callable[[int]
         cells = cells.dictionary_encode()
     array = cells.combine_chunks()
     index = array.indices.fill_null(len(array.dictionary)).to_numpy()
-    return Words(name, pa.concat_arrays([array.dictionary, pa.nulls(1, TEXT)]), index, place)
+    return Words(
+        name, pa.concat_arrays([array.dictionary, pa.nulls(1, TEXT)]), index, place, array.type.ordered
+    )
 
 
 def trimmed(words: Words) -> Words:

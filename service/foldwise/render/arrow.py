@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from foldwise.domain.core.arrays import Floats
@@ -21,6 +22,10 @@ def column_array(column: Column) -> pa.Array:
     known = np.where(column.missing, 0, column.values)
     if column.type == "date":
         return pa.array(np.rint(known * 1e6).astype(np.int64), pa.timestamp("us"), mask=column.missing)
+    if column.order:
+        ranks = pc.index_in(pa.array(column.categories), pa.array(column.order))
+        positions = ranks.take(pa.array(known.astype(np.int32), mask=column.missing))
+        return pa.DictionaryArray.from_arrays(positions, pa.array(column.order), ordered=True)
     codes = pa.array(known.astype(np.int32), mask=column.missing)
     return pa.DictionaryArray.from_arrays(codes, pa.array(column.categories or [""]))
 

@@ -23,6 +23,8 @@ class Column:
     """Numbers, seconds since 1970 (UTC), or positions in `categories`. NaN is missing."""
     categories: tuple[Label, ...] = ()
     """Sorted, and all of one kind: text (by code point), numbers or booleans."""
+    order: tuple[Label, ...] = ()
+    """The same categories from low to high, if the column is ordinal. It is empty otherwise."""
 
     @cached_property
     def missing(self) -> Flags:
