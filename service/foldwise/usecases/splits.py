@@ -11,10 +11,9 @@ from foldwise.domain.core.classes import read_classes
 from foldwise.domain.core.errors import InvalidInput, NotFound, quoted
 from foldwise.domain.core.schema import Finding, Schema, TaskType, Text
 from foldwise.domain.core.table import Column, Table
-from foldwise.domain.resampling.fold import Fold, Folds
+from foldwise.domain.resampling.fold import Fold, Folds, check_listing
 from foldwise.domain.resampling.plans import PLANS, Plan
-from foldwise.domain.resampling.resolve import check_listing, resolve_plan
-from foldwise.domain.resampling.splitters import make_folds
+from foldwise.domain.resampling.split_data import SplitData
 from foldwise.domain.resampling.summary import summarise
 from foldwise.domain.tasks.task import infer_task
 from foldwise.render.csv import write_csv
@@ -40,8 +39,9 @@ def create_split(service: Service, request: SplitSource, key: str | None) -> dic
     classes, codes = None, np.zeros(table.n_rows, dtype=np.int32)
     if target is not None and task == "classification":
         classes, codes[rows] = read_classes(target, rows, service.settings)
-    plan = resolve_plan(plan, table, rows, target, task, 0, service.settings, only_stored=True)
-    folds = make_folds(plan, table, rows, target, task)
+    data = SplitData(table, rows, target, task)
+    plan = plan.resolve(data, 0, service.settings, only_stored=True)
+    folds = plan.make_folds(data)
     summary = summarise(folds, classes, codes, findings)
     record = request.model_dump(include=source_fields) | {
         "task": task,

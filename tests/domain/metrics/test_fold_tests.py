@@ -7,8 +7,10 @@ from sklearn.dummy import DummyClassifier
 from foldwise.domain.metrics.compare.folds import compare_on_folds
 from foldwise.domain.metrics.compare.paired import five_by_two_f, five_by_two_t
 from foldwise.domain.metrics.inputs.requests import CompareRequest
-from foldwise.domain.metrics.intervals.corrected_t import FoldDesign, corrected_interval, corrected_spread
+from foldwise.domain.metrics.intervals.corrected_t import corrected_interval, corrected_spread
 from foldwise.domain.metrics.registry import find_metric
+from foldwise.domain.resampling.fold import FoldDesign
+from foldwise.domain.resampling.plans import PLANS
 
 ACCURACY = find_metric("accuracy")
 SCORES = np.array([0.7, 0.8, 0.75, 0.6, 0.65, 0.7])
@@ -43,7 +45,8 @@ def test_without_overlap_the_interval_is_students():
     ],
 )
 def test_each_plan_has_its_own_correction(method, repeats, n_train, n_test, factor, degrees):
-    design = FoldDesign.of(method, repeats, [n_train] * 6, [n_test] * 6)
+    plan = PLANS.validate_python({"method": method} | ({"repeats": repeats} if repeats > 1 else {}))
+    design = plan.variance_correction([n_train] * 6, [n_test] * 6)
     assert corrected_spread(SCORES, design) == pytest.approx((np.sqrt(factor * SCORES.var(ddof=1)), degrees))
 
 

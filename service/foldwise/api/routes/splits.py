@@ -1,7 +1,7 @@
+"""The routes of /splits."""
+
 from datetime import datetime
-from functools import reduce
-from operator import or_
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Body, Path, Response
 from fastapi.responses import StreamingResponse
@@ -11,7 +11,7 @@ from foldwise.api.http.params import Cascade, DatasetFilter, Key, ServiceDep, Wi
 from foldwise.api.http.responses import FastJSON, created
 from foldwise.api.http.routing import new_router
 from foldwise.domain.core.schema import Schema
-from foldwise.domain.resampling.plans import BY_METHOD, Plan
+from foldwise.domain.resampling.plans import PLAN_TYPES, union_of
 from foldwise.domain.resampling.summary import SplitSummary
 from foldwise.usecases import resources, splits
 from foldwise.usecases.paging import Page
@@ -27,12 +27,11 @@ class _Stored(SplitSummary, SplitSource):
 
 def _any_plan_with(fields: type[Schema], suffix: str) -> Any:
     """A split's request and answer have the plan's fields beside their own."""
-    members = (get_args(member) for member in get_args(get_args(Plan)[0]))
     widened = (
-        Annotated[create_model(plan.__name__ + suffix, __base__=(plan, fields), __doc__=plan.__doc__), tag]
-        for plan, tag in members
+        create_model(plan.__name__ + suffix, __base__=(plan, fields), __doc__=plan.__doc__)
+        for plan in PLAN_TYPES
     )
-    return Annotated[reduce(or_, widened), BY_METHOD]
+    return union_of(tuple(widened))
 
 
 if TYPE_CHECKING:

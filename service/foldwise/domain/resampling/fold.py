@@ -1,4 +1,4 @@
-"""Divisions of the rows, held compactly: a fold's row numbers are listed only when they are asked for."""
+"""Folds, stored compactly. The row numbers of a fold are listed only when they are asked for."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from foldwise.domain.core.archive import from_archive, to_archive
 from foldwise.domain.core.arrays import Codes, Rows
 from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.limits import Limits
 
 Counts: TypeAlias = NDArray[np.int64]
 
@@ -20,8 +21,21 @@ class Fold(NamedTuple):
     test: Rows
 
 
+class FoldDesign(NamedTuple):
+    """How a plan's folds depend on each other, as the corrected resampled t-test needs to know."""
+
+    overlap: float
+    """The number of test rows for each distinct training row."""
+    passes: int
+    """How many times the folds partition the same rows. A further pass brings no new data."""
+    least_share: float = 0
+    """A floor under the 1/k of the variance, since repeated hold-outs test no more rows than there are."""
+
+
 @dataclass(frozen=True, eq=False)
 class Folds(Sequence[Fold]):
+    """The names of a subclass's fields are the keys of its stored form, so they must not change."""
+
     @abstractmethod
     def _fold(self, number: int) -> Fold: ...
 
@@ -29,11 +43,11 @@ class Folds(Sequence[Fold]):
         return self._fold(range(len(self))[number])
 
     def sizes(self) -> Counts:
-        """(folds, 2): the rows in the training and the test part."""
+        """Count the rows of each training and test part, in an array of shape (folds, 2)."""
         return np.array([[len(part) for part in fold] for fold in self])
 
     def class_counts(self, classes: Codes, n_classes: int) -> Counts:
-        """(folds, 2, classes), given the class of each row of the table."""
+        """Count each class in each part, in shape (folds, 2, classes). `classes` spans the whole table."""
         return np.array([[np.bincount(classes[part], minlength=n_classes) for part in fold] for fold in self])
 
     def to_bytes(self) -> bytes:
@@ -54,7 +68,7 @@ class Partitions(Folds):
 
     rows: Rows
     tested_in: Codes
-    """(repeats, rows): the fold that tests the row, or `k` for none."""
+    """The fold that tests each row, or `k` if none does, in shape (repeats, rows)."""
     k: int
 
     def __len__(self) -> int:
@@ -71,7 +85,7 @@ class Partitions(Folds):
         return self._count(classes[self.rows], n_classes)
 
     def _count(self, classes: Codes, n_classes: int) -> Counts:
-        """One pass a repeat, where listing each fold of a leave-one-out would be quadratic."""
+        """Count in one pass for each repeat. Listing every fold would be quadratic for leave-one-out."""
         cells = self.k * n_classes
         by_repeat = [np.bincount(fold * n_classes + classes, minlength=cells) for fold in self.tested_in]
         test = np.concatenate([counts[:cells] for counts in by_repeat]).reshape(-1, n_classes)
@@ -83,9 +97,9 @@ class Slices(Folds):
     """Every fold trains on the start of an ordering of the rows and tests on a later stretch."""
 
     orders: Rows
-    """(folds, rows), or (1, rows) where the folds share one."""
+    """The orderings, in shape (folds, rows), or (1, rows) if the folds share one."""
     bounds: Counts
-    """(folds, 3): the end of the training part, then the start and the end of the test part."""
+    """For each fold: the end of its training part, and the start and the end of its test part."""
 
     def __len__(self) -> int:
         return len(self.bounds)
@@ -108,7 +122,7 @@ class Draws(Folds):
         return self.repeats
 
     def _fold(self, number: int) -> Fold:
-        # The first sample is that of scikit-learn's `resample`. Each other has a stream of its own.
+        # The first sample is that of scikit-learn's `resample`. Every other has its own random stream.
         random = np.random.RandomState([self.seed, number] if number else self.seed)
         while True:
             drawn = random.randint(len(self.rows), size=len(self.rows))
@@ -122,10 +136,10 @@ _LAYOUTS: dict[str, type[Folds]] = {"partitions": Partitions, "slices": Slices, 
 
 
 @dataclass(frozen=True, eq=False)
-class _Recounted(Folds):
+class _RepeatedRows(Folds):
     folds: Folds
     copies: Counts
-    """How many times each row of the table stands in for itself."""
+    """How many times each row of the table is listed in a part that holds it."""
 
     def __len__(self) -> int:
         return len(self.folds)
@@ -135,7 +149,7 @@ class _Recounted(Folds):
 
 
 def over_rows(folds: Folds, rows: Rows, n_rows: int) -> Folds:
-    """The same folds with each row of the table as often as `rows` has it: never, once or more."""
+    """Return the same folds, with each row as often as it occurs in `rows`: never, once or more."""
     copies = np.bincount(rows, minlength=n_rows)
     if (copies == 1).all():
         return folds
@@ -146,4 +160,10 @@ def over_rows(folds: Folds, rows: Rows, n_rows: int) -> Folds:
             f"Fold {number} of the split has no {Fold._fields[part]} row left once the rows that lack a "
             "target or are dropped are left out: make the split with this target."
         )
-    return _Recounted(folds, copies)
+    return _RepeatedRows(folds, copies)
+
+
+def check_listing(n_folds: int, n_rows: int, limits: Limits) -> None:
+    """Refuse folds whose row numbers would take too long to list."""
+    listed = n_folds * n_rows
+    limits.check("max_resampled_rows", listed, f"{n_folds:,} folds of {n_rows:,} rows are {listed:,} rows")

@@ -1,95 +1,75 @@
-"""One plan round another: a job's `test` part, and the two loops of nested cross-validation."""
+"""One plan around another: a job's `test` part, and the two loops of nested cross-validation.
 
-from typing import cast
+The outer plan gives the estimate, so it must keep apart the groups and times that the inner plan does.
+"""
+
+from typing import TypeVar
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.core.schema import TaskType
-from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import Fold, Folds, over_rows
-from foldwise.domain.resampling.keys import in_time_order, training_ends
-from foldwise.domain.resampling.plans import Bootstrap, Holdout, KFold, LeaveOneOut, Plan, TimeSeries
-from foldwise.domain.resampling.resolve import AnyPlan, resolve_plan
-from foldwise.domain.resampling.splitters import make_folds
+from foldwise.domain.resampling.plans import Holdout, Plan
+from foldwise.domain.resampling.split_data import SplitData
+from foldwise.domain.resampling.time_order import in_time_order, training_ends
+
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
 
 
-def resolve_test(
-    test: Holdout,
-    split: Plan,
-    table: Table,
-    rows: Rows,
-    target: Column,
-    task: TaskType,
-    seed: int,
-    limits: Limits,
-) -> Holdout:
+def resolve_test(test: Holdout, split: Plan, data: SplitData, seed: int, limits: Limits) -> Holdout:
     if test.repeats > 1:
         raise InvalidInput("test is scored once, so it takes no repeats: use nested to repeat it.")
-    if isinstance(split, TimeSeries):
+    if split.ordered:
         if test.stratify or test.group_by is not None:
             raise InvalidInput(
-                "With time_series, test is the last rows, so it takes no stratify or group_by."
+                f"With {split.method}, test is the last rows, so it takes no stratify or group_by."
             )
         test = test.model_copy(update={"shuffle": False})
-    return resolve_plan(_with_groups_of(split, test, "test"), table, rows, target, task, seed, limits)
+    return _with_groups_of(split, test, "test").resolve(data, seed, limits)
 
 
-def set_aside(test: Holdout, split: Plan, table: Table, rows: Rows, target: Column, task: TaskType) -> Fold:
-    """`test` is resolved. `train` is what goes on to `split`, in the order that it must be given."""
-    if not isinstance(split, TimeSeries):
-        return make_folds(test, table, rows, target, task)[0]
-    ordered = in_time_order(table, rows, split.order_by)
-    earlier, last = make_folds(test, table, ordered, target, task)[0]
-    [end] = training_ends(table, ordered, split.order_by, split.gap, np.array([len(earlier)]))
+def set_aside(test: Holdout, split: Plan, data: SplitData) -> Fold:
+    """Divide the rows by a resolved `test`. The training part is in the order that `split` must be given."""
+    if not split.ordered:
+        return test.make_folds(data)[0]
+    ordered = in_time_order(data.table, data.rows, split.time_column)
+    earlier, last = test.make_folds(data.at(ordered))[0]
+    [end] = training_ends(data.table, ordered, split.time_column, split.gap_rows, np.array([len(earlier)]))
     return Fold(earlier[: max(end, 0)], last)
 
 
-def resolve_nested(
-    nested: Plan,
-    split: Plan,
-    table: Table,
-    rows: Rows,
-    target: Column,
-    task: TaskType,
-    seed: int,
-    limits: Limits,
-) -> Plan:
-    """The outer loop gives the estimate, so it may not leak what `split` keeps apart."""
-    if isinstance(split, TimeSeries):
-        if not isinstance(nested, TimeSeries) or nested.order_by not in (None, split.order_by):
-            raise InvalidInput("split is a time_series, so nested must be one too, with the same order_by.")
-        gap = nested.gap if "gap" in nested.model_fields_set else split.gap
-        nested = nested.model_copy(update={"order_by": split.order_by, "gap": gap})
-    return resolve_plan(_with_groups_of(split, nested, "nested"), table, rows, target, task, seed, limits)
+def resolve_nested(nested: Plan, split: Plan, data: SplitData, seed: int, limits: Limits) -> Plan:
+    if split.ordered:
+        ordered = nested.with_order(split.time_column, split.gap_rows)
+        if ordered is None:
+            raise InvalidInput(
+                f"split is a {split.method}, so nested must be one too, with the same order_by."
+            )
+        nested = ordered
+    return _with_groups_of(split, nested, "nested").resolve(data, seed, limits)
 
 
-def inner_folds(
-    split: Plan, table: Table, train: Rows, target: Column, task: TaskType, limits: Limits
-) -> Folds:
-    """A resolved `split` on one outer training part, with fewer folds where that part is too small for k."""
-    distinct = np.unique(train)
-    # Copies of a bootstrapped row stay on one side.
-    rows = train if len(distinct) == len(train) else distinct
+def inner_folds(split: Plan, train: SplitData, limits: Limits) -> Folds:
+    """Apply a resolved `split` to one outer training part, with fewer folds if that part is too small."""
+    distinct = np.unique(train.rows)
+    has_copies = len(distinct) < len(train.rows)
+    # A bootstrap sample holds copies of rows. Dividing the distinct rows keeps the copies on one side.
+    data = train.at(distinct) if has_copies else train
     try:
-        plan = resolve_plan(split, table, rows, target, task, 0, limits)
+        plan = split.resolve(data, 0, limits)
     except InvalidInput:
-        if not isinstance(split, KFold):
-            raise
-        loosened = split.model_copy(update={"k": None, "stratify": None})
-        plan = resolve_plan(loosened, table, rows, target, task, 0, limits)
-    folds = make_folds(plan, table, rows, target, task)
-    return folds if rows is train else over_rows(folds, train, table.n_rows)
+        plan = split.for_fewer_rows().resolve(data, 0, limits)
+    folds = plan.make_folds(data)
+    return over_rows(folds, train.rows, data.table.n_rows) if has_copies else folds
 
 
 def _with_groups_of(split: Plan, outer: AnyPlan, field: str) -> AnyPlan:
-    group_by = getattr(split, "group_by", None)
-    if group_by is None:
+    if split.group_column is None:
         return outer
-    if isinstance(outer, Bootstrap) or getattr(outer, "group_by", None) not in (None, group_by):
-        raise InvalidInput(f"split keeps the groups of {quoted(group_by)} apart, so {field} must too.")
-    if isinstance(outer, KFold | Holdout | LeaveOneOut):
-        return cast(AnyPlan, outer.model_copy(update={"group_by": group_by}))
-    return outer
+    grouped = outer.with_groups(split.group_column)
+    if grouped is None:
+        raise InvalidInput(
+            f"split keeps the groups of {quoted(split.group_column)} apart, so {field} must too."
+        )
+    return grouped

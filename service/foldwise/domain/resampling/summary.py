@@ -1,4 +1,4 @@
-"""What each fold of a split holds."""
+"""The sizes and class shares of the folds of a split."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ MAX_SHARES = 1_000_000
 
 
 class ClassShares(Schema):
-    """In the order of `classes`."""
+    """The share of each class in a fold's two parts, in the order of `classes`."""
 
     train: list[float]
     test: list[float]
@@ -21,7 +21,7 @@ class FoldSummary(Schema):
     n_train: int
     n_test: int
     class_shares: ClassShares | None = None
-    """For a class target, up to 1,000,000 folds times classes."""
+    """Given for a class target, unless folds times classes exceeds 1,000,000."""
 
 
 class SplitSummary(Schema):
@@ -53,7 +53,7 @@ def _with_shares(train: Counts, test: Counts) -> FoldSummary:
 
 
 def _rare_classes(counts: Counts, classes: Sequence[Label]) -> list[Finding]:
-    # A part of one row cannot be blamed for holding one class.
+    # A part of one row always lacks some class, so it is not worth a warning.
     absent = ((counts == 0) & (counts.sum(axis=2, keepdims=True) > 1)).any(axis=(0, 1))
     names = [quoted(label) for label, is_absent in zip(classes, absent, strict=True) if is_absent]
     if not names:

@@ -11,7 +11,7 @@ from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.resampling.nesting import resolve_test, set_aside
-from foldwise.domain.resampling.plans import Holdout, Predefined
+from foldwise.domain.resampling.plans import Holdout
 
 
 def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> BiasVariance | None:
@@ -41,12 +41,12 @@ def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> 
 
 def one_part_aside(study: Study) -> Fold:
     """A quarter of the rows, with the groups or the time order that the job's plan respects."""
-    if isinstance(study.plan, Predefined):
+    if study.plan.user_defined:
         # Only the user knows what these folds keep apart.
         return study.folds[0]
-    data = study.table, study.rows, study.table.column(study.request.target), study.task.target.task
-    part = resolve_test(Holdout(test_size=0.25), study.plan, *data, study.request.seed, study.limits)
-    fold = set_aside(part, study.plan, *data)
+    data = study.split_data
+    part = resolve_test(Holdout(test_size=0.25), study.plan, data, study.request.seed, study.limits)
+    fold = set_aside(part, study.plan, data)
     if not len(fold.train):
         raise InvalidInput("The gap leaves no rows to train on.")
     return fold

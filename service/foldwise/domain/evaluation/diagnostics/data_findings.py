@@ -10,7 +10,6 @@ from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.resampling.plans import TimeSeries
 from foldwise.domain.tasks.task import Task
 
 _RARE_BELOW = 5
@@ -33,7 +32,7 @@ def _rare_classes(study: Study, fold_index: FoldIndex) -> Iterator[Finding]:
     if not classes:
         return
     counts = np.bincount(study.task.y[study.rows].astype(np.intp), minlength=len(classes))
-    least = max(_RARE_BELOW, getattr(fold_index.plan, "k", 0))
+    least = max(_RARE_BELOW, fold_index.plan.min_class_rows)
     if rare := [f"{quoted(classes[c])} ({counts[c]})" for c in np.flatnonzero(counts < least)]:
         message = f"Classes with fewer than {least} rows, too few for a steady score: {listed(rare)}."
         yield Finding(code="rare_class", message=message)
@@ -41,7 +40,7 @@ def _rare_classes(study: Study, fold_index: FoldIndex) -> Iterator[Finding]:
 
 def _outside_split(study: Study, fold_index: FoldIndex) -> Iterator[Finding]:
     """A split made for another target leaves out the rows that lack that one."""
-    if isinstance(fold_index.plan, TimeSeries) and fold_index.plan.gap:
+    if fold_index.plan.gap_rows:
         return
     # The last fold trains on every row of the split that no fold tests.
     held = np.concatenate([study.folds[-1].train, fold_index.rows])

@@ -13,8 +13,7 @@ from foldwise.domain.evaluation.search.study import Study, count_curve_folds
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.resampling.plans import KFold, LeaveOneOut, TimeSeries
-from foldwise.domain.resampling.splitters import make_folds
+from foldwise.domain.resampling.plans import KFold
 
 
 def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -> LearningCurve:
@@ -43,15 +42,15 @@ def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -
 
 def _folds(study: Study) -> list[Fold]:
     plan, folds, count = study.plan, study.folds, count_curve_folds(study.plan, study.folds)
-    if isinstance(plan, LeaveOneOut) and count < len(folds):
-        pooled = KFold(k=count, group_by=plan.group_by, seed=study.request.seed)
-        folds = make_folds(pooled, study.table, study.rows, None, None)
+    if plan.exhaustive and count < len(folds):
+        pooled = KFold(k=count, group_by=plan.group_column, seed=study.request.seed)
+        folds = pooled.make_folds(study.split_data)
     return [folds[number] for number in range(count)]
 
 
 def _some_of(train: Rows, share: float, study: Study) -> Rows:
     """The latest rows of a time series; else a random choice, which each larger share contains."""
     count = math.ceil(share * len(train))
-    if isinstance(study.plan, TimeSeries):
+    if study.plan.ordered:
         return train[-count:]
     return train[np.sort(np.random.default_rng(study.request.seed).permutation(len(train))[:count])]

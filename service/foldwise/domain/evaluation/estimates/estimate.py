@@ -13,7 +13,7 @@ from foldwise.domain.metrics.intervals.bootstrap import Confidence, bootstrap_sc
 from foldwise.domain.metrics.intervals.corrected_t import corrected_interval
 from foldwise.domain.metrics.intervals.wilson import wilson_interval
 from foldwise.domain.metrics.metric import Interval, Metric, defined
-from foldwise.domain.resampling.keys import codes_of
+from foldwise.domain.resampling.split_data import codes_of
 
 
 def resampled_value(evidence: OutOfFold, metric: Metric) -> float:

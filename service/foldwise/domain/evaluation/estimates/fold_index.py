@@ -9,10 +9,9 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Codes, Rows
 from foldwise.domain.core.table import Table
-from foldwise.domain.metrics.intervals.corrected_t import FoldDesign
-from foldwise.domain.resampling.fold import Counts, Folds
-from foldwise.domain.resampling.keys import groups_of
+from foldwise.domain.resampling.fold import Counts, FoldDesign, Folds
 from foldwise.domain.resampling.plans import Plan
+from foldwise.domain.resampling.split_data import groups_of
 
 _BLOCKS = 10
 
@@ -42,8 +41,7 @@ class FoldIndex:
 
     @property
     def design(self) -> FoldDesign:
-        repeats = getattr(self.plan, "repeats", 1)
-        return FoldDesign.of(self.plan.method, repeats, self.n_train.tolist(), self.n_test.tolist())
+        return self.plan.variance_correction(self.n_train, self.n_test)
 
     @property
     def inflation(self) -> float:
@@ -56,7 +54,7 @@ class FoldIndex:
         return len(self.n_test) > 1 and not self.one_row_folds and np.bincount(self.rows).max() == 1
 
     def groups(self, table: Table) -> Codes | None:
-        group_by = getattr(self.plan, "group_by", None)
+        group_by = self.plan.group_column
         return None if group_by is None else groups_of(table, self.rows, group_by)
 
     def blocks(self, table: Table, seed: int) -> list[Rows]:

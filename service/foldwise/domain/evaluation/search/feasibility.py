@@ -17,11 +17,9 @@ def check_feasibility(study: Study) -> None:
         return
     _check_folds(study, study.folds)
     if study.outer_folds is not None:
-        table, task = study.table, study.task
         smallest = study.outer_folds[int(study.outer_folds.sizes()[:, 0].argmin())].train
-        target = table.column(study.request.target), task.target.task
         try:
-            _check_folds(study, inner_folds(study.plan, table, smallest, *target, study.limits))
+            _check_folds(study, inner_folds(study.plan, study.split_data.at(smallest), study.limits))
         except InvalidInput as error:
             raise InvalidInput(f"Within the smallest training part of nested: {error}") from None
     if study.request.bias_variance:

@@ -26,11 +26,11 @@ class Nested(NamedTuple):
 
 def nested_search(trials: Trials, plan: Plan, outer_folds: Folds) -> Nested:
     study = trials.study
-    task, target = study.task, study.table.column(study.request.target)
+    task = study.task
     winners = []
     outcomes: list[Arrays] = []
     for fold in outer_folds:
-        inner = inner_folds(study.plan, study.table, fold.train, target, task.target.task, study.limits)
+        inner = inner_folds(study.plan, study.split_data.at(fold.train), study.limits)
         winners.append(study.candidates[cross_validate(trials, inner).winner])
         outcomes.extend(trials.of_winner(winners[-1], [fold]))
     predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in outcomes], axis=1)

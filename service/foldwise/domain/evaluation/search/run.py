@@ -38,7 +38,6 @@ from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.resampling.plans import Bootstrap
 from foldwise.domain.trees.data.presort import rank_columns
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import TreeParams
@@ -160,7 +159,7 @@ def _estimates(
 
 
 def _best(trials: Trials, cv_run: CvRun, best: CandidateResult) -> CandidateResult:
-    if trials.study.external is not None or not isinstance(trials.study.plan, Bootstrap):
+    if trials.study.external is not None or not trials.study.plan.with_replacement:
         return best
     summaries = {
         name: best.metrics[name].model_copy(

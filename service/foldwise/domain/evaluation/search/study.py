@@ -18,11 +18,10 @@ from foldwise.domain.evaluation.search.grid import Candidate, count_candidates, 
 from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.registry import find_metric, resolve_metrics
-from foldwise.domain.resampling.fold import Folds, over_rows
+from foldwise.domain.resampling.fold import Folds, check_listing, over_rows
 from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set_aside
-from foldwise.domain.resampling.plans import KFold, LeaveOneOut, Plan, plan_columns
-from foldwise.domain.resampling.resolve import check_listing, resolve_plan
-from foldwise.domain.resampling.splitters import make_folds
+from foldwise.domain.resampling.plans import KFold, Plan, plan_columns
+from foldwise.domain.resampling.split_data import SplitData
 from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.params import TreeParams
@@ -56,6 +55,10 @@ class Study:
     n_fits: int
 
     @property
+    def split_data(self) -> SplitData:
+        return SplitData(self.table, self.rows, self.table.column(self.request.target), self.task.target.task)
+
+    @property
     def estimated(self) -> list[int]:
         """The positions of the metrics that get an estimate: the first, and those that are required."""
         required = {find_metric(requirement.metric).name for requirement in self.request.require}
@@ -76,21 +79,23 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     request = cast(SearchRequest, task.spec)
     is_external = request.algorithm == "external"
     plan = stored.plan if stored else request.split or KFold()
-    target, seed = (table.column(request.target), task.target.task), request.seed
+    data = SplitData(table, task.rows, table.column(request.target), task.target.task)
+    seed = request.seed
 
     rows, test, test_rows = task.rows, request.test, None
     if test is not None:
-        test = resolve_test(test, plan, table, rows, *target, seed, limits)
-        rows, test_rows = set_aside(test, plan, table, rows, *target)
+        test = resolve_test(test, plan, data, seed, limits)
+        rows, test_rows = set_aside(test, plan, data)
+        data = data.at(rows)
     if stored:
         folds = over_rows(stored.folds, rows, table.n_rows)
     else:
-        plan = resolve_plan(plan, table, rows, *target, seed, limits)
-        folds = make_folds(plan, table, rows, *target)
+        plan = plan.resolve(data, seed, limits)
+        folds = plan.make_folds(data)
     nested, outer_folds = request.nested, None
     if nested is not None:
-        nested = resolve_nested(nested, plan, table, rows, *target, seed, limits)
-        outer_folds = make_folds(nested, table, rows, *target)
+        nested = resolve_nested(nested, plan, data, seed, limits)
+        outer_folds = nested.make_folds(data)
 
     curve = LearningCurvePlan() if request.learning_curve is True else request.learning_curve
     decomposition = BiasVariancePlan() if request.bias_variance is True else request.bias_variance
@@ -140,9 +145,9 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
 
 def count_curve_folds(plan: Plan, folds: Folds) -> int:
     """A learning curve takes whole passes over the rows, or 10 folds in place of leave-one-out."""
-    if isinstance(plan, LeaveOneOut):
+    if plan.exhaustive:
         return min(len(folds), _CURVE_FOLDS)
-    one_pass = len(folds) // getattr(plan, "repeats", 1)
+    one_pass = len(folds) // plan.n_repeats
     return min(len(folds), max(_CURVE_FOLDS // one_pass, 1) * one_pass)
 
 

@@ -17,8 +17,9 @@ from foldwise.domain.metrics.compare.answer import (
 )
 from foldwise.domain.metrics.compare.paired import five_by_two_both, five_by_two_f, five_by_two_t, t_test
 from foldwise.domain.metrics.inputs.requests import CompareRequest
-from foldwise.domain.metrics.intervals.corrected_t import FoldDesign, corrected_spread
+from foldwise.domain.metrics.intervals.corrected_t import corrected_spread
 from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.resampling.fold import FoldDesign
 
 _FIVE_BY_TWO: dict[TestName, Callable[[Floats, float], Evidence]] = {
     "5x2cv_both": five_by_two_both,

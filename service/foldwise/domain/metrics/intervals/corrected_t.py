@@ -1,34 +1,14 @@
 """The uncertainty of a mean over folds whose training rows overlap (Nadeau and Bengio)."""
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.metrics.metric import Interval, Metric
-
-
-class FoldDesign(NamedTuple):
-    overlap: float
-    """Test rows for each distinct training row."""
-    passes: int
-    """How often the folds partition the same rows. A further pass brings no new data."""
-    least_share: float = 0
-    """A floor under the 1/k of the variance: hold-outs, however many, test no more rows than there are."""
-
-    @classmethod
-    def of(cls, method: str, repeats: int, n_train: ArrayLike, n_test: ArrayLike) -> Self:
-        tested, trained = int(np.sum(n_test)), int(np.sum(n_train))
-        if method == "bootstrap":
-            # There are as many draws as rows, and the rows that were drawn are those not tested.
-            trained -= tested
-        passes = repeats if method == "kfold" else 1
-        return cls(
-            tested / max(trained, 1), passes, tested / (tested + trained) if method == "holdout" else 0
-        )
+from foldwise.domain.resampling.fold import FoldDesign
 
 
 class Spread(NamedTuple):
