@@ -150,7 +150,7 @@ def _estimates(
     elif nested is not None:
         method, evidence = "nested_cv", nested.out_of_fold
     elif len(cv_run.order) > 1:
-        method, excess = "bias_corrected", optimism(cv_run, study.metrics[0], seed)
+        method, excess = "bias_corrected", optimism(cv_run.samples[cv_run.order], study.metrics[0], seed)
     threads = trials.executor.threads
     found = (
         estimate(study, evidence, study.metrics[at], method, excess[at], threads) for at in study.estimated
