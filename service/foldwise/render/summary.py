@@ -1,4 +1,4 @@
-"""A job's result in sentences and a table, for the report and the terminal. It reads the result's JSON."""
+"""Put a job's JSON result into sentences and a table, for the report and the terminal."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -10,19 +10,21 @@ Result: TypeAlias = Mapping[str, Any]
 _METHODS = {
     "test_set": "The estimate is from rows that were set aside first; the constant's, from {folds}.",
     "nested_cv": "The estimate is from nested cross-validation, so no row both picked and scored a winner.",
-    "bias_corrected": "The estimate is the winner's score on {folds}, less its luck among {candidates}.",
+    "bias_corrected": "The estimate is the winner's score on {folds}, corrected for trying {candidates}.",
     "resampling": "The estimate is from the held-out rows of {folds}.",
 }
+_VERDICTS = {"good": "Good fit", "overfit": "Overfitted", "underfit": "Underfitted", "no_signal": "No signal"}
 
 
 def headline(result: Result) -> str:
     estimate = result["estimate"]
-    metric, baseline = estimate["metric"], result["baseline"]["metrics"][estimate["metric"]]
+    metric = estimate["metric"]
+    baseline = result["baseline"]["metrics"][metric]
     if estimate["value"] is None:
         return f"No estimate can be given, because {metric} is undefined on these rows."
     interval = f" (95% interval {span(estimate['ci'])})" if estimate["ci"] else ""
-    rival = "" if baseline is None else f", against {number(baseline)} for the best constant guess"
-    return f"On new rows, expect {metric} of {number(estimate['value'])}{interval}{rival}."
+    comparison = "" if baseline is None else f", against {number(baseline)} for the best constant guess"
+    return f"On new rows, expect {metric} of {number(estimate['value'])}{interval}{comparison}."
 
 
 def method_note(result: Result) -> str:
@@ -33,8 +35,12 @@ def method_note(result: Result) -> str:
     )
 
 
+def verdict_title(diagnosis: Result) -> str:
+    return _VERDICTS[diagnosis["verdict"]]
+
+
 def requirement_note(requirement: Result) -> str:
-    """`accuracy must be at least 0.8, and is 0.815.`"""
+    """Give a sentence such as `accuracy must be at least 0.8, and is 0.815`."""
     limits = requirement["min"], requirement["max"]
     subject, values = requirement["metric"], [requirement["value"]]
     if requirement["on"] == "ci":
@@ -45,7 +51,7 @@ def requirement_note(requirement: Result) -> str:
 
 
 def score_table(result: Result) -> list[list[str]]:
-    """The winner's metrics; the first row is the header."""
+    """Tabulate the winner's metrics. The first row is the header."""
     best = result["best"]["metrics"]
     columns = {
         "test set": result["test"] and result["test"]["metrics"],
@@ -64,6 +70,6 @@ def score_table(result: Result) -> list[list[str]]:
 
 
 def _cells(values: list[float | None]) -> list[str]:
-    """What is only rounding beside the others, such as a constant's R² of 1e-16, shows as 0."""
+    """Format one row. A rounding error, such as a constant's R² of 1e-16, is shown as 0."""
     noise = 1e-14 * max(abs(value or 0) for value in values) if values else 0
     return [number(0 if value and abs(value) < noise else value) for value in values]

@@ -1,11 +1,15 @@
 """Say whether one model is really better than another."""
 
+import json
+
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.estimates.comparison import compare_jobs
+from foldwise.domain.evaluation.search.metrics import default_metric_of_jobs
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.compare.arrays import compare_models, compare_scores
 from foldwise.domain.metrics.inputs.requests import CompareRequest, refuse_unused
+from foldwise.jobs.kinds.cv_job import REQUEST
 from foldwise.usecases import jobs
 from foldwise.usecases.cv_results import record_to_compare
 from foldwise.usecases.metrics import table_of
@@ -43,7 +47,18 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
         if n_candidates > 1
     ]
     records = {id: record for id, (record, _) in stored.items()}
-    metric, settings = request.metric_name or first["metrics"][0], service.settings
+    metric = request.metric_name
+    if metric is None and _names_metrics(service, ids[0]):
+        metric = first["metrics"][0]
+    if metric is None:
+        metric, metric_findings = default_metric_of_jobs(list(records.values()))
+        findings += metric_findings
+    settings = service.settings
     return compare_jobs(
         records, service.table(first["dataset_id"]), metric, request, findings, settings, settings.threads
     )
+
+
+def _names_metrics(service: Service, job_id: str) -> bool:
+    """Say whether the user chose the job's metrics. Its echo cannot tell a choice from a default."""
+    return bool(json.loads(service.blob(job_id, REQUEST)).get("metrics"))

@@ -10,12 +10,18 @@ from foldwise.domain.metrics.curves.cost import CostCurve, cost_curve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve, precision_recall_curve
 from foldwise.domain.metrics.curves.roc import RocCurve, roc_curve, roc_of_points
 from foldwise.domain.metrics.curves.scored import Curve, Scored
+from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.metrics.inputs import requests
-from foldwise.domain.metrics.inputs.columns import Given
-from foldwise.domain.metrics.inputs.outputs import Outputs, read_classes, read_numbers, read_scored
+from foldwise.domain.metrics.inputs.columns import InputColumns
+from foldwise.domain.metrics.inputs.reading import (
+    ScoringInputs,
+    read_classification,
+    read_one_vs_rest,
+    read_regression,
+)
 from foldwise.domain.metrics.metric import Needs
-from foldwise.domain.metrics.registry import all_metrics, resolve_metrics
-from foldwise.domain.metrics.report import MetricsReport, report, usual_metrics
+from foldwise.domain.metrics.registry import all_metrics
+from foldwise.domain.metrics.report import MetricsReport, report
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.service import Service
 
@@ -28,7 +34,7 @@ class MetricDescription(Schema):
     formula: str
     higher_is_better: bool
     needs: Needs
-    """What a model must give: decided labels, scores that rank, probabilities, or numbers."""
+    """What the metric is computed from: predicted labels, ranking scores, probabilities, or numbers."""
     two_classes_only: bool
     synonyms: list[str]
 
@@ -52,36 +58,28 @@ def list_metrics(window: Window) -> Page[MetricDescription]:
 
 
 def score_classes(service: Service, request: requests.ClassificationRequest) -> MetricsReport:
-    given = _rows_to_resample(service, request, request.y_true)
-    outputs = read_classes(given, {"": request}, request, service.settings)
-    names = request.metrics
-    if names is None and request.beta != 1:
-        usual = usual_metrics(outputs.target, outputs.models[""].known)
-        names = [
-            *(metric.name for metric in usual),
-            "fbeta_macro" if outputs.target.positive is None else "fbeta",
-        ]
-    return _report(service, request, outputs, names, request.beta)
+    columns = _input_columns(service, request, request.y_true)
+    inputs = read_classification(columns, {"": request}, request, service.settings)
+    return _report(service, request, inputs, request.metrics, request.beta)
 
 
 def score_numbers(service: Service, request: requests.RegressionRequest) -> MetricsReport:
-    given = _rows_to_resample(service, request, request.y_true)
-    predicted = {"": given.numbers("y_pred", request.y_pred)}
-    outputs = read_numbers(given, predicted, given.weights(request.sample_weight))
-    return _report(service, request, outputs, request.metrics)
+    columns = _input_columns(service, request, request.y_true)
+    output = requests.ModelOutput.model_construct(y_pred=request.y_pred)
+    return _report(service, request, read_regression(columns, {"": output}, request), request.metrics)
 
 
 def trace_roc(service: Service, request: requests.RocRequest) -> RocCurve:
     table = table_of(service, request)
     if request.fpr is not None and request.tpr is not None:
         requests.refuse_unused(request, {"dataset_id", "fpr", "tpr"}, "beside fpr and tpr")
-        given = Given(table, "fpr", request.fpr)
-        curve = roc_of_points(given.shares("fpr", request.fpr), given.shares("tpr", request.tpr))
-        return _with_findings(curve, given.findings)
+        columns = InputColumns(table, "fpr", request.fpr)
+        curve = roc_of_points(columns.rates("fpr", request.fpr), columns.rates("tpr", request.tpr))
+        return _with_findings(curve, columns.findings)
     if request.y_true is None or request.y_score is None or request.fpr or request.tpr:
         raise InvalidInput("Give y_true and y_score, or else fpr and tpr.")
-    given = Given(table, "y_true", request.y_true)
-    scored, findings = read_scored(given, request.y_score, request, request.costs, service.settings)
+    columns = InputColumns(table, "y_true", request.y_true)
+    scored, findings = read_one_vs_rest(columns, request.y_score, request, request.costs, service.settings)
     return _with_findings(roc_curve(scored, request.ci, request.max_points), findings)
 
 
@@ -108,32 +106,36 @@ def table_of(service: Service, request: requests.ArraysRequest) -> Table | None:
     return None if request.dataset_id is None else service.table(request.dataset_id)
 
 
-def _rows_to_resample(service: Service, request: requests.ArraysRequest, y_true: requests.Labels) -> Given:
-    given = Given(table_of(service, request), "y_true", y_true)
+def _input_columns(
+    service: Service, request: requests.ArraysRequest, y_true: requests.LabelArray
+) -> InputColumns:
+    columns = InputColumns(table_of(service, request), "y_true", y_true)
     if request.ci is not None:
-        request.ci.check(given.n_rows, service.settings)
-    return given
+        request.ci.check(columns.n_rows, service.settings)
+    return columns
 
 
 def _report(
     service: Service,
     request: requests.ArraysRequest,
-    outputs: Outputs,
+    inputs: ScoringInputs,
     names: list[str] | None,
     beta: float = 1,
 ) -> MetricsReport:
-    target, (predictions, known) = outputs.target, outputs.models[""]
-    metrics = resolve_metrics(names, target, beta) if names else usual_metrics(target, known)
-    outputs.check_serves(metrics)
+    served = inputs.served
+    metrics, findings = choose_metrics(
+        names, inputs.target, inputs.y, inputs.weights, beta=beta, served=served, full_report=True
+    )
+    inputs.check_can_score(metrics)
     return report(
         metrics,
-        target,
-        outputs.y,
-        predictions,
-        outputs.weights,
+        inputs.target,
+        inputs.y,
+        inputs.models[""],
+        inputs.weights,
         request.ci,
-        findings=outputs.findings,
-        decides="labels" in known,
+        findings=[*inputs.findings, *findings],
+        decides="labels" in served,
         threads=service.settings.threads,
     )
 
@@ -141,8 +143,8 @@ def _report(
 def _scored(
     service: Service, request: requests.CurveRequest, costs: requests.Costs | None = None
 ) -> tuple[Scored, list[Finding]]:
-    given = _rows_to_resample(service, request, request.y_true)
-    return read_scored(given, request.y_score, request, costs, service.settings)
+    columns = _input_columns(service, request, request.y_true)
+    return read_one_vs_rest(columns, request.y_score, request, costs, service.settings)
 
 
 def _with_findings(curve: AnyCurve, findings: list[Finding]) -> AnyCurve:

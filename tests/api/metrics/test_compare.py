@@ -76,7 +76,7 @@ def test_a_change_of_unit_changes_no_test(client):
 
 
 def test_weights_turn_the_default_to_the_bootstrap(client):
-    body = compare(client, **TWO, sample_weight=[1, 5, 1, 1])
+    body = compare(client, **TWO, sample_weight=[1, 5, 1, 1], metric="accuracy")
     assert (body["test"], body["scores"]) == ("bootstrap", {"a": 7 / 8, "b": 2 / 8})
 
 

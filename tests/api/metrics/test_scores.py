@@ -159,7 +159,7 @@ def test_columns_of_a_dataset_stand_for_arrays(client):
     columns = {"y_true": "y", "y_pred": "said", "y_score": ["p_b", "p_a"], "sample_weight": "w"}
     body = classify(client, dataset_id=dataset, **columns, classes=["b", "a"])
     assert (body["metrics"]["accuracy"], body["metrics"]["roc_auc"]) == (5 / 8, 1)
-    assert (body["n_rows"], codes(body)) == (3, ["missing_target"])
+    assert (body["n_rows"], codes(body)) == (3, ["missing_target", "imbalanced_classes"])
     assert refusal(client, "classification", dataset_id=dataset, y_true="said", y_pred="y") == (
         "y_pred is missing in row 2."
     )

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 router = new_router("/metrics", "metrics")
 
-Format: TypeAlias = Annotated[Literal["json", "svg", "png"], Query(description="The figures, or their plot.")]
+Format: TypeAlias = Annotated[
+    Literal["json", "svg", "png"], Query(description="JSON, or a plot of the result.")
+]
 
 
 def _examples(**bodies: dict[str, Any]) -> Any:
@@ -49,7 +51,7 @@ _CLASSIFICATION = _examples(
 _REGRESSION = _examples(numbers={"y_true": [3, -0.5, 2, 7], "y_pred": [2.5, 0, 2, 8]})
 _ROC = _examples(scores=_SCORES, stored_columns=_STORED, points={"fpr": [0, 0.2, 1], "tpr": [0, 0.8, 1]})
 _PR = _examples(scores=_SCORES, stored_columns=_STORED)
-_COST = _examples(dear_misses=_SCORES | {"costs": [{"true": 1, "predicted": 0, "cost": 5}]})
+_COST = _examples(costly_false_negatives=_SCORES | {"costs": [{"true": 1, "predicted": 0, "cost": 5}]})
 _CALIBRATION = _examples(probabilities=_SCORES | {"bins": 4})
 _COMPARE = _examples(
     two_scores=_COLUMNS
@@ -68,7 +70,7 @@ _COMPARE = _examples(
 
 @router.get("", summary="List the metrics")
 def list_metrics(window: WindowDep) -> Page[metrics.MetricDescription]:
-    """These names serve /trees and /cv-jobs too, as do scikit-learn's scorer names."""
+    """Every route that takes `metrics` accepts these names, and scikit-learn's scorer names too."""
     return metrics.list_metrics(window)
 
 
@@ -76,7 +78,7 @@ def list_metrics(window: WindowDep) -> Page[metrics.MetricDescription]:
 def score_classification(
     service: ServiceDep, request: Annotated[requests.ClassificationRequest, _CLASSIFICATION]
 ) -> MetricsReport:
-    """Metrics, the confusion matrix and each class's figures, from labels, scores or both."""
+    """Computes metrics, the confusion matrix and each class's rates from labels, scores or both."""
     return metrics.score_classes(service, request)
 
 
@@ -84,46 +86,46 @@ def score_classification(
 def score_regression(
     service: ServiceDep, request: Annotated[requests.RegressionRequest, _REGRESSION]
 ) -> MetricsReport:
-    """Errors are positive. R² is `null` for a constant target."""
+    """Error metrics are positive, and lower is better. R² is `null` for a constant target."""
     return metrics.score_numbers(service, request)
 
 
-@router.post("/roc", summary="Trace a ROC curve", response_model=RocCurve, responses=IMAGES)
+@router.post("/roc", summary="Compute a ROC curve", response_model=RocCurve, responses=IMAGES)
 def trace_roc_curve(
     service: ServiceDep, request: Annotated[requests.RocRequest, _ROC], format: Format = "json"
 ) -> Response:
-    """With its area and the best threshold by F1, Youden's index and cost. `ci` adds DeLong's interval."""
-    return _shown(metrics.trace_roc(service, request), format)
+    """Also gives the AUC, and the best threshold by F1, Youden's index and cost. `ci` adds an interval."""
+    return _json_or_plot(metrics.trace_roc(service, request), format)
 
 
 @router.post(
-    "/pr", summary="Trace a precision-recall curve", response_model=PrecisionRecallCurve, responses=IMAGES
+    "/pr", summary="Compute a precision-recall curve", response_model=PrecisionRecallCurve, responses=IMAGES
 )
 def trace_precision_recall_curve(
     service: ServiceDep, request: Annotated[requests.PrecisionRecallRequest, _PR], format: Format = "json"
 ) -> Response:
-    """With the average precision and the break-even point."""
-    return _shown(metrics.trace_precision_recall(service, request), format)
+    """Also gives the average precision and the break-even point."""
+    return _json_or_plot(metrics.trace_precision_recall(service, request), format)
 
 
-@router.post("/cost-curve", summary="Trace a cost curve", response_model=CostCurve, responses=IMAGES)
+@router.post("/cost-curve", summary="Compute a cost curve", response_model=CostCurve, responses=IMAGES)
 def trace_cost_curve(
     service: ServiceDep, request: Annotated[requests.CostCurveRequest, _COST], format: Format = "json"
 ) -> Response:
-    """What the best threshold costs, for every balance of class sizes and error costs."""
-    return _shown(metrics.trace_cost(service, request), format)
+    """Gives the expected cost at the best threshold, for every ratio of class sizes and error costs."""
+    return _json_or_plot(metrics.trace_cost(service, request), format)
 
 
 @router.post(
-    "/calibration", summary="Trace a calibration curve", response_model=CalibrationCurve, responses=IMAGES
+    "/calibration", summary="Compute a calibration curve", response_model=CalibrationCurve, responses=IMAGES
 )
 def trace_calibration_curve(
     service: ServiceDep,
     request: Annotated[requests.CalibrationRequest, _CALIBRATION],
     format: Format = "json",
 ) -> Response:
-    """How often probabilities come true, beside how often they say they will."""
-    return _shown(metrics.trace_calibration(service, request), format)
+    """Compares the mean predicted probability in each bin with the observed share of positive rows."""
+    return _json_or_plot(metrics.trace_calibration(service, request), format)
 
 
 @router.post(
@@ -132,14 +134,14 @@ def trace_calibration_curve(
 def compare_models(
     service: ServiceDep, request: Annotated[requests.CompareRequest, _COMPARE], format: Format = "json"
 ) -> Response:
-    """Jobs on the same folds, predictions for the same rows, or scores on several datasets.
+    """Compares jobs on the same folds, predictions for the same rows, or scores on several datasets.
 
     The test that suits the input is chosen for you, and `verdict` gives the outcome in a sentence.
     """
-    return _shown(comparison.compare(service, request), format)
+    return _json_or_plot(comparison.compare(service, request), format)
 
 
-def _shown(answer: "Answer", format: Format) -> Response:
+def _json_or_plot(answer: "Answer", format: Format) -> Response:
     if format == "json":
         return FastJSON(answer)
     from foldwise.render.plots.answers import answer_image  # matplotlib is slow to import.

@@ -1,4 +1,4 @@
-"""Arrays and a JSON header as the bytes of one .npz file. Nothing is pickled."""
+"""Store arrays and a JSON header as the bytes of one .npz file. Nothing is pickled."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""A column read as classes."""
+"""Encode a target column as classes."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from foldwise.domain.core.table import Column
 
 
 def read_classes(column: Column, rows: Rows, limits: Limits) -> tuple[tuple[Label, ...], Codes]:
-    """The sorted labels at `rows`, where none is missing, and the position among them of each row's."""
+    """Give the sorted labels at `rows`, and each row's position among them. No cell may be missing."""
     cells, name = column.values[rows], quoted(column.name)
     values = np.unique(cells)
     limits.check("max_classes", len(values), f"The target {name} has {len(values):,} classes")

@@ -1,4 +1,4 @@
-"""Numbers and parameters as a reader sees them, in messages, plots, the report and the terminal."""
+"""Format numbers and parameters for messages, plots, the report and the terminal."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ _ROUNDING = 1e-9
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """`0.815`, `12.3`, `39,012`, `1.52 billion` or `1.20e-07`."""
+    """Format a number as `0.815`, `12.3`, `39,012`, `1.52 billion` or `1.20e-07`."""
     if value is None:
         return _UNDEFINED
     if 1e7 <= abs(value) < 1e12:
@@ -23,7 +23,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    """`64%`, and `100%` only for all."""
+    """Format a share as `64%`. A share below 1 is never rounded up to `100%`."""
     return f"{min(share, 0.99) if share < 1 - _ROUNDING else share:.0%}"
 
 
@@ -32,14 +32,14 @@ def span(interval: Sequence[float] | None) -> str:
 
 
 def apart_from(value: float | None, limits: Sequence[float | None]) -> str:
-    """With digits enough that a value which just misses a limit does not seem to be on it."""
+    """Format a value with enough digits to tell it from a limit that it just misses."""
     others = [limit for limit in limits if limit is not None and limit != value]
     enough = (n for n in range(4, 17) if all(number(value, n) != number(limit, n) for limit in others))
     return number(value, next(enough, 17))
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:
-    """`1 row`, `1,460 rows` or, where rows were divided among branches, `2.5 rows`."""
+    """Format a count as `1 row`, `1,460 rows` or, where rows were divided among branches, `2.5 rows`."""
     digits = f"{count:,.1f}".removesuffix(".0")
     return f"{digits} {noun if digits == '1' else plural or noun + 's'}"
 

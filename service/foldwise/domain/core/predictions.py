@@ -1,4 +1,4 @@
-"""What learners hand to metrics."""
+"""Predictions in the form that models produce and metrics score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,18 +11,18 @@ from foldwise.domain.core.arrays import Arrays, Codes, Floats, Rows
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """What one or more models say of the same rows.
+    """The predictions of one or more models for the same rows.
 
-    Each answer is kept once and rows point at it. The many cuts of one tree thus share its nodes' answers,
-    and a ranking metric sorts nodes instead of rows.
+    Each distinct prediction is an entry of `values`, and `index` maps rows to entries. The pruned versions of
+    one tree thus share its nodes' predictions, and a ranking metric sorts nodes instead of rows.
     """
 
     values: Floats
-    """(answers, classes) probabilities, or (answers, 1) numbers. (answers, 0) if only labels are known."""
+    """Scores of shape (entries, classes), numbers of shape (entries, 1), or (entries, 0) for labels alone."""
     index: Codes
-    """(models, rows): the answer that each model gives for each row."""
+    """The entry that each model predicts for each row, of shape (models, rows)."""
     labels: Codes | None = None
-    """(answers,) the class decided on. None: the target's own rule decides from `values`."""
+    """The predicted class of each entry. If it is None, `Target.decide` derives it from `values`."""
 
     @classmethod
     def of_one_model(cls, values: Floats, labels: Codes | None = None) -> Self:
@@ -30,7 +30,7 @@ class Predictions:
 
     @classmethod
     def joined(cls, parts: Sequence[Self], axis: int) -> Self:
-        """More models of the same rows (axis 0), or the same models on more rows (axis 1)."""
+        """Concatenate several models on the same rows (axis 0), or the same models on more rows (axis 1)."""
         if len(parts) == 1:
             return parts[0]
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]]).tolist()
@@ -41,7 +41,11 @@ class Predictions:
         )
 
     def to_arrays(self) -> Arrays:
-        return {name: array for name, array in vars(self).items() if array is not None}
+        """Give the stored form. Its keys are part of a released format, and must not change."""
+        arrays: Arrays = {"values": self.values, "index": self.index}
+        if self.labels is not None:
+            arrays["labels"] = self.labels
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -54,7 +58,7 @@ class Predictions:
         return replace(self, index=self.index[list(models)])
 
     def trimmed(self) -> Self:
-        """Without the answers that no row points at, where those are sure to be many."""
+        """Drop the entries that no row uses, if they are sure to be at least half of all entries."""
         if 2 * self.index.size > len(self.values):
             return self
         used, index = np.unique(self.index, return_inverse=True)

@@ -1,4 +1,4 @@
-"""The base of every request, stored record and answer, and the field types that they share."""
+"""The base class of every request, stored record and response, and the field types that they share."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -34,7 +34,7 @@ TaskType: TypeAlias = Literal["classification", "regression"]
 
 
 class Finding(Schema):
-    """Something that a reader of the answer should know."""
+    """A warning about a result. `code` is for programs, and `message` is for people."""
 
     code: str
     message: str

@@ -20,9 +20,9 @@ class Column:
     name: str
     type: ColumnType
     values: Floats
-    """Numbers, seconds since 1970 (UTC), or positions in `categories`. NaN is missing."""
+    """Numbers, seconds since 1970 (UTC), or positions in `categories`. NaN marks a missing cell."""
     categories: tuple[Label, ...] = ()
-    """Sorted, and all of one kind: text (by code point), numbers or booleans."""
+    """The sorted categories, all of one kind: text (by code point), numbers or booleans."""
     order: tuple[Label, ...] = ()
     """The same categories from low to high, if the column is ordinal. It is empty otherwise."""
 
@@ -35,7 +35,7 @@ class Column:
         return int(np.count_nonzero(self.missing))
 
     def label(self, value: float) -> Label | None:
-        """One of `values` as the user wrote it."""
+        """Decode one of `values` into the number, date or category that the user wrote."""
         if value != value:
             return None
         if self.type == "categorical":
@@ -64,7 +64,7 @@ def plain_number(value: float) -> int | float:
 
 
 def date_seconds(text: str) -> float | None:
-    """Of an ISO 8601 date, which is in UTC unless it says otherwise. None for any other text."""
+    """Parse an ISO 8601 date, in UTC unless it names a zone. Any other text gives None."""
     try:
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

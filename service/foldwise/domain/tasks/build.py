@@ -1,4 +1,4 @@
-"""Settle a request against its table, refusing what cannot be learned."""
+"""Build a task from a request and its table, and refuse a request that cannot be learned."""
 
 from collections.abc import Collection
 
@@ -10,26 +10,19 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column, Table
-from foldwise.domain.core.target import (
-    Target,
-    class_position,
-    conventional_positive,
-    cost_matrix,
-    rarer_class,
-)
+from foldwise.domain.core.target import Target, classification_target
+from foldwise.domain.core.weights import check_magnitude
+from foldwise.domain.core.weights import checked_weights as checked_weights
 from foldwise.domain.tasks.features import choose_features
 from foldwise.domain.tasks.preprocess import fixed_fill, with_category
 from foldwise.domain.tasks.spec import Preprocess, TaskSpec
 from foldwise.domain.tasks.task import Task, infer_task
 
-# Sums of weighted squares stay finite below this, and above zero down to its inverse.
-LARGEST = 1e90
-
 
 def build_task(
     table: Table, spec: TaskSpec, limits: Limits, reserved: Collection[str] = (), needs_features: bool = True
 ) -> Task:
-    """`reserved` names the columns that a resampling plan uses."""
+    """Fill in the request's defaults. `reserved` names the columns that a resampling plan uses."""
     column = table.column(spec.target)
     features, findings = choose_features(table, spec, reserved)
     if needs_features and not features:
@@ -40,18 +33,21 @@ def build_task(
     if (spec.task or infer_task(column)) == "classification":
         target, y = _class_target(column, rows, spec, limits)
     else:
-        target, y = _numeric_target(column, rows, spec), column.values
-    settled = {
+        target = _numeric_target(column, rows, spec)
+        y = column.values
+    defaults = {
         "features": [feature.name for feature in features] or None,
         "task": target.task,
         "positive_label": None if target.positive is None else target.classes[target.positive],
     }
     weight = None if spec.weight is None else checked_weights(table.column(spec.weight), rows)
-    return Task(spec.model_copy(update=settled), tuple(features), target, y, weight, rows, tuple(findings))
+    return Task(spec.model_copy(update=defaults), tuple(features), target, y, weight, rows, tuple(findings))
 
 
 def _with_fills(table: Table, features: list[Column], spec: TaskSpec) -> list[Column]:
-    fill, impute = spec.preprocess.fill, spec.preprocess.impute
+    """Check the fixed fill values, and add each to the categories of its column."""
+    fill = spec.preprocess.fill
+    impute = spec.preprocess.impute
     for name in (*fill, *(impute.keys() - {"*"} if isinstance(impute, dict) else ())):
         if table.column(name).name in (spec.target, spec.weight):
             raise InvalidInput(f"preprocess fills features only, and {quoted(name)} is not one.")
@@ -94,7 +90,7 @@ def _numeric_target(column: Column, rows: Rows, spec: TaskSpec) -> Target:
     for field in ("costs", "threshold", "positive_label"):
         if getattr(spec, field) is not None:
             raise InvalidInput(f"{field} is for classification, and the task is regression.")
-    _refuse_extreme_unit(column, rows)
+    check_magnitude(column.values[rows], quoted(column.name))
     return Target(column.name, "regression")
 
 
@@ -104,40 +100,14 @@ def _class_target(column: Column, rows: Rows, spec: TaskSpec, limits: Limits) ->
         raise InvalidInput(f"The target {quoted(column.name)} has only one class, {quoted(classes[0])}.")
     if spec.costs is not None and spec.threshold is not None:
         raise InvalidInput("Give costs or threshold, not both: each decides the predicted class.")
-    positive = conventional_positive(classes)
-    if len(classes) > 2:
-        for field in ("threshold", "positive_label"):
-            if getattr(spec, field) is not None:
-                raise InvalidInput(f"{field} is for two classes, and the target has {len(classes)}.")
-    elif spec.positive_label is not None:
-        positive = class_position(classes, spec.positive_label, "positive_label")
-    elif positive is None:
-        positive = rarer_class(codes)
-    costs = None if spec.costs is None else cost_matrix(classes, spec.costs)
+    target = classification_target(
+        column.name,
+        classes,
+        codes,
+        positive_label=spec.positive_label,
+        costs=spec.costs,
+        threshold=spec.threshold,
+    )
     y = np.full(len(column.values), np.nan)
     y[rows] = codes
-    return Target(column.name, "classification", classes, positive, costs, spec.threshold), y
-
-
-def checked_weights(column: Column, rows: Rows) -> Floats:
-    name = quoted(column.name)
-    if column.type != "numeric":
-        raise InvalidInput(f"The weight column {name} is {column.type}; weights are numbers.")
-    weights = column.values[rows]
-    for fault, found in (("missing", np.isnan(weights)), ("negative", weights < 0)):
-        if found.any():
-            raise InvalidInput(f"The weight column {name} is {fault} in row {rows[found.argmax()]}.")
-    if not weights.any():
-        raise InvalidInput(f"The weight column {name} is zero in every row.")
-    _refuse_extreme_unit(column, rows)
-    return column.values
-
-
-def _refuse_extreme_unit(column: Column, rows: Rows) -> None:
-    largest = np.abs(column.values[rows]).max()
-    if largest > LARGEST:
-        raise InvalidInput(f"{quoted(column.name)} holds a number past {LARGEST:g}; use a larger unit.")
-    if 0 < largest < 1 / LARGEST:
-        raise InvalidInput(
-            f"{quoted(column.name)} holds only numbers below {1 / LARGEST:g}; use a smaller unit."
-        )
+    return target, y

@@ -13,7 +13,7 @@ ParamValue: TypeAlias = Label | StrictFloat | list[Label] | dict[Text, Label] | 
 
 
 class Preprocess(Schema):
-    """Learned from each training part alone. A stored tree and its exports carry it."""
+    """Preprocessing is fitted on each training part alone. A stored model and its exports include it."""
 
     impute: Imputation | dict[Text, Imputation] | None = None
     """A method, or `{column: method, "*": method}`. Default: none for trees, the mean for the others."""
@@ -35,17 +35,17 @@ class TaskSpec(Schema):
     target: Text
     """The column to predict. Rows where it is missing are left out."""
     features: Annotated[list[Text], Field(min_length=1)] | None = None
-    """Default: every other column, less identifiers and those that the request uses otherwise."""
+    """Default: every column but the target, identifiers, and columns that other fields name."""
     exclude: list[Text] = Field(default_factory=list)
     task: TaskType | None = None
     """Default: classification for text and for a few whole numbers, else regression."""
     weight: Text | None = None
     """A column of sample weights, used to fit and to score."""
     costs: Annotated[list[Cost], Field(min_length=1)] | None = None
-    """Predictions then minimise the expected cost. Unlisted errors cost 1."""
+    """Misclassification costs, whose expected value predictions then minimise. Unlisted errors cost 1."""
     threshold: Threshold | None = None
     """For two classes: predict the positive one when its probability is at least this."""
     positive_label: Label | None = None
-    """For two classes. Default: 1, true or yes; else the rarer class."""
+    """Of two classes. Default: the first of 1/0, yes/no, positive/negative or the like; else the rarer."""
     preprocess: Preprocess = Preprocess()
     seed: Seed = 0

@@ -1,7 +1,7 @@
 """A fitted tree: all that is needed to predict with it, read it and store it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import isnan
 from typing import Self
@@ -164,7 +164,7 @@ class Tree:
     def to_bytes(self) -> bytes:
         header = {
             "features": [(one.name, one.type, one.categories, one.fill) for one in self.features],
-            "target": asdict(self.target),
+            "target": self.target.to_json(),
             "criterion": self.criterion,
             "leaves_before_pruning": self.leaves_before_pruning,
             "ccp_alpha": self.ccp_alpha,

@@ -36,7 +36,7 @@ class OutOfFold:
 
     def to_bytes(self) -> bytes:
         fold_index = self.fold_index
-        header = {"plan": fold_index.plan.model_dump(), "target": vars(self.target)}
+        header = {"plan": fold_index.plan.model_dump(), "target": self.target.to_json()}
         sizes = np.array([fold_index.n_train, fold_index.n_test])
         arrays = {"rows": fold_index.rows, "sizes": sizes, "y": self.y, "weight": self.weight}
         return to_archive(header, arrays | self.predictions.to_arrays())

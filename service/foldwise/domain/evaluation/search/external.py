@@ -1,71 +1,48 @@
-"""Predictions that were made elsewhere, matched to the folds of a stored split."""
+"""Match predictions that were made elsewhere to the folds of a stored split."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.core.target import Target, class_position, conventional_positive
+from foldwise.domain.core.target import Target
 from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
-from foldwise.domain.metrics.inputs.outputs import metrics_served
-from foldwise.domain.metrics.metric import Metric, Needs
+from foldwise.domain.metrics.inputs.labels import EncodedLabels
+from foldwise.domain.metrics.inputs.outputs import check_can_score as check_can_score
+from foldwise.domain.metrics.inputs.outputs import (
+    check_default_positive,
+    class_predictions,
+    numeric_predictions,
+)
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.tasks.task import Task
 
-_LACKS: dict[Needs, str] = {
-    "labels": "y_pred, or a y_score that decides: probabilities, or two classes and a threshold",
-    "scores": "a y_score",
-    "probabilities": "probabilities as y_score: from 0 to 1, and adding up to 1",
-}
-
 
 def external_predictions(request: SearchRequest, task: Task, folds: Folds) -> Predictions:
-    given, target = _in_fold_order(request.predictions or [], task, folds), task.target
-    has_labels, has_scores = _has(given, "y_pred"), _has(given, "y_score")
-    if target.task == "regression":
-        if has_scores or not has_labels or any(isinstance(entry.y_pred, str | bool) for entry in given):
-            raise InvalidInput("For regression, predictions need a number as y_pred, and no y_score.")
-        return Predictions.of_one_model(np.array([[entry.y_pred] for entry in given], dtype=np.float64))
-    if not has_scores and (target.threshold is not None or not has_labels):
-        raise InvalidInput(
-            "threshold needs a y_score in predictions."
-            if has_labels
-            else "predictions need y_pred, y_score or both."
-        )
-    values = _scores(given, target) if has_scores else np.empty((len(given), 0))
-    if not has_labels or target.threshold is not None:
-        return Predictions.of_one_model(values)
-    labels = [entry.y_pred for entry in given if entry.y_pred is not None]
-    position = {label: class_position(target.classes, label, "y_pred") for label in dict.fromkeys(labels)}
-    return Predictions.of_one_model(values, np.array([position[label] for label in labels], np.int32))
+    """Read the request's predictions for the test rows, fold after fold."""
+    entries = _in_fold_order(request.predictions or [], task, folds)
+    y_score = _scores(entries)
+    if task.target.task == "regression":
+        return numeric_predictions(_numbers(entries), y_score is not None)
+    if task.target.threshold is None:
+        return class_predictions(task.target, _labels(entries), y_score)
+    if y_score is None:
+        raise InvalidInput("threshold needs a y_score in predictions.")
+    # The threshold replaces y_pred, so that a job's own predictions can be sent back with another one.
+    return class_predictions(task.target, None, y_score)
 
 
-def check_can_score(metrics: Sequence[Metric], predictions: Predictions, target: Target) -> None:
-    served = metrics_served(predictions, target)
-    for metric in metrics:
-        if metric.needs not in served:
-            raise InvalidInput(f"For {metric.name}, predictions need {_LACKS[metric.needs]}.")
+def check_whose_score(entries: Sequence[RowPrediction], target: Target) -> None:
+    """Refuse a flat score whose class is in doubt, in a request that has no `positive_label`."""
+    if target.positive is not None:
+        check_default_positive(target, _labels(entries), _scores(entries))
 
 
-def check_whose_score(given: Sequence[RowPrediction], target: Target) -> None:
-    """A flat score is taken for that of the rarer class only where `y_pred` bears this out."""
-    if target.positive is None or conventional_positive(target.classes) is not None:
-        return
-    called, spared = (
-        [entry.y_score for entry in given if entry.y_pred == label and isinstance(entry.y_score, float)]
-        for label in (target.classes[target.positive], target.classes[1 - target.positive])
-    )
-    is_borne_out = np.mean(called or 0.5) >= np.mean(spared or 0.5) if called or spared else False
-    if not is_borne_out and any(isinstance(entry.y_score, float) for entry in given):
-        choices = " or ".join(map(quoted, target.classes))
-        raise InvalidInput(f"Say with positive_label which class y_score is the score of: {choices}.")
-
-
-def _in_fold_order(given: Sequence[RowPrediction], task: Task, folds: Folds) -> list[RowPrediction]:
+def _in_fold_order(entries: Sequence[RowPrediction], task: Task, folds: Folds) -> list[RowPrediction]:
     by_place: dict[tuple[int, int], RowPrediction] = {}
-    for entry in given:
+    for entry in entries:
         if by_place.setdefault((entry.fold, entry.row), entry) is not entry:
             raise InvalidInput(f"predictions has row {entry.row} of fold {entry.fold} twice.")
     ordered = []
@@ -82,24 +59,34 @@ def _in_fold_order(given: Sequence[RowPrediction], task: Task, folds: Folds) -> 
     return ordered
 
 
-def _has(given: Sequence[RowPrediction], field: str) -> bool:
-    lacking = [entry for entry in given if getattr(entry, field) is None]
-    if 0 < len(lacking) < len(given):
+def _all_have(entries: Sequence[RowPrediction], field: str) -> bool:
+    """Say whether the entries have this field, and refuse them if only some do."""
+    lacking = [entry for entry in entries if getattr(entry, field) is None]
+    if 0 < len(lacking) < len(entries):
         raise InvalidInput(f"predictions has no {field} for row {lacking[0].row} of fold {lacking[0].fold}.")
     return not lacking
 
 
-def _scores(given: Sequence[RowPrediction], target: Target) -> Floats:
-    n_classes = len(target.classes)
-    values = np.empty((len(given), n_classes))
-    for out, entry in zip(values, given, strict=True):
-        if isinstance(entry.y_score, list) and len(entry.y_score) == n_classes:
-            out[:] = entry.y_score
-        elif isinstance(entry.y_score, float) and target.positive is not None:
-            out[:] = 1 - entry.y_score
-            out[target.positive] = entry.y_score
-        else:
+def _numbers(entries: Sequence[RowPrediction]) -> Floats | None:
+    if not _all_have(entries, "y_pred") or any(isinstance(entry.y_pred, str | bool) for entry in entries):
+        return None
+    return np.array([entry.y_pred for entry in entries], dtype=np.float64)
+
+
+def _labels(entries: Sequence[RowPrediction]) -> EncodedLabels | None:
+    if not _all_have(entries, "y_pred"):
+        return None
+    return EncodedLabels.from_list("y_pred", [entry.y_pred for entry in entries if entry.y_pred is not None])
+
+
+def _scores(entries: Sequence[RowPrediction]) -> Floats | None:
+    if not _all_have(entries, "y_score"):
+        return None
+    widths = [len(entry.y_score) if isinstance(entry.y_score, list) else None for entry in entries]
+    for entry, width in zip(entries, widths, strict=True):
+        if width != widths[0]:
             raise InvalidInput(
-                f"y_score of row {entry.row} needs a score for each of {quoted(target.classes)}."
+                f"y_score differs in length between row {entries[0].row} and row {entry.row}; "
+                "give every row one score, or every row a score for each class."
             )
-    return values
+    return np.array([entry.y_score for entry in entries], dtype=np.float64)

@@ -11,11 +11,12 @@ from foldwise.domain.core.table import Table
 from foldwise.domain.metrics.compare.answer import Comparison, Question, TestName, choose_test
 from foldwise.domain.metrics.compare.datasets import friedman, wilcoxon
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows, compare_with_bound
-from foldwise.domain.metrics.inputs.columns import Given
-from foldwise.domain.metrics.inputs.outputs import Outputs, read_classes, read_numbers
-from foldwise.domain.metrics.inputs.requests import CompareRequest, Numbers, Output, refuse_unused
+from foldwise.domain.metrics.defaults import ALL_NEEDS, choose_metrics
+from foldwise.domain.metrics.inputs.columns import InputColumns
+from foldwise.domain.metrics.inputs.reading import ScoringInputs, read_classification, read_regression
+from foldwise.domain.metrics.inputs.requests import CompareRequest, ModelOutput, NumberArray, refuse_unused
 from foldwise.domain.metrics.outcomes import Outcomes
-from foldwise.domain.metrics.registry import find_metric, resolve_metrics
+from foldwise.domain.metrics.registry import find_metric
 
 # Wilcoxon's shift takes every pair of datasets.
 MAX_DATASETS = 1_000
@@ -25,25 +26,27 @@ _ANY_MODELS = {"dataset_id", "y_true", "models", "metric", "test", "alpha", "ci"
 _OF_CLASSES = {"positive_label", "classes", "costs", "threshold", "beta"}
 
 
-def compare_scores(scores: Mapping[str, Numbers], request: CompareRequest, table: Table | None) -> Comparison:
+def compare_scores(
+    scores: Mapping[str, NumberArray], request: CompareRequest, table: Table | None
+) -> Comparison:
     refuse_unused(
         request, {"dataset_id", "scores", "metric", "higher_is_better", "test", "alpha"}, "for scores"
     )
     first = next(iter(scores))
-    given = Given(table, f"scores.{first}", scores[first])
-    if not 2 <= given.n_rows <= MAX_DATASETS:
-        raise InvalidInput(f"scores needs from 2 to {MAX_DATASETS:,} datasets, not {given.n_rows:,}.")
-    by_model = {name: given.numbers(f"scores.{name}", array) for name, array in scores.items()}
+    columns = InputColumns(table, f"scores.{first}", scores[first])
+    if not 2 <= columns.n_rows <= MAX_DATASETS:
+        raise InvalidInput(f"scores needs from 2 to {MAX_DATASETS:,} datasets, not {columns.n_rows:,}.")
+    by_model = {name: columns.numbers(f"scores.{name}", array) for name, array in scores.items()}
     higher = request.higher_is_better
     if higher is None and request.metric is None:
         message = "Without metric or higher_is_better, a higher score is taken to be better."
-        given.findings.append(Finding(code="direction_assumed", message=message))
+        columns.findings.append(Finding(code="direction_assumed", message=message))
     if higher is None:
         higher = request.metric is None or _is_higher_better(request.metric)
     question = Question(request.metric or "score", higher, request.alpha)
     suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman"]
     test = choose_test(request.test, suitable, f"{len(scores)} models on several datasets")
-    return (friedman if test == "friedman" else wilcoxon)(by_model, question, given.findings)
+    return (friedman if test == "friedman" else wilcoxon)(by_model, question, columns.findings)
 
 
 def _is_higher_better(name: str) -> bool:
@@ -52,19 +55,32 @@ def _is_higher_better(name: str) -> bool:
 
 
 def compare_models(
-    models: Mapping[str, Output], request: CompareRequest, table: Table | None, limits: Limits, threads: int
+    models: Mapping[str, ModelOutput],
+    request: CompareRequest,
+    table: Table | None,
+    limits: Limits,
+    threads: int,
 ) -> Comparison:
     if request.y_true is None:
         raise InvalidInput("models needs y_true.")
     _check_question(request, len(models))
     name = request.metric_name
-    outputs = _read(Given(table, "y_true", request.y_true), models, name, request, limits)
-    (metric,) = resolve_metrics(
-        [name or _default_metric(outputs, models, request)], outputs.target, request.beta
+    inputs = _read(InputColumns(table, "y_true", request.y_true), models, name, request, limits)
+    metrics, findings = choose_metrics(
+        [name] if name else _metric_for_scores_alone(models, request),
+        inputs.target,
+        inputs.y,
+        inputs.weights,
+        beta=request.beta,
+        undo='"metric": "accuracy"',
+        served=inputs.served or ALL_NEEDS,
     )
-    outputs.check_serves([metric])
-    outcomes = [Outcomes(outputs.target, outputs.y, said.predictions) for said in outputs.models.values()]
-    rows = SameRows(dict(zip(models, outcomes, strict=True)), outputs.weights, metric, outputs.findings)
+    inputs.check_can_score(metrics[:1])
+    outcomes = {
+        model: Outcomes(inputs.target, inputs.y, predictions)
+        for model, predictions in zip(models, inputs.models.values(), strict=True)
+    }
+    rows = SameRows(outcomes, inputs.weights, metrics[0], [*inputs.findings, *findings])
     if request.bound is not None:
         return compare_with_bound(rows, request.bound, request)
     return compare_on_rows(rows, request, limits, threads)
@@ -83,40 +99,38 @@ def _check_question(request: CompareRequest, n_models: int) -> None:
 
 
 def _read(
-    given: Given, models: Mapping[str, Output], metric: str | None, request: CompareRequest, limits: Limits
-) -> Outputs:
+    columns: InputColumns,
+    models: Mapping[str, ModelOutput],
+    metric: str | None,
+    request: CompareRequest,
+    limits: Limits,
+) -> ScoringInputs:
     outputs = {f"models.{name}.": output for name, output in models.items()}
-    if not (find_metric(metric).task == "regression" if metric else _are_quantities(given, outputs)):
-        return read_classes(given, outputs, request, limits)
+    if not (find_metric(metric).task == "regression" if metric else _are_quantities(columns, outputs)):
+        return read_classification(columns, outputs, request, limits)
     refuse_unused(request, _ANY_MODELS | {"sample_weight"}, "for regression")
-    predicted = {}
-    for prefix, output in outputs.items():
-        if output.y_pred is None or output.y_score is not None:
-            raise InvalidInput(f"For regression, give {prefix}y_pred alone.")
-        predicted[prefix] = given.numbers(f"{prefix}y_pred", output.y_pred)
-    return read_numbers(given, predicted, given.weights(request.sample_weight))
+    return read_regression(columns, outputs, request)
 
 
-def _are_quantities(given: Given, outputs: Mapping[str, Output]) -> bool:
+def _are_quantities(columns: InputColumns, outputs: Mapping[str, ModelOutput]) -> bool:
     """Classes are text, booleans, a few whole numbers, or anything that has scores."""
-    if given.first.type != "numeric" or any(output.y_score is not None for output in outputs.values()):
+    if columns.first.type != "numeric" or any(output.y_score is not None for output in outputs.values()):
         return False
-    distinct = np.unique(given.first.values)
+    distinct = np.unique(columns.first.values)
     if len(distinct) <= 2:
         return False
     predicted = [
-        given.column(f"{prefix}y_pred", o.y_pred).values for prefix, o in outputs.items() if o.y_pred
+        columns.column(f"{prefix}y_pred", o.y_pred).values for prefix, o in outputs.items() if o.y_pred
     ]
     if len(distinct) > MAX_INFERRED_CLASSES or any((values % 1).any() for values in (distinct, *predicted)):
         return True
     # A few prices are whole numbers too, but they hardly repeat, and models predict others.
-    return 2 * len(distinct) > given.n_rows and not np.isin(predicted, distinct).all()
+    return 2 * len(distinct) > columns.n_rows and not np.isin(predicted, distinct).all()
 
 
-def _default_metric(outputs: Outputs, models: Mapping[str, Output], request: CompareRequest) -> str:
-    if outputs.target.task == "regression":
-        return "rmse"
-    if request.costs is not None:
-        return "cost"
-    all_decide = request.threshold is not None or all(output.y_pred for output in models.values())
-    return "roc_auc" if not all_decide and all(output.y_score for output in models.values()) else "accuracy"
+def _metric_for_scores_alone(models: Mapping[str, ModelOutput], request: CompareRequest) -> list[str]:
+    """Choose AUC for scores that come with no rule to turn them into classes, and otherwise nothing."""
+    has_rule = request.threshold is not None or request.costs is not None
+    all_have_labels = all(output.y_pred for output in models.values())
+    all_have_scores = all(output.y_score for output in models.values())
+    return ["roc_auc"] if all_have_scores and not all_have_labels and not has_rule else []

@@ -1,4 +1,4 @@
-"""What the /metrics routes take."""
+"""The request bodies of the /metrics routes."""
 
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -30,7 +30,7 @@ Alternative: TypeAlias = Literal["less", "greater", "two_sided"]
 
 
 def _form(value: Any) -> str:
-    """The first entry settles an array's type, so that a long one is read once and a fault is named once."""
+    """Tell an array's type by its first entry, so that it is validated once and gives one error."""
     if not isinstance(value, list):
         return "str" if isinstance(value, str) else "list[float]"
     first = value[0] if value else 0.0
@@ -50,11 +50,11 @@ _Texts: TypeAlias = Annotated[list[Text], _FILLED, Tag("list[str]")]
 _Booleans: TypeAlias = Annotated[list[StrictBool], _FILLED, Tag("list[bool]")]
 _Matrix: TypeAlias = Annotated[list[Annotated[list[Number], _FILLED]], _FILLED, Tag("list[list]")]
 
-Numbers: TypeAlias = Annotated[_Numbers | _ColumnName, _one_of("a list of numbers or a column's name")]
-Labels: TypeAlias = Annotated[
+NumberArray: TypeAlias = Annotated[_Numbers | _ColumnName, _one_of("a list of numbers or a column's name")]
+LabelArray: TypeAlias = Annotated[
     _Numbers | _Texts | _Booleans | _ColumnName, _one_of("a flat list of labels or a column's name")
 ]
-Scores: TypeAlias = Annotated[
+ScoreArray: TypeAlias = Annotated[
     _Numbers | _Matrix | _Texts | _ColumnName, _one_of("numbers, rows of numbers or names of columns")
 ]
 MetricNames: TypeAlias = Annotated[list[Text], Field(min_length=1, max_length=200)]
@@ -65,11 +65,11 @@ MaxPoints: TypeAlias = Annotated[StrictInt, Field(ge=10, le=200_000)]
 
 class ArraysRequest(Schema):
     dataset_id: Text | None = None
-    """With it, any array may be given as the name of one of its columns."""
-    sample_weight: Numbers | None = None
+    """A stored dataset. Any array may then be given as the name of one of its columns."""
+    sample_weight: NumberArray | None = None
     seed: Seed = 0
     ci: Confidence | None = None
-    """Adds `intervals`."""
+    """Asks for confidence intervals, which the response gives in `intervals`."""
 
     @field_validator("ci")
     @classmethod
@@ -81,16 +81,19 @@ class ArraysRequest(Schema):
 
 class ClassesRequest(ArraysRequest):
     positive_label: Label | None = None
-    """A flat `y_score` needs it, unless the classes are 0/1, -1/1, false/true or no/yes."""
+    """Default: the first of 1/0, yes/no, positive/negative and their like; else the rarer class.
+
+    In that last case a flat `y_score` needs it, unless `y_pred` shows that the score is the rarer class's.
+    """
     classes: Annotated[list[Label], Field(min_length=2, fail_fast=True)] | None = None
     """Every class, in the order of the columns of a matrix `y_score`."""
 
 
-class Output(Schema):
-    """What one model says."""
+class ModelOutput(Schema):
+    """One model's predicted labels or numbers, its scores, or both."""
 
-    y_pred: Labels | None = None
-    y_score: Scores | None = None
+    y_pred: LabelArray | None = None
+    y_score: ScoreArray | None = None
     """The score of `positive_label`; or for each class, a matrix or a list of column names."""
 
 
@@ -103,32 +106,32 @@ class DecisionsRequest(ClassesRequest):
     """For `fbeta`: recall counts this many times as much as precision."""
 
 
-class ClassificationRequest(DecisionsRequest, Output):
-    y_true: Labels
+class ClassificationRequest(DecisionsRequest, ModelOutput):
+    y_true: LabelArray
     metrics: MetricNames | None = None
-    """Default: the usual ones that `y_pred` and `y_score` allow."""
+    """Default: the common metrics that can be computed from `y_pred` and `y_score`."""
 
 
 class RegressionRequest(ArraysRequest):
-    y_true: Numbers
-    y_pred: Numbers
+    y_true: NumberArray
+    y_pred: NumberArray
     metrics: MetricNames | None = None
 
 
 class CurveRequest(ClassesRequest):
-    y_true: Labels
-    """Past two classes, `positive_label` is set against the rest."""
-    y_score: Scores
+    y_true: LabelArray
+    """With more than two classes, the curve is of `positive_label` against the rest."""
+    y_score: ScoreArray
 
 
 class PrecisionRecallRequest(CurveRequest):
     max_points: MaxPoints = MAX_POINTS
-    """A longer curve is listed in part. Its summary uses every point."""
+    """A longer curve is thinned to this many points. Its summary still uses every point."""
 
 
 class CostCurveRequest(CurveRequest):
     costs: Costs | None = None
-    """They place the `operating_point`. Unlisted errors cost 1."""
+    """The costs that determine the `operating_point`. Unlisted errors cost 1."""
 
 
 class CalibrationRequest(CurveRequest):
@@ -138,30 +141,30 @@ class CalibrationRequest(CurveRequest):
 
 
 class RocRequest(ClassesRequest):
-    """`y_true` and `y_score`, or the points `fpr` and `tpr`."""
+    """Give `y_true` and `y_score`, or the points `fpr` and `tpr`."""
 
-    y_true: Labels | None = None
-    y_score: Scores | None = None
-    fpr: Numbers | None = None
-    tpr: Numbers | None = None
+    y_true: LabelArray | None = None
+    y_score: ScoreArray | None = None
+    fpr: NumberArray | None = None
+    tpr: NumberArray | None = None
     costs: Costs | None = None
     """For the `cost` of each threshold. Unlisted errors cost 1."""
     max_points: MaxPoints = MAX_POINTS
-    """A longer curve is listed in part. Its summary uses every point."""
+    """A longer curve is thinned to this many points. Its summary still uses every point."""
 
 
 class CompareRequest(DecisionsRequest):
-    """One of: `job_ids`; `y_true` and `models`; `scores`."""
+    """Give `job_ids`, or `y_true` and `models`, or `scores`."""
 
     job_ids: Annotated[list[Text], Field(min_length=2, max_length=MAX_MODELS)] | None = None
     """Finished jobs on the same folds."""
-    y_true: Labels | None = None
-    models: Annotated[dict[Text, Output], Field(min_length=1, max_length=MAX_MODELS)] | None = None
+    y_true: LabelArray | None = None
+    models: Annotated[dict[Text, ModelOutput], Field(min_length=1, max_length=MAX_MODELS)] | None = None
     """Each model's output on the rows of `y_true`."""
-    scores: Annotated[dict[Text, Numbers], Field(min_length=2, max_length=MAX_MODELS)] | None = None
+    scores: Annotated[dict[Text, NumberArray], Field(min_length=2, max_length=MAX_MODELS)] | None = None
     """Each model's scores on the same independent datasets, in the same order."""
     metric: Text | None = None
-    """Default: the first job's first metric; accuracy for `y_pred`, AUC for `y_score`, RMSE for numbers."""
+    """Default: the first metric that the first job named; else a job's default, or AUC for scores alone."""
     higher_is_better: StrictBool | None = None
     """For `scores`. Default: as `metric` says, else true."""
     test: TestName | None = None
@@ -189,7 +192,7 @@ class CompareRequest(DecisionsRequest):
 
 
 def refuse_unused(request: Schema, used: set[str], beside: str) -> None:
-    """A field that would change nothing is refused rather than ignored."""
+    """Refuse a field that is set but not among those `used`, so that it is not silently ignored."""
     for name, field in type(request).model_fields.items():
         if name not in {*used, "seed"} and getattr(request, name) != field.default:
             raise InvalidInput(f"{name} has no meaning {beside}; leave it out.")
