@@ -42,7 +42,7 @@ def numbers(client, job):
     job = get(client, job, wait=150)
     assert job["status"] == "succeeded", job["error"]
     lists = [client.get(f"/cv-jobs/{job['id']}/{name}").json() for name in ("candidates", "predictions")]
-    return job["result"] | {"tree_id": None}, lists
+    return job["result"] | {"tree_id": None, "model_id": None}, lists
 
 
 def checkpointed(server):

@@ -40,6 +40,7 @@ def real_ids(server):
         "splits": split["id"],
         "cv-jobs": job["id"],
         "trees": job["result"]["tree_id"],
+        "models": job["result"]["model_id"],
     }
 
 

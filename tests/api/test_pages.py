@@ -41,7 +41,10 @@ def test_the_request_in_the_report_gives_the_same_numbers(client):
     )
     shown = re.search(r'<pre id="request"[^>]*>(.*?)</pre>', report_of(client, job), re.DOTALL)[1]
     again = finished_job(client, **json.loads(html.unescape(shown)))
-    assert again["result"] | {"tree_id": None} == job["result"] | {"tree_id": None}
+    assert again["result"] | {"tree_id": None, "model_id": None} == job["result"] | {
+        "tree_id": None,
+        "model_id": None,
+    }
 
 
 def test_the_report_says_why_one_se_passed_over_the_best_score(client):

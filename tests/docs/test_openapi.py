@@ -31,7 +31,8 @@ def make_resources(client):
     )
     tree = made(client, "/trees?wait=120", IRIS)
     dataset = made(client, "/datasets", {"rows": [{"x": 1}, {"x": 2}]})
-    prefixes = {"cv-jobs": job, "trees": tree, "splits": split, "datasets": dataset}
+    model = made(client, "/models?wait=120", IRIS | {"algorithm": "logistic_regression"})
+    prefixes = {"cv-jobs": job, "models": model, "trees": tree, "splits": split, "datasets": dataset}
     return prefixes | {"SPLIT_ID": split, "TREE_ID": tree, "JOB_ID": job, "OTHER_JOB_ID": other}
 
 

@@ -14,7 +14,7 @@ def test_a_renewal_just_after_the_worker_stored_its_result_does_not_stop_it(data
     caplog.set_level(logging.INFO, "foldwise")
     with closing(Service(Settings(database_url=database_url))) as service:
         dataset = resources.add_dataset(service, {}, [b""], None)
-        jobs.submit(service, "tree", {}, None, dataset_id=dataset.id)
+        jobs.submit_search(service, {}, None, dataset_id=dataset.id)
         with service.db.write() as connection:
             claimed = queue.claim(connection, 60, untried=False)
 

@@ -4,7 +4,8 @@ import pytest
 
 from foldwise.domain.core.errors import Conflict
 from foldwise.storage import jobs as queue
-from foldwise.storage.jobs import Outcome, Winner
+from foldwise.storage.jobs import Outcome
+from foldwise.storage.models import FittedModel
 from foldwise.usecases import jobs, resources
 from foldwise.usecases.paging import Window
 
@@ -14,7 +15,9 @@ EXPIRED = -1
 @pytest.fixture
 def submit(service):
     dataset = resources.add_dataset(service, {}, [b"table"], None)
-    return lambda: jobs.submit(service, "cv_job", {}, None, dataset_id=dataset.id)
+    return lambda: jobs.get(
+        service, jobs.SEARCHES, jobs.submit_search(service, {}, None, dataset_id=dataset.id)
+    )
 
 
 def write(service, query, *arguments, **options):
@@ -50,35 +53,42 @@ def test_a_runner_whose_lease_ran_out_can_write_nothing(service, submit):
 
     assert not write(service, queue.renew, late, 60, 1, 2, None)
     write(service, queue.add_checkpoints, late, {"0/0": b"late"})
-    write(service, queue.succeed, late, Outcome({"by": "late"}, winner=Winner({}, {}, {})), 1)
+    write(
+        service,
+        queue.succeed,
+        late,
+        Outcome({"by": "late"}, models=[FittedModel("m", "tree", {}, {}, {})]),
+        1,
+    )
     write(service, queue.fail, late, "late")
-    assert jobs.get(service, "cv_job", late.id) == current
+    assert jobs.get(service, jobs.SEARCHES, late.id) == current
     assert write(service, queue.checkpoint_names, current) == set()
-    assert jobs.page(service, "tree", Window()).items == []
+    assert jobs.page(service, jobs.TREES, Window()).items == []
 
 
-def test_a_search_ends_with_its_blobs_and_its_tree_and_without_checkpoints(service, submit):
+def test_a_search_ends_with_its_blobs_and_its_model_and_without_checkpoints(service, submit):
     submit()
     job = claim(service)
     write(service, queue.add_checkpoints, job, {"0/0": b"part"})
     assert write(service, queue.checkpoint, job, "0/0") == b"part"
-    winner = Winner({"target": "y"}, {"depth": 2}, {"tree": b"nodes"})
-    write(service, queue.succeed, job, Outcome({"z": 1, "a": "\0"}, {"empty": b""}, winner), 2**40)
+    winner = FittedModel("m", "tree", {"target": "y"}, {"depth": 2}, {"model": b"nodes"})
+    write(service, queue.succeed, job, Outcome({"z": 1, "a": "\0"}, {"empty": b""}, [winner]), 2**40)
 
-    ended = jobs.succeeded(service, "cv_job", job.id)
-    assert list(ended.result.items()) == [("z", 1), ("a", "\0"), ("tree_id", ended.tree_id)]
+    ended = jobs.succeeded(service, jobs.SEARCHES, job.id)
+    assert list(ended.result.items()) == [("z", 1), ("a", "\0")]
     assert ended.done == 2**40
-    assert jobs.blob(service, "cv_job", job.id, "empty") == b""
-    assert jobs.blob(service, "tree", ended.tree_id, "tree") == b"nodes"
+    assert jobs.blob(service, jobs.SEARCHES, job.id, "empty") == b""
+    assert jobs.blob(service, jobs.TREES, "m", "model") == b"nodes"
+    assert jobs.get(service, jobs.MODELS, "m").job_id == job.id
     assert write(service, queue.checkpoint_names, job) == set()
 
 
 def test_a_cancelled_job_cannot_succeed_and_an_ended_one_cannot_be_cancelled(service, submit):
     submit(), submit()
     cancelled, finished = claim(service), claim(service)
-    jobs.cancel(service, "cv_job", cancelled.id)
+    jobs.cancel(service, jobs.SEARCHES, cancelled.id)
     for job in cancelled, finished:
         write(service, queue.succeed, job, Outcome({}), 1)
     with pytest.raises(Conflict, match="was cancelled"):
-        jobs.succeeded(service, "cv_job", cancelled.id)
-    assert jobs.cancel(service, "cv_job", finished.id).status == "succeeded"
+        jobs.succeeded(service, jobs.SEARCHES, cancelled.id)
+    assert jobs.cancel(service, jobs.SEARCHES, finished.id).status == "succeeded"

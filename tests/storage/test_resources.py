@@ -6,10 +6,11 @@ from sqlalchemy import func, select
 
 from foldwise.domain.core.errors import Conflict, InvalidInput, NotFound
 from foldwise.ingest.samples import sample_table
-from foldwise.storage import blobs
+from foldwise.storage import blobs, models
 from foldwise.storage import jobs as queue
 from foldwise.storage.database import DiskFull
-from foldwise.storage.jobs import Outcome, Winner
+from foldwise.storage.jobs import Outcome
+from foldwise.storage.models import FittedModel
 from foldwise.storage.repository import Cache, Repository
 from foldwise.storage.schema import metadata
 from foldwise.storage.table_codec import encode_table
@@ -44,14 +45,16 @@ def test_a_large_blob_is_stored_in_parts(service, monkeypatch):
 def test_what_is_used_is_deleted_only_by_cascade_and_leaves_nothing(service):
     dataset = add_dataset(service, key="a")
     split = resources.add_split(service, dataset.id, {}, b"folds", "b")
-    job = jobs.submit(service, "cv_job", {}, "c", dataset_id=dataset.id, split_id=split.id)
+    job_id = jobs.submit_search(service, {}, "c", dataset_id=dataset.id, split_id=split.id)
     with service.db.write() as connection:
-        outcome = Outcome({}, {"candidates": b"c"}, Winner({}, {}, {"tree": b"t"}))
+        outcome = Outcome({}, {"candidates": b"c"}, [FittedModel("m", "tree", {}, {}, {"model": b"t"})])
         queue.succeed(connection, queue.claim(connection, 60, untried=False), outcome, 1)
-    tree_id = jobs.get(service, "cv_job", job.id).tree_id
+        models.add_unfitted(
+            connection, "queued", "linear", {}, {"dataset_id": dataset.id, "split_id": split.id}
+        )
 
-    for kind, id in ("dataset", dataset.id), ("split", split.id), ("tree", tree_id):
-        with pytest.raises(Conflict, match=f"used by cv job {job.id}"):
+    for kind, id in ("dataset", dataset.id), ("split", split.id), ("tree", "m"), ("model", "m"):
+        with pytest.raises(Conflict, match=f"used by cv job {job_id}"):
             resources.delete(service, kind, id)
     resources.delete(service, "dataset", dataset.id, cascade=True)
     assert count_rows(service) == 0
@@ -67,7 +70,7 @@ def test_requests_with_one_key_that_arrive_together_store_one_resource(service):
 
 def test_nothing_can_start_to_use_what_was_just_deleted(service):
     with pytest.raises(NotFound, match="deleted"):
-        jobs.submit(service, "tree", {}, "key", dataset_id="gone")
+        jobs.submit_search(service, {}, "key", dataset_id="gone")
     assert count_rows(service) == 0
 
 

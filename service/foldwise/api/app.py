@@ -9,7 +9,18 @@ from starlette.exceptions import HTTPException
 from foldwise.api.http import openapi, problems
 from foldwise.api.http.access import DOCS_FILES, Access
 from foldwise.api.http.observe import Observe
-from foldwise.api.routes import cv_jobs, datasets, feature_scores, metrics, ops, pages, plots, splits, trees
+from foldwise.api.routes import (
+    cv_jobs,
+    datasets,
+    feature_scores,
+    metrics,
+    models,
+    ops,
+    pages,
+    plots,
+    splits,
+    trees,
+)
 from foldwise.domain.core.errors import FoldwiseError
 from foldwise.settings import Settings
 from foldwise.usecases.datasets import store_samples
@@ -41,7 +52,7 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers={FoldwiseError: problems.refuse, HTTPException: problems.refuse_http},
     )
     app.state.service = service
-    for module in (datasets, feature_scores, splits, cv_jobs, trees, metrics, plots, pages, ops):
+    for module in (datasets, feature_scores, splits, cv_jobs, models, trees, metrics, plots, pages, ops):
         app.include_router(module.router)
     app.add_middleware(Access, settings)
     app.add_middleware(Observe)

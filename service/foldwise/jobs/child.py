@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from foldwise import logs
+from foldwise.domain.learners.sklearn.ensemble_model import warm_up as warm_up_ensembles
 from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
 from foldwise.domain.resampling.stratified_groups import warm_up as warm_up_groups
 from foldwise.domain.tasks.task import Task
@@ -67,6 +68,7 @@ def compile_kernels() -> None:
         warm_up_metrics()
         warm_up_trees()
         warm_up_groups()
+        warm_up_ensembles()
 
 
 def _cores(job: Job, task: Task) -> Cores:

@@ -1,4 +1,4 @@
-"""A stored split, as a tree or a search uses it."""
+"""A stored split, as a fit or a search uses it."""
 
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.resampling.fold import Folds

@@ -66,6 +66,27 @@ class Database:
                 with connection.begin():
                     yield connection
 
+    @contextmanager
+    def change_schema(self) -> Iterator[Connection]:
+        """A transaction in which tables may be rebuilt.
+
+        SQLite drops a column by copying its table. With foreign keys on, that would delete all that refers to
+        the table, so they are off meanwhile.
+        """
+        if not self.file:
+            with self.write() as connection:
+                yield connection
+            return
+        with _outages_named(), self._engine.connect() as connection, self._sqlite_writer:
+            try:
+                connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+                connection.commit()
+            finally:
+                # The pool must not hand out a connection that ignores foreign keys.
+                connection.invalidate()
+
     def close(self) -> None:
         self._engine.dispose()
 

@@ -1,13 +1,12 @@
 """The job's row is the record and the queue. Its attempt number guards every write of a runner."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    RowMapping,
     Update,
     bindparam,
     case,
@@ -17,59 +16,29 @@ from sqlalchemy import (
     update,
 )
 
-from foldwise.storage import blobs, resources
+from foldwise.storage import blobs, models, resources, schema
 from foldwise.storage.database import Now
-from foldwise.storage.resources import JobKind, Record
+from foldwise.storage.models import FittedModel
+from foldwise.storage.resources import UNFINISHED, JobKind, Record, Status, Tracked
 from foldwise.storage.schema import checkpoints, datasets, jobs
-
-Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-_UNFINISHED = ("queued", "running")
 
 
 @dataclass(frozen=True)
-class Job:
-    number: int
-    id: str
-    created_at: float
+class Job(Tracked):
     kind: JobKind
-    status: Status
-    dataset_id: str | None
-    split_id: str | None
-    tree_id: str | None
     attempt: int
     crashes: int
     """Times that its worker process died."""
     lapses: int
     """Times that its lease ran out: the whole runner died, or lost the database."""
     lease_until: float | None
-    started_at: float | None
-    ended_at: float | None
-    done: int
-    total: int
-    seconds_left: float | None
-    error: str | None
-    request: Record
-    result: Record | None
-
-    @property
-    def ended(self) -> bool:
-        return self.status not in _UNFINISHED
-
-
-@dataclass(frozen=True)
-class Winner:
-    """A search's refitted tree, stored as if it had been trained by itself."""
-
-    request: Record
-    result: Record
-    blobs: Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
 class Outcome:
     result: Record
     blobs: Mapping[str, bytes] = field(default_factory=dict)
-    winner: Winner | None = None
+    models: Sequence[FittedModel] = ()
 
 
 def _claim(*conditions: ColumnElement[bool], order: ColumnElement[Any]) -> Update:
@@ -136,31 +105,38 @@ def fail(connection: Connection, job: Job, error: str) -> None:
 
 def succeed(connection: Connection, job: Job, outcome: Outcome, total: int) -> bool:
     """False if the job was cancelled, deleted or taken over."""
-    result, winner = outcome.result, outcome.winner
-    tree_id = resources.new_id("tree")
-    if winner:
-        result = result | {"tree_id": tree_id}
-        # The tree will refer to the dataset. Locking in the order that a delete does rules out a deadlock.
-        dataset = select(datasets.c.id).where(datasets.c.id == job.dataset_id)
-        connection.execute(dataset.with_for_update(read=True, key_share=True))
-    if not _end(connection, job, status="succeeded", result=result, done=total, total=total):
+    if outcome.models:
+        _lock_for_models(connection, job, outcome.models)
+    if not _end(connection, job, status="succeeded", result=outcome.result, done=total, total=total):
         return False
     resources.add_blobs(connection, job.kind, job.id, outcome.blobs)
-    if winner:
-        add_finished_tree(connection, tree_id, winner, job.dataset_id)
-        connection.execute(update(jobs).where(jobs.c.id == job.id), {"tree_id": tree_id})
+    for model in outcome.models:
+        models.store(connection, model, job.dataset_id, job.id)
     return True
 
 
-def add_finished_tree(connection: Connection, id: str, tree: Winner, dataset_id: str | None) -> RowMapping:
-    values = {"kind": "tree", "status": "succeeded", "done": 1, "total": 1, "dataset_id": dataset_id}
-    row = resources.add(connection, "tree", id, values | {"request": tree.request, "result": tree.result})
-    resources.add_blobs(connection, "tree", id, tree.blobs)
-    return row
+def add_winner(connection: Connection, job: Job, model: FittedModel) -> str:
+    """Give a finished search its model, unless another request just has. Returns the model's id."""
+    _lock_for_models(connection, job, [model])
+    resources.lock(connection, job.kind, job.id)
+    result = resources.get(connection, job.kind, job.id)["result"]
+    if result.get("model_id") is None:
+        result["model_id"] = model.id
+        models.store(connection, model, job.dataset_id, job.id)
+        connection.execute(update(jobs).where(jobs.c.id == job.id), {"result": result})
+    return str(result["model_id"])
+
+
+def _lock_for_models(connection: Connection, job: Job, fitted: Sequence[FittedModel]) -> None:
+    """Models refer to the dataset. Locking in the order that a delete does rules out a deadlock."""
+    dataset = select(datasets.c.id).where(datasets.c.id == job.dataset_id)
+    connection.execute(dataset.with_for_update(read=True, key_share=True))
+    model_id = schema.models.c.id
+    connection.execute(select(model_id).where(model_id.in_([model.id for model in fitted])).with_for_update())
 
 
 def cancel(connection: Connection, id: str) -> None:
-    unfinished = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(_UNFINISHED))
+    unfinished = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(UNFINISHED))
     connection.execute(unfinished.values(status="cancelled", ended_at=Now(), seconds_left=None))
     connection.execute(_DROP_CHECKPOINTS, {"job": id})
 

@@ -1,4 +1,4 @@
-"""Queries that datasets, splits, trees and cv jobs have in common."""
+"""Queries that datasets, splits, models and jobs have in common."""
 
 import re
 import secrets
@@ -7,29 +7,46 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import Connection, Executable, RowMapping, Select, Table, bindparam, delete, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    RowMapping,
+    Select,
+    Table,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+)
 
 from foldwise.domain.core.errors import NotFound, quoted
 from foldwise.storage import blobs, schema
 from foldwise.storage.database import Now
 
-JobKind: TypeAlias = Literal["tree", "cv_job"]
-Kind: TypeAlias = Literal["dataset", "split"] | JobKind
+JobKind: TypeAlias = Literal["fit", "cv_job"]
+# A "tree" is a row of the models' table whose own kind is that.
+Kind: TypeAlias = Literal["dataset", "split", "model", "tree"] | JobKind
 Record: TypeAlias = dict[str, Any]
+Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
 
 _TABLES: dict[Kind, Table] = {
     "dataset": schema.datasets,
     "split": schema.splits,
-    "tree": schema.jobs,
+    "model": schema.models,
+    "tree": schema.models,
+    "fit": schema.jobs,
     "cv_job": schema.jobs,
 }
-_BLOBS: dict[Kind, Table] = {
-    "dataset": schema.dataset_blobs,
-    "split": schema.split_blobs,
-    "tree": schema.job_blobs,
-    "cv_job": schema.job_blobs,
+_BLOBS: dict[Table, Table] = {
+    schema.datasets: schema.dataset_blobs,
+    schema.splits: schema.split_blobs,
+    schema.models: schema.model_blobs,
+    schema.jobs: schema.job_blobs,
 }
-_ID_PREFIXES: dict[Kind, str] = {"dataset": "ds", "split": "split", "tree": "tree", "cv_job": "job"}
+_ID_PREFIXES: dict[Kind, str] = {"dataset": "ds", "cv_job": "job"}
 _ID = re.compile(r"\w{1,64}", re.ASCII)
 
 # The names of a dataset's and a split's one blob.
@@ -48,8 +65,37 @@ class Stored:
     dataset_id: str | None = None
 
 
+@dataclass(frozen=True)
+class Tracked:
+    """A job, or a model with the state of the job that fits it."""
+
+    number: int
+    id: str
+    created_at: float
+    dataset_id: str | None
+    split_id: str | None
+    request: Record
+    result: Record | None
+    status: Status
+    started_at: float | None
+    ended_at: float | None
+    done: int
+    total: int
+    seconds_left: float | None
+    error: str | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def working_job(self) -> str | None:
+        """The id of the job whose state this is."""
+        return self.id
+
+
 def new_id(kind: Kind) -> str:
-    return f"{_ID_PREFIXES[kind]}_{secrets.token_hex(8)}"
+    return f"{_ID_PREFIXES.get(kind, kind)}_{secrets.token_hex(8)}"
 
 
 def noun(kind: Kind) -> str:
@@ -65,7 +111,7 @@ def add(connection: Connection, kind: Kind, id: str, values: Mapping[str, Any]) 
 
 
 def add_blobs(connection: Connection, kind: Kind, id: str, named: Mapping[str, bytes]) -> None:
-    blobs.add(connection, _BLOBS[kind], id, named)
+    blobs.add(connection, _BLOBS[_TABLES[kind]], id, named)
 
 
 def add_chunks(connection: Connection, dataset_id: str, chunks: Sequence[bytes]) -> None:
@@ -73,7 +119,7 @@ def add_chunks(connection: Connection, dataset_id: str, chunks: Sequence[bytes])
 
 
 def exists(connection: Connection, kind: Kind, id: str) -> bool:
-    return bool(_ID.fullmatch(id)) and connection.scalar(_by_id(kind, "number"), {"id": id}) is not None
+    return bool(_ID.fullmatch(id)) and connection.scalar(_number_by_id(kind), {"id": id}) is not None
 
 
 def get(connection: Connection, kind: Kind, id: str) -> RowMapping:
@@ -84,7 +130,7 @@ def get(connection: Connection, kind: Kind, id: str) -> RowMapping:
 
 
 def blob_parts(connection: Connection, kind: Kind, id: str, name: str) -> list[bytes]:
-    parts = blobs.parts(connection, _BLOBS[kind], id, name) if _ID.fullmatch(id) else []
+    parts = blobs.parts(connection, _BLOBS[_TABLES[kind]], id, name) if _ID.fullmatch(id) else []
     if not parts:
         raise not_found(kind, id)
     return parts
@@ -94,42 +140,56 @@ def newest(
     connection: Connection, kind: Kind, limit: int, before: int | None, filters: Mapping[str, str | None]
 ) -> Sequence[RowMapping]:
     table = _TABLES[kind]
-    query = _all(kind).filter_by(**{name: value for name, value in filters.items() if value is not None})
+    query = _all(kind)
+    for name, value in filters.items():
+        if value is not None:
+            query = query.where(query.selected_columns[name] == value)
     if before is not None:
         query = query.where(table.c.number < before)
     return connection.execute(query.order_by(table.c.number.desc()).limit(limit)).mappings().all()
 
 
 def lock(connection: Connection, kind: Kind, id: str) -> None:
-    """Keep anything from starting to use the resource until the transaction ends."""
-    if (
-        not _ID.fullmatch(id)
-        or connection.scalar(_by_id(kind, "number").with_for_update(), {"id": id}) is None
-    ):
+    """Keep anything from starting to use the resource until the transaction ends.
+
+    Every transaction locks in the order dataset, split, model, job, so none deadlock.
+    """
+    if kind == "cv_job" and _ID.fullmatch(id):
+        # Deleting a job writes to its models.
+        connection.execute(select(schema.models.c.id).where(schema.models.c.job_id == id).with_for_update())
+    if not _ID.fullmatch(id) or connection.scalar(_number_by_id(kind).with_for_update(), {"id": id}) is None:
         raise not_found(kind, id)
 
 
 def users(connection: Connection, kind: Kind, id: str) -> list[tuple[Kind, str]]:
-    """What refers to the resource, each before whatever it refers to itself.
-
-    They are locked in the opposite order, which is that of a delete of any of them, so none deadlock.
-    """
-    if kind == "cv_job":
-        return []
-    jobs, splits = schema.jobs.c, schema.splits.c
-    found: list[tuple[Kind, str]] = []
+    """Lock and list what refers to the resource, each before whatever it refers to itself."""
+    splits, models, jobs = schema.splits.c, schema.models.c, schema.jobs.c
+    conditions: dict[Kind, ColumnElement[bool]] = {}
     if kind == "dataset":
-        split_ids = connection.scalars(select(splits.id).where(splits.dataset_id == id).with_for_update())
-        found.extend(("split", split_id) for split_id in split_ids)
-    query = select(jobs.kind, jobs.id).where(jobs[f"{kind}_id"] == id).order_by(jobs.kind.desc(), jobs.number)
-    found.extend((job.kind, job.id) for job in connection.execute(query.with_for_update()))
+        conditions["split"] = splits.dataset_id == id
+    if kind in ("dataset", "split"):
+        conditions["model"] = models[f"{kind}_id"] == id
+        conditions["cv_job"] = jobs[f"{kind}_id"] == id
+    if _TABLES[kind] is schema.models:
+        conditions["cv_job"] = jobs.id.in_(select(models.job_id).where(models.id == id))
+    found: list[tuple[Kind, str]] = []
+    for user, condition in conditions.items():
+        table = _TABLES[user]
+        query = _of_kind(select(table.c.id), user).where(condition).order_by(table.c.number)
+        found.extend((user, user_id) for user_id in connection.scalars(query.with_for_update()))
     return found[::-1]
 
 
-def remove(connection: Connection, kind: Kind, id: str) -> None:
+def remove(connection: Connection, kind: Kind, id: str) -> set[str]:
+    """Returns the ids of what is gone. A model takes with it the job that fits it."""
     table, keys = _TABLES[kind], schema.idempotency_keys
-    connection.execute(delete(table).where(table.c.id == id))
     connection.execute(delete(keys).where(keys.c.resource_id == id))
+    deletion = delete(table).where(table.c.id == id)
+    if table is not schema.models:
+        connection.execute(deletion)
+    elif fit_id := connection.scalar(deletion.returning(table.c.fit_id)):
+        return {id, *remove(connection, "fit", fit_id)}
+    return {id}
 
 
 def first_use_of_key(connection: Connection, key: str) -> RowMapping | None:
@@ -142,17 +202,38 @@ def add_key(connection: Connection, key: str, fingerprint: str, resource_id: str
     connection.execute(insert(schema.idempotency_keys), values)
 
 
+def _of_kind(query: Select[Any], kind: Kind) -> Select[Any]:
+    """Some kinds share a table."""
+    return query.where(_TABLES[kind].c.kind == kind) if kind in ("tree", "fit", "cv_job") else query
+
+
 def _all(kind: Kind) -> Select[Any]:
-    table = _TABLES[kind]
-    return select(table).where(table.c.kind == kind) if table is schema.jobs else select(table)
+    table, jobs = _TABLES[kind], schema.jobs.c
+    if table is not schema.models:
+        return _of_kind(select(table), kind)
+    # A model that no job had to fit was complete from the start.
+    state = (
+        func.coalesce(jobs.status, "succeeded").label("status"),
+        func.coalesce(jobs.done, 1).label("done"),
+        func.coalesce(jobs.total, 1).label("total"),
+        jobs.started_at,
+        jobs.ended_at,
+        jobs.seconds_left,
+        jobs.error,
+    )
+    return _of_kind(select(table, *state).outerjoin_from(table, schema.jobs, jobs.id == table.c.fit_id), kind)
 
 
 # Building a statement costs more than SQLite takes to run it, so the frequent ones are built once.
 @cache
-def _by_id(kind: Kind, column: str | None = None) -> Select[Any]:
+def _by_id(kind: Kind) -> Select[Any]:
+    return _all(kind).where(_TABLES[kind].c.id == bindparam("id"))
+
+
+@cache
+def _number_by_id(kind: Kind) -> Select[Any]:
     table = _TABLES[kind]
-    query = _all(kind).where(table.c.id == bindparam("id"))
-    return query.with_only_columns(table.c[column]) if column else query
+    return _of_kind(select(table.c.number), kind).where(table.c.id == bindparam("id"))
 
 
 @cache

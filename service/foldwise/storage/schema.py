@@ -83,7 +83,6 @@ jobs = _resource(
     Column("status", Text, nullable=False),
     Column("dataset_id", Text, ForeignKey("datasets.id"), index=True),
     Column("split_id", Text, ForeignKey("splits.id"), index=True),
-    Column("tree_id", Text, ForeignKey("jobs.id"), index=True),
     Column("attempt", Integer, nullable=False, default=0),
     Column("crashes", Integer, nullable=False, default=0),
     Column("lapses", Integer, nullable=False, default=0),
@@ -99,9 +98,21 @@ jobs = _resource(
     Index(None, "status", "number"),
 )
 
+models = _resource(
+    "models",
+    Column("kind", Text, nullable=False),
+    Column("dataset_id", Text, ForeignKey("datasets.id"), index=True),
+    Column("split_id", Text, ForeignKey("splits.id"), index=True),
+    Column("job_id", Text, ForeignKey("jobs.id", ondelete="SET NULL"), index=True),
+    Column("fit_id", Text, ForeignKey("jobs.id"), index=True),
+    Column("request", Json, nullable=False),
+    Column("result", Json),
+)
+
 dataset_blobs = _parts("dataset_blobs", datasets)
 split_blobs = _parts("split_blobs", splits)
 job_blobs = _parts("job_blobs", jobs)
+model_blobs = _parts("model_blobs", models)
 checkpoints = _parts("checkpoints", jobs)
 
 idempotency_keys = Table(

@@ -34,7 +34,7 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
     if len(set(ids)) < len(ids):
         raise InvalidInput("job_ids lists a job twice.")
     stored = {id: record_to_compare(service, id) for id in ids}
-    first = jobs.succeeded(service, "cv_job", ids[0]).request
+    first = jobs.succeeded(service, jobs.SEARCHES, ids[0]).request
     if "beta" not in request.model_fields_set:
         request = request.model_copy(update={"beta": first["beta"]})
     findings = [

@@ -5,7 +5,8 @@ from foldwise.domain.evaluation.result import SearchResult
 from foldwise.domain.evaluation.search.feasibility import check_feasibility
 from foldwise.domain.evaluation.search.study import plan_study, pose_task
 from foldwise.jobs.kinds.cv_job import REQUEST, stored_split
-from foldwise.storage.jobs import Job, Status
+from foldwise.storage.jobs import Job
+from foldwise.storage.resources import Status
 from foldwise.usecases import jobs
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.service import Service
@@ -17,7 +18,7 @@ class CvJob(Search, jobs.JobState):
     result: SearchResult | None
 
 
-def start_job(service: Service, request: SearchRequest, key: str | None) -> Job:
+def start_job(service: Service, request: SearchRequest, key: str | None) -> str:
     table, stored, limits = (
         service.table(request.dataset_id),
         stored_split(service, request),
@@ -25,9 +26,8 @@ def start_job(service: Service, request: SearchRequest, key: str | None) -> Job:
     )
     study = plan_study(table, pose_task(table, request, stored, limits), stored, limits)
     check_feasibility(study)
-    return jobs.submit(
+    return jobs.submit_search(
         service,
-        "cv_job",
         study.request.model_dump(mode="json", exclude={"predictions"}),
         key,
         dataset_id=request.dataset_id,
@@ -41,10 +41,10 @@ def describe(job: Job) -> CvJob:
 
 
 def get_job(service: Service, id: str) -> CvJob:
-    return describe(jobs.get(service, "cv_job", id))
+    return describe(jobs.get(service, jobs.SEARCHES, id))
 
 
 def list_jobs(
     service: Service, window: Window, dataset_id: str | None = None, status: Status | None = None
 ) -> Page[CvJob]:
-    return jobs.page(service, "cv_job", window, dataset_id, status).map(describe)
+    return jobs.page(service, jobs.SEARCHES, window, dataset_id, status).map(describe)

@@ -12,12 +12,12 @@ from foldwise.usecases.service import Service
 
 
 def fold_record(service: Service, job_id: str) -> OutOfFold:
-    return OutOfFold.from_bytes(jobs.blob(service, "cv_job", job_id, PREDICTIONS))
+    return OutOfFold.from_bytes(jobs.blob(service, jobs.SEARCHES, job_id, PREDICTIONS))
 
 
 def record_to_compare(service: Service, job_id: str) -> tuple[OutOfFold, int]:
     """The least flattered predictions that a job has, and how many candidates they were picked from."""
-    result = jobs.succeeded(service, "cv_job", job_id).result
+    result = jobs.succeeded(service, jobs.SEARCHES, job_id).result
     assert result is not None
     if result["nested"] is not None:
         return OutOfFold.from_bytes(service.blob(job_id, NESTED_PREDICTIONS)), 1
@@ -25,7 +25,7 @@ def record_to_compare(service: Service, job_id: str) -> tuple[OutOfFold, int]:
 
 
 def all_candidates(service: Service, job_id: str) -> CvResults:
-    return CvResults.from_bytes(jobs.blob(service, "cv_job", job_id, CANDIDATES))
+    return CvResults.from_bytes(jobs.blob(service, jobs.SEARCHES, job_id, CANDIDATES))
 
 
 def list_candidates(service: Service, job_id: str, window: Window) -> Page[CandidateResult]:

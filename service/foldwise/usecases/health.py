@@ -2,7 +2,7 @@
 
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
-from foldwise.storage.jobs import Status
+from foldwise.storage.resources import Status
 from foldwise.usecases.service import Service
 
 

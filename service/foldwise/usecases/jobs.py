@@ -1,11 +1,11 @@
-"""What trees and cv jobs share: they are queued, watched, cancelled and read alike."""
+"""What models and searches share: they are queued, watched, cancelled and read alike."""
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from anyio.to_thread import run_sync
 from sqlalchemy import Connection, RowMapping
@@ -13,17 +13,31 @@ from sqlalchemy import Connection, RowMapping
 from foldwise.domain.core.errors import Busy, Conflict, quoted
 from foldwise.domain.core.schema import Schema
 from foldwise.storage import jobs, resources
-from foldwise.storage.jobs import Job, Status, Winner
-from foldwise.storage.resources import JobKind, Record
+from foldwise.storage.jobs import Job
+from foldwise.storage.models import ModelRow
+from foldwise.storage.resources import Kind, Record, Status, Tracked
 from foldwise.usecases.creation import create
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.resources import page_of_rows
 from foldwise.usecases.service import Service
 
-Decoded = TypeVar("Decoded")
+Result = TypeVar("Result")
+Row = TypeVar("Row", bound=Tracked)
 
 # Only a job that another replica runs has to be asked after.
 _POLL_SECONDS = 0.25
+
+
+class TrackedKind(NamedTuple, Generic[Row]):
+    """A kind of resource that has a status, and the type of its rows."""
+
+    name: Kind
+    row_type: type[Row]
+
+
+SEARCHES = TrackedKind("cv_job", Job)
+MODELS = TrackedKind("model", ModelRow)
+TREES = TrackedKind("tree", ModelRow)
 
 
 class Progress(Schema):
@@ -45,7 +59,7 @@ class JobState(Schema):
     ended_at: datetime | None
 
 
-def state_of(job: Job) -> dict[str, Any]:
+def state_of(job: Tracked) -> dict[str, Any]:
     """The fields of a `JobState`."""
     times = {"created_at": job.created_at, "started_at": job.started_at, "ended_at": job.ended_at}
     return {
@@ -57,120 +71,111 @@ def state_of(job: Job) -> dict[str, Any]:
     }
 
 
-def submit(
+def enqueue(
     service: Service,
-    kind: JobKind,
+    kind: Kind,
+    insert: Callable[[Connection, str], None],
+    key: str | None,
+    record: object,
+    blobs: Iterable[bytes] = (),
+) -> str:
+    """`insert` stores a new resource and queues one job. Returns the resource's id."""
+
+    def insert_if_room(connection: Connection, id: str) -> RowMapping:
+        queued = jobs.count(connection, "queued") + 1
+        service.settings.check("max_queued_jobs", queued, f"The queue would hold {queued:,} jobs", Busy)
+        insert(connection, id)
+        return resources.get(connection, kind, id)
+
+    row = create(service, kind, insert_if_room, key, record, blobs)
+    service.runner.wake()
+    return str(row["id"])
+
+
+def submit_search(
+    service: Service,
     request: Record,
     key: str | None,
     *,
     dataset_id: str,
     split_id: str | None = None,
     blobs: Mapping[str, bytes] = {},
-) -> Job:
+) -> str:
     values = {
-        "kind": kind,
+        "kind": "cv_job",
         "status": "queued",
         "dataset_id": dataset_id,
         "split_id": split_id,
         "request": request,
     }
 
-    def insert(connection: Connection, id: str) -> RowMapping:
-        queued = jobs.count(connection, "queued") + 1
-        service.settings.check("max_queued_jobs", queued, f"The queue would hold {queued:,} jobs", Busy)
-        row = resources.add(connection, kind, id, values)
-        resources.add_blobs(connection, kind, id, blobs)
-        return row
+    def insert(connection: Connection, id: str) -> None:
+        resources.add(connection, "cv_job", id, values)
+        resources.add_blobs(connection, "cv_job", id, blobs)
 
-    job = Job(**create(service, kind, insert, key, values, blobs.values()))
-    service.runner.wake()
-    return job
+    return enqueue(service, "cv_job", insert, key, values, blobs.values())
 
 
-def add_finished_tree(
-    service: Service, request: Record, result: Record, blobs: Mapping[str, bytes], key: str | None
-) -> Job:
-    def insert(connection: Connection, id: str) -> RowMapping:
-        return jobs.add_finished_tree(connection, id, Winner(request, result, blobs), dataset_id=None)
-
-    return Job(**create(service, "tree", insert, key, [request, result], blobs.values()))
-
-
-def get(service: Service, kind: JobKind, id: str) -> Job:
+def get(service: Service, kind: TrackedKind[Row], id: str) -> Row:
     with service.db.read() as connection:
-        return Job(**resources.get(connection, kind, id))
+        return kind.row_type(**resources.get(connection, kind.name, id))
 
 
-def succeeded(service: Service, kind: JobKind, id: str) -> Job:
-    job = get(service, kind, id)
-    if job.status == "succeeded":
-        return job
-    subject = f"The {resources.noun(kind)} {quoted(id)}"
-    if job.status == "failed":
-        raise Conflict(f"{subject} has no result, because it failed: {job.error}")
-    if job.status == "cancelled":
+def succeeded(service: Service, kind: TrackedKind[Row], id: str) -> Row:
+    row = get(service, kind, id)
+    if row.status == "succeeded":
+        return row
+    subject = f"The {resources.noun(kind.name)} {quoted(id)}"
+    if row.status == "failed":
+        raise Conflict(f"{subject} has no result, because it failed: {row.error}")
+    if row.status == "cancelled":
         raise Conflict(f"{subject} has no result, because it was cancelled.")
-    raise Conflict(f"{subject} is still {job.status}; GET it with ?wait=60 to learn when it ends.")
+    raise Conflict(f"{subject} is still {row.status}; GET it with ?wait=60 to learn when it ends.")
 
 
 def page(
     service: Service,
-    kind: JobKind,
+    kind: TrackedKind[Row],
     window: Window,
     dataset_id: str | None = None,
     status: Status | None = None,
-) -> Page[Job]:
-    return page_of_rows(service, kind, window, dataset_id=dataset_id, status=status).map(
-        lambda row: Job(**row)
-    )
+) -> Page[Row]:
+    rows = page_of_rows(service, kind.name, window, dataset_id=dataset_id, status=status)
+    return rows.map(lambda row: kind.row_type(**row))
 
 
-def cancel(service: Service, kind: JobKind, id: str) -> Job:
-    with service.db.write() as connection:
-        resources.lock(connection, kind, id)
-        jobs.cancel(connection, id)
-        job = Job(**resources.get(connection, kind, id))
-    service.runner.drop({id})
-    return job
+def cancel(service: Service, kind: TrackedKind[Row], id: str) -> Row:
+    if job_id := get(service, kind, id).working_job:
+        with service.db.write() as connection:
+            jobs.cancel(connection, job_id)
+        service.runner.drop({job_id})
+    return get(service, kind, id)
 
 
-async def wait(service: Service, kind: JobKind, id: str, seconds: float) -> Job:
-    """The job, as soon as it has ended or `seconds` have passed."""
+async def wait(service: Service, kind: TrackedKind[Row], id: str, seconds: float) -> Row:
+    """The job or model, as soon as its work has ended or `seconds` have passed."""
     deadline = time.monotonic() + seconds
+    row = await quick_read(service, lambda: get(service, kind, id))
+    if row.ended or row.working_job is None or not seconds:
+        return row
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
-    with service.runner.listening(id, lambda: loop.call_soon_threadsafe(changed.set)):
+    with service.runner.listening(row.working_job, lambda: loop.call_soon_threadsafe(changed.set)):
         while True:
             changed.clear()
-            job = await _quick_read(service, lambda: get(service, kind, id))
+            row = await quick_read(service, lambda: get(service, kind, id))
             left = deadline - time.monotonic()
-            if job.ended or left <= 0 or service.runner.stopped:
-                return job
+            if row.ended or left <= 0 or service.runner.stopped:
+                return row
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, _POLL_SECONDS)):
                     await changed.wait()
 
 
-def blob(service: Service, kind: JobKind, id: str, name: str) -> bytes:
+def blob(service: Service, kind: TrackedKind[Row], id: str, name: str) -> bytes:
     succeeded(service, kind, id)
-    return service.blob(id, name, kind)
+    return service.blob(id, name, kind.name)
 
 
-async def decoded_blob(
-    service: Service, kind: JobKind, id: str, name: str, decode: Callable[[bytes], Decoded]
-) -> Decoded:
-    def load() -> Decoded:
-        data = blob(service, kind, id, name)
-        decoded = decode(data)
-        service.cache.put(id, name, decoded, 10_000 + 4 * len(data))
-        return decoded
-
-    cached = service.cache.get(id, name)
-    # Another replica may have deleted it.
-    if cached is not None and await _quick_read(service, lambda: service.exists(kind, id)):
-        return cast(Decoded, cached)
-    return await run_sync(load)
-
-
-async def _quick_read(service: Service, read: Callable[[], Decoded]) -> Decoded:
+async def quick_read(service: Service, read: Callable[[], Result]) -> Result:
     """SQLite's readers never wait, and finish sooner than a thread could be woken."""
     return read() if service.db.file else await run_sync(read)

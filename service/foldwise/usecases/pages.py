@@ -7,22 +7,22 @@ from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.render.pages.html import page
 from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs, resources
+from foldwise.usecases.models.records import load_tree
 from foldwise.usecases.paging import Window
 from foldwise.usecases.plots import load_finished
 from foldwise.usecases.service import Service
-from foldwise.usecases.trees import load_tree
 
 _RECENT_JOBS = 30
 
 
 def index_page(service: Service) -> str:
-    recent = jobs.page(service, "cv_job", Window(_RECENT_JOBS, None)).items
+    recent = jobs.page(service, jobs.SEARCHES, Window(_RECENT_JOBS, None)).items
     names = {id: _dataset_name(service, id) for id in {job.dataset_id for job in recent}}
     return page("index", jobs=recent, dataset_names=names, refresh=not all(job.ended for job in recent))
 
 
 def report_page(service: Service, id: str) -> str:
-    job = jobs.get(service, "cv_job", id)
+    job = jobs.get(service, jobs.SEARCHES, id)
     request = {
         field: job.request[field]
         for field in SearchRequest.model_fields

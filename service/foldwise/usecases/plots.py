@@ -8,8 +8,8 @@ from foldwise.render.plots import ImageFormat, JobPlot
 from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs
 from foldwise.usecases.cv_results import all_candidates, fold_record
+from foldwise.usecases.models.records import load_tree
 from foldwise.usecases.service import Service
-from foldwise.usecases.trees import load_tree
 
 if TYPE_CHECKING:
     from foldwise.render.plots.of_job import Finished
@@ -39,7 +39,7 @@ def draw_job(service: Service, id: str, name: JobPlot, format: ImageFormat) -> b
     from foldwise.render.plots import canvas, of_job
 
     return canvas.image(
-        of_job.job_plot(load_finished(service, jobs.succeeded(service, "cv_job", id)), name), format
+        of_job.job_plot(load_finished(service, jobs.succeeded(service, jobs.SEARCHES, id)), name), format
     )
 
 

@@ -67,9 +67,9 @@ def delete(service: Service, kind: Kind, id: str, cascade: bool = False) -> None
         users = resources.users(connection, kind, id)
         if users and not cascade:
             raise _in_use(kind, id, users)
-        for doomed in (*users, (kind, id)):
-            resources.remove(connection, *doomed)
-    ids = {id, *(user_id for _, user_id in users)}
+        ids = set[str]()
+        for resource in (*users, (kind, id)):
+            ids |= resources.remove(connection, *resource)
     service.runner.drop(ids)
     service.cache.forget(ids)
 

@@ -80,7 +80,10 @@ def test_the_echoed_request_gives_the_same_numbers(searches, client):
     job = searches.job("wine", grid=DEPTHS, test={}, seed=5)
     fields = client.get("/openapi.json").json()["components"]["schemas"]["SearchRequest"]["properties"]
     again = client.post("/cv-jobs?wait=60", json={name: job[name] for name in fields if name in job}).json()
-    assert again["result"] | {"tree_id": None} == job["result"] | {"tree_id": None}
+    assert again["result"] | {"tree_id": None, "model_id": None} == job["result"] | {
+        "tree_id": None,
+        "model_id": None,
+    }
 
 
 def test_tables_as_csv(searches, client):
@@ -95,11 +98,17 @@ def test_tables_as_csv(searches, client):
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "knn"])
-def test_predict_refits_the_winner_on_all_rows(searches, client, algorithm):
+def test_a_job_predicts_with_the_model_that_it_scored(searches, client, algorithm):
     params = {"n_neighbors": 1} if algorithm == "knn" else {}
     job = searches.job("wine", algorithm=algorithm, params=params, test={"test_size": 0.7})
-    answer = client.post(f"/cv-jobs/{job['id']}/predict", json={"dataset_id": "wine"}).json()
-    assert answer["predictions"] == datasets.load_wine().target.tolist()
+    result, wine = job["result"], {"dataset_id": "wine"}
+    answer = client.post(f"/cv-jobs/{job['id']}/predict", json=wine).json()
+    assert answer == client.post(f"/models/{result['model_id']}/predict", json=wine).json()
+    assert result["tree_id"] == (result["model_id"] if algorithm == "cart" else None)
+    # Both models repeat their training rows exactly, so every error is among the 125 test rows.
+    n_errors = np.count_nonzero(answer["predictions"] != datasets.load_wine().target)
+    assert n_errors == pytest.approx(125 * (1 - result["test"]["metrics"]["accuracy"]))
+    assert n_errors > 0
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -137,3 +138,66 @@ def test_the_baseline_counts_folds_that_are_alike_and_folds_that_are_not(searche
 
 def test_numbers_past_2_to_the_53_are_no_classes(searches):
     assert "2^53" in searches.refusal({"x": APART, "target": 1e20 * CLASSES}, task="classification")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"), [("svm", {}), ("random_forest", {"n_estimators": 5, "max_samples": 0.8})]
+)
+def test_weights_that_add_up_to_one_give_what_weights_of_one_give(searches, algorithm, params):
+    table = load_breast_cancer(as_frame=True).frame
+    ones, small = (
+        summary(searches, table.assign(w=weight), algorithm, params=params, weight="w")
+        for weight in (1, 1 / 569)
+    )
+    assert small["folds"] == approx(ones["folds"])
+    assert small["mean"] > 0.9
+
+
+@pytest.mark.parametrize("algorithm", ["linear_regression", "ridge"])
+def test_columns_are_not_centred_for_a_model_with_no_intercept(searches, algorithm):
+    random = np.random.default_rng(2)
+    x = random.uniform(1, 10, 200)
+    table = {"x": x, "target": 3 * x + random.normal(0, 0.4, 200)}
+    # The noise is 0.16 of a variance of 9 * 6.75.
+    r2 = summary(searches, table, algorithm, params={"fit_intercept": False}, metrics=["r2"])["mean"]
+    assert r2 == approx(0.997, abs=0.002)
+
+
+def test_liblinear_gives_one_result_on_several_threads(searches):
+    params = {"solver": "liblinear", "l1_ratio": 1}
+    fields = {"params": params, "split": {"k": 10}, "metrics": ["log_loss"]}
+    first, *others = (summary(searches, "breast_cancer", "logistic_regression", **fields) for _ in range(3))
+    assert others == [first, first]
+
+
+def test_a_uniform_dummy_draws_its_classes(searches):
+    job = searches.job("iris", algorithm="dummy", params={"strategy": "uniform"}, split={"k": 2})
+    assert {row["y_pred"] for row in searches.items(job, "predictions")} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("constraints", [[0, 1], {"x": 1}])
+def test_a_monotonic_constraint_goes_by_the_users_columns(searches, client, constraints):
+    x = np.arange(60) % 20
+    table = {"kind": np.where(CLASSES, "a", "b"), "x": x, "target": 0.5 - abs(x - 10)}
+    params = {"n_estimators": 3, "monotonic_cst": constraints}
+    job = searches.job(table, algorithm="random_forest", params=params, split={"k": 2})
+    rows = [{"kind": "a", "x": value} for value in range(20)]
+    predicted = client.post(f"/cv-jobs/{job['id']}/predict", json={"rows": rows}).json()["predictions"]
+    assert predicted == sorted(predicted) and predicted[0] < predicted[-1]
+    assert '"kind" is categorical' in searches.refusal(
+        table, algorithm="random_forest", params={"monotonic_cst": [1, 0]}
+    )
+
+
+def test_a_poisson_forest_fits_a_large_target(searches):
+    table = {"x": np.arange(60) % 4, "target": 1e8 * (1 + np.arange(60) % 4)}
+    fields = {"params": {"n_estimators": 3, "criterion": "poisson"}, "task": "regression", "metrics": ["r2"]}
+    assert summary(searches, table, "random_forest", **fields)["mean"] == approx(1)
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "logistic_regression"])
+def test_class_weights_beside_costs_would_count_twice(searches, client, algorithm):
+    fields = {"algorithm": algorithm, "costs": [{"true": 0, "predicted": 1, "cost": 10}]}
+    assert "costs" in searches.refusal("breast_cancer", grid={"class_weight": [None, "balanced"]}, **fields)
+    request = {"dataset_id": "breast_cancer", "target": "target", "params": {"class_weight": "balanced"}}
+    assert "costs" in client.post("/models", json=request | fields).json()["detail"]

@@ -134,7 +134,7 @@ def test_evaluate_counts_a_class_that_the_tree_never_saw_as_wrong(client, tree):
     assert (evaluated["classes"], evaluated["metrics"]["accuracy"]) == (["007", "008", "010", "020"], 6 / 8)
     assert codes(evaluated)[:2] == ["missing_target", "unseen_class"]
     numbers = upload(client, columns | {"y": [7, 7, 10, 10]})
-    assert 'such as 7, but the tree\'s are such as "007"' in refusal(
+    assert 'such as 7, but the model\'s are such as "007"' in refusal(
         post(client, tree, "evaluate", json={"dataset_id": numbers})
     )
 

@@ -179,7 +179,10 @@ def test_a_chosen_alpha_is_reported_and_gives_the_same_tree_again(client):
 
 @pytest.mark.parametrize(
     ("fields", "words"),
-    [({"algorithm": "c45"}, "the weights add up to 1."), ({"params": {"ccp_alpha": 1}}, "pruning removed")],
+    [
+        ({"params": {"min_samples_split": 9}}, "size limits"),
+        ({"params": {"ccp_alpha": 1}}, "pruning removed"),
+    ],
 )
 def test_a_tree_with_no_split_says_why(client, fields, words):
     dataset_id = upload(client, {"x": [1, 1, 1, 1, 5, 5, 5, 5], "w": [0.125] * 8, "y": list("aaaabbbb")})

@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 from fastapi import Depends, Header, Query, Request
 
-from foldwise.storage.jobs import Status
+from foldwise.storage.resources import Status
 from foldwise.usecases.paging import Window
 from foldwise.usecases.service import Service
 

@@ -6,7 +6,7 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
-from foldwise.storage.jobs import Job
+from foldwise.storage.resources import Tracked
 
 
 class FastJSON(JSONResponse):
@@ -24,7 +24,7 @@ def _plain(value: object) -> object:
     raise TypeError(type(value))
 
 
-def created(response: Response, location: str, job: Job | None = None) -> None:
+def created(response: Response, location: str, job: Tracked | None = None) -> None:
     response.headers["Location"] = location
     response.status_code = 202 if job and not job.ended else 201
 

@@ -9,8 +9,9 @@ from foldwise.api.http.routing import new_router
 from foldwise.api.routes import prediction
 from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
 from foldwise.domain.evaluation.result import CandidateResult
-from foldwise.usecases import cv_jobs, cv_prediction, cv_results, jobs, resources
+from foldwise.usecases import cv_jobs, cv_results, jobs, resources
 from foldwise.usecases.cv_jobs import CvJob
+from foldwise.usecases.models.predictor import load_winner
 from foldwise.usecases.paging import Page
 
 router = new_router("/cv-jobs", "cv-jobs")
@@ -59,8 +60,8 @@ async def create_cv_job(
 
     Quote `result.estimate`: unlike `result.best`, it is not flattered by the search.
     """
-    job = await run_in_threadpool(cv_jobs.start_job, service, body, key)
-    job = await jobs.wait(service, "cv_job", job.id, wait)
+    id = await run_in_threadpool(cv_jobs.start_job, service, body, key)
+    job = await jobs.wait(service, jobs.SEARCHES, id, wait)
     created(response, f"/cv-jobs/{job.id}", job)
     return cv_jobs.describe(job)
 
@@ -75,18 +76,18 @@ def list_cv_jobs(
 
 @router.get("/{id}", summary="Get a job's progress or result")
 async def get_cv_job(service: ServiceDep, id: str, wait: Wait = 0) -> CvJob:
-    return cv_jobs.describe(await jobs.wait(service, "cv_job", id, wait))
+    return cv_jobs.describe(await jobs.wait(service, jobs.SEARCHES, id, wait))
 
 
 @router.post("/{id}/cancel", summary="Cancel a job")
 def cancel_cv_job(service: ServiceDep, id: str) -> CvJob:
     """A job that has ended stays as it is."""
-    return cv_jobs.describe(jobs.cancel(service, "cv_job", id))
+    return cv_jobs.describe(jobs.cancel(service, jobs.SEARCHES, id))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a job")
 def delete_cv_job(service: ServiceDep, id: str, cascade: Cascade = False) -> None:
-    """A running job is cancelled first. The winning tree stays."""
+    """A running job is cancelled first. The winning model stays."""
     resources.delete(service, "cv_job", id, cascade)
 
 
@@ -121,7 +122,5 @@ def list_cv_job_predictions(
 async def predict_with_cv_job(
     service: ServiceDep, id: str, request: Request, query: prediction.PredictQueryDep
 ) -> Response:
-    """The winner, of any algorithm, is refitted on all rows at the first call. It answers as a tree does."""
-    ask = await prediction.read_ask(request, query, "cv_job", id)
-    winner = await cv_prediction.refitted_winner(service, id)
-    return await run_in_threadpool(lambda: prediction.respond(winner.answer(service, ask), ask))
+    """The same as `POST /models/{id}/predict` with the job's `result.model_id`."""
+    return await prediction.predict(await load_winner(service, id), request, query)

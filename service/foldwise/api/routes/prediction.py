@@ -15,8 +15,14 @@ from foldwise.api.http.uploads import FILE_PICKER, read_file
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Text
 from foldwise.ingest.options import ReadOptions
-from foldwise.storage.resources import JobKind
-from foldwise.usecases.prediction import Answer, Ask, Predicted, PredictRequest, missing_words_of
+from foldwise.usecases.models.prediction import (
+    Predicted,
+    PredictionCall,
+    PredictionResult,
+    PredictRequest,
+    missing_words_of,
+)
+from foldwise.usecases.models.predictor import Predictor
 
 _SMALL_BODY = 4_096
 WARNINGS_HEADER = "Foldwise-Warnings"
@@ -52,16 +58,25 @@ async def _read_query(request: Request) -> PredictQuery:
 PredictQueryDep: TypeAlias = Annotated[PredictQuery, Depends(_read_query)]
 
 
-async def read_ask(request: Request, query: PredictQuery, kind: JobKind, id: str) -> Ask:
+async def predict(predictor: Predictor, request: Request, query: PredictQuery) -> Response:
+    call = await _read_call(request, query, predictor.dataset_id)
+
+    def answer() -> Response:
+        return _respond(predictor.answer(service_of(request), call), call)
+
+    return answer() if call.is_small and predictor.model.predicts_quickly else await run_in_threadpool(answer)
+
+
+async def _read_call(request: Request, query: PredictQuery, dataset_id: str | None) -> PredictionCall:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     body = (await read_file(request)).data
     if not body:
         raise InvalidInput('The body is empty: send {"rows": [...]}, {"dataset_id": ...} or a file.')
     if media_type in _FILE_TYPES or not _ONE_OBJECT.match(body):
         if query.missing is None:
-            missing = await run_in_threadpool(missing_words_of, service_of(request), kind, id)
+            missing = await run_in_threadpool(missing_words_of, service_of(request), dataset_id)
             query = query.model_copy(update={"missing": missing})
-        return Ask(body, query, tuple(query.keep), query.explain, query.format != "json")
+        return PredictionCall(body, query, tuple(query.keep), query.explain, query.format != "json")
 
     def parse() -> PredictRequest:
         return validated(PredictRequest, parse_json(body, service_of(request).settings))
@@ -69,11 +84,11 @@ async def read_ask(request: Request, query: PredictQuery, kind: JobKind, id: str
     asked = parse() if len(body) <= _SMALL_BODY else await run_in_threadpool(parse)
     explain = asked.explain or query.explain
     is_small = len(body) <= _SMALL_BODY and asked.rows is not None and not explain
-    return Ask(asked, query, (*asked.keep, *query.keep), explain, query.format == "csv", is_small)
+    return PredictionCall(asked, query, (*asked.keep, *query.keep), explain, query.format == "csv", is_small)
 
 
-def respond(answer: Answer, ask: Ask) -> Response:
-    if not ask.wants_csv:
+def _respond(answer: PredictionResult, call: PredictionCall) -> Response:
+    if not call.wants_csv:
         return FastJSON(answer.as_json())
     response = Response(answer.as_csv(), media_type="text/csv")
     warnings = [finding.model_dump() for finding in answer.inputs.findings]

@@ -19,15 +19,17 @@ from foldwise.api.http.routing import new_router
 from foldwise.api.http.uploads import FILE_PICKER, read_file
 from foldwise.api.routes import prediction
 from foldwise.domain.metrics.report import MetricsReport
-from foldwise.jobs.tree_record import TreeRequest
 from foldwise.render.exports.document import TreeDocument
-from foldwise.storage.jobs import Job
-from foldwise.usecases import jobs, resources, tree_evaluation, tree_reading, trees
+from foldwise.storage.models import ModelRow
+from foldwise.usecases import jobs, resources
+from foldwise.usecases.models import evaluation, exports, training, tree_reading
+from foldwise.usecases.models.evaluation import EvaluateRequest, ImportanceQuery, Importances
+from foldwise.usecases.models.exports import ModelFormat
+from foldwise.usecases.models.predictor import load_predictor
+from foldwise.usecases.models.records import StoredTree, describe_tree
+from foldwise.usecases.models.training import TreeRequest
+from foldwise.usecases.models.tree_reading import CompetingSplit, PruningPath, TreeNode
 from foldwise.usecases.paging import Page
-from foldwise.usecases.tree_evaluation import EvaluateRequest, ImportanceQuery, Importances
-from foldwise.usecases.tree_prediction import load_predictor
-from foldwise.usecases.tree_reading import CompetingSplit, PruningPath, TreeNode
-from foldwise.usecases.trees import ExportFormat, StoredTree
 
 router = new_router("/trees", "trees")
 
@@ -52,13 +54,21 @@ _STUMP = {
         {"value": [1, 0], "n_samples": 2, "weight": 2, "impurity": 0},
     ],
 }
-_IMPORT_BODY = {
-    "required": True,
-    "content": {
-        "application/json": {"schema": {"$ref": "#/components/schemas/TreeDocument"}, "example": _STUMP},
-        **FILE_PICKER,
-    },
+EVALUATE_EXAMPLES: dict[str, Any] = {"iris": {"value": {"dataset_id": "iris"}}}
+EXPORT_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/plain": {"schema": {"type": "string"}}}}
 }
+
+
+def import_body(*documents: type) -> dict[str, Any]:
+    """The OpenAPI description of an import's body, which the route reads by itself."""
+    schema = {"anyOf": [{"$ref": f"#/components/schemas/{document.__name__}"} for document in documents]}
+    content = {"application/json": {"schema": schema, "example": _STUMP}, **FILE_PICKER}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def exported(text: str, format: ModelFormat) -> Response:
+    return Response(text, media_type="application/json" if format == "json" else "text/plain")
 
 
 @router.post("", status_code=201, responses=accepted(StoredTree), summary="Train a tree")
@@ -70,10 +80,10 @@ async def train_tree(
     wait: Wait = 60,
 ) -> StoredTree:
     """ID3, C4.5 or CART, on all rows or on one fold of a split. To learn how good it is, use /cv-jobs."""
-    job = await run_in_threadpool(trees.train_tree, service, request, key)
-    job = await jobs.wait(service, "tree", job.id, wait)
-    created(response, f"/trees/{job.id}", job)
-    return trees.describe(job)
+    id = await run_in_threadpool(training.start_fit, service, request, key)
+    row = await jobs.wait(service, jobs.TREES, id, wait)
+    created(response, f"/trees/{id}", row)
+    return describe_tree(row)
 
 
 @router.post("/{id}/predict", summary="Predict with a tree", **prediction.ROUTE)
@@ -82,17 +92,10 @@ async def predict_with_tree(id: str, request: Request, query: prediction.Predict
 
     An unseen category counts as missing. Every column that the tree tests must be present.
     """
-    service = service_of(request)
-    predictor = await load_predictor(service, id)
-    ask = await prediction.read_ask(request, query, "tree", id)
-
-    def answer() -> Response:
-        return prediction.respond(predictor.answer(service, ask), ask)
-
-    return answer() if ask.is_small else await run_in_threadpool(answer)
+    return await prediction.predict(await load_predictor(service_of(request), jobs.TREES, id), request, query)
 
 
-@router.post("/import", status_code=201, summary="Import a tree", openapi_extra={"requestBody": _IMPORT_BODY})
+@router.post("/import", status_code=201, summary="Import a tree", openapi_extra=import_body(TreeDocument))
 async def import_tree(
     request: Request, response: Response, service: ServiceDep, key: Key = None
 ) -> StoredTree:
@@ -100,26 +103,26 @@ async def import_tree(
     file = await read_file(request)
 
     # FastAPI would check a large document in the event loop, and other requests would wait.
-    def store() -> Job:
-        return trees.import_tree(
+    def store() -> ModelRow:
+        return exports.import_model(
             service, validated(TreeDocument, parse_json(file.data, service.settings)), key
         )
 
-    job = await run_in_threadpool(store)
-    created(response, f"/trees/{job.id}")
-    return trees.describe(job)
+    row = await run_in_threadpool(store)
+    created(response, f"/trees/{row.id}")
+    return describe_tree(row)
 
 
 @router.get("", summary="List trees, newest first")
 def list_trees(
     service: ServiceDep, window: WindowDep, dataset_id: DatasetFilter = None, status: StatusFilter = None
 ) -> Page[StoredTree]:
-    return jobs.page(service, "tree", window, dataset_id, status).map(trees.describe)
+    return jobs.page(service, jobs.TREES, window, dataset_id, status).map(describe_tree)
 
 
 @router.get("/{id}", summary="Get a tree")
 async def get_tree(id: str, service: ServiceDep, wait: Wait = 0) -> StoredTree:
-    return trees.describe(await jobs.wait(service, "tree", id, wait))
+    return describe_tree(await jobs.wait(service, jobs.TREES, id, wait))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a tree")
@@ -129,7 +132,7 @@ def delete_tree(id: str, service: ServiceDep, cascade: Cascade = False) -> None:
 
 @router.post("/{id}/cancel", summary="Stop training a tree")
 def cancel_tree(id: str, service: ServiceDep) -> StoredTree:
-    return trees.describe(jobs.cancel(service, "tree", id))
+    return describe_tree(jobs.cancel(service, jobs.TREES, id))
 
 
 @router.get("/{id}/nodes", summary="List a tree's nodes")
@@ -157,26 +160,25 @@ def get_pruning_path(id: str, service: ServiceDep) -> PruningPath:
 @router.get("/{id}/importances", summary="Get permutation importance beside impurity importance")
 def get_importances(id: str, query: Annotated[ImportanceQuery, Query()], service: ServiceDep) -> Importances:
     """Permutation importance is measured only on rows that the tree did not learn from."""
-    return tree_evaluation.tree_importances(service, id, query)
+    return evaluation.model_importances(service, jobs.TREES, id, query)
 
 
 @router.post("/{id}/evaluate", summary="Score a tree on a dataset")
 def evaluate_tree(
     id: str,
-    request: Annotated[EvaluateRequest, Body(openapi_examples={"iris": {"value": {"dataset_id": "iris"}}})],
+    request: Annotated[EvaluateRequest, Body(openapi_examples=EVALUATE_EXAMPLES)],
     service: ServiceDep,
 ) -> MetricsReport:
-    """The answer is that of /metrics. On the rows that the tree learned from, it flatters."""
-    return tree_evaluation.evaluate_tree(service, id, request)
+    """The answer is that of /metrics. On the rows that the tree learned from, it is too optimistic."""
+    return evaluation.evaluate_model(service, jobs.TREES, id, request)
 
 
 @router.get(
     "/{id}/export",
     response_model=TreeDocument,
-    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
+    responses=EXPORT_RESPONSES,
     summary="Export a tree",
 )
-def export_tree(id: str, service: ServiceDep, format: ExportFormat = "json") -> Response:
+def export_tree(id: str, service: ServiceDep, format: ModelFormat = "json") -> Response:
     """`json`, `sql` and `python` predict as the service does; `text`, `rules` and `dot` are for reading."""
-    media_type = "application/json" if format == "json" else "text/plain"
-    return Response(trees.export_tree(service, id, format), media_type=media_type)
+    return exported(exports.export_model(service, jobs.TREES, id, format), format)

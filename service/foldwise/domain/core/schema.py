@@ -28,6 +28,7 @@ Label: TypeAlias = (
     | Annotated[StrictFloat, Field(ge=-MAX_EXACT_INTEGER, le=MAX_EXACT_INTEGER)]
     | Text
 )
+Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_refuse_nul)]
 Count: TypeAlias = Annotated[StrictInt, Field(ge=0, le=MAX_COUNT)]
 Seed: TypeAlias = Annotated[StrictInt, Field(ge=0, lt=2**32)]
 TaskType: TypeAlias = Literal["classification", "regression"]

@@ -4,25 +4,15 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, StrictInt, model_validator
 
-from foldwise.domain.core.schema import Count, Label, Schema, Text
+from foldwise.domain.core.schema import Count, Label, Name, Schema, Text
+from foldwise.domain.learners.registry import LEARNERS
 from foldwise.domain.resampling.plans import Holdout, Plan, Positive
 from foldwise.domain.tasks.spec import ParamValue, TaskSpec
 
-Algorithm: TypeAlias = Literal[
-    "cart",
-    "id3",
-    "c45",
-    "logistic_regression",
-    "linear_regression",
-    "ridge",
-    "knn",
-    "naive_bayes",
-    "svm",
-    "random_forest",
-    "gradient_boosting",
-    "dummy",
-    "external",
-]
+# In place of a learner's name: the request brings predictions that were made elsewhere.
+EXTERNAL = "external"
+
+SearchAlgorithm: TypeAlias = Annotated[Text, Field(json_schema_extra={"enum": [*LEARNERS, EXTERNAL]})]
 Grid: TypeAlias = dict[Text, Annotated[list[ParamValue], Field(min_length=1)]]
 Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
@@ -64,7 +54,9 @@ class BiasVariancePlan(Schema):
 
 
 class Search(TaskSpec):
-    algorithm: Algorithm = "cart"
+    name: Name | None = None
+    """What comparisons, lists and pages call the job and its model."""
+    algorithm: SearchAlgorithm = "cart"
     params: dict[Text, ParamValue] = Field(default_factory=dict)
     """Parameters that every candidate has."""
     grid: Grid | Annotated[list[Grid], Field(min_length=1)] | None = None
@@ -89,6 +81,10 @@ class Search(TaskSpec):
     """Bounds on the estimates, which make the result say `passed`."""
     learning_curve: LearningCurvePlan | bool = False
     bias_variance: BiasVariancePlan | bool = False
+
+    @property
+    def is_external(self) -> bool:
+        return self.algorithm == EXTERNAL
 
 
 class SearchRequest(Search):

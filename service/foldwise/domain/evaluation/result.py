@@ -109,8 +109,10 @@ class SearchResult(Schema):
     nested: NestedResult | None = None
     passed: bool | None = None
     requirements: list[RequirementResult] = Field(default_factory=list)
+    model_id: str | None = None
+    """The winner, fitted on all rows but those of `test`. An `external` job has none."""
     tree_id: str | None = None
-    """The winner, if it is a tree, fitted on all rows but those of `test`."""
+    """The same id, if the winner is a single tree."""
     feature_importances: list[Importance] | None = None
     learning_curve: LearningCurve | None = None
     bias_variance: BiasVariance | None = None

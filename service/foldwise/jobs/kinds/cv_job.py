@@ -1,29 +1,35 @@
-"""Run one cross-validation job, and refit its winner on request."""
+"""Run one cross-validation job, and store its winner."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.executor import Executor
-from foldwise.domain.evaluation.search.grid import list_candidates
+from foldwise.domain.evaluation.search.grid import Candidate, list_candidates
 from foldwise.domain.evaluation.search.run import run_search
 from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_task
-from foldwise.domain.learners.estimators import FittedEstimator
+from foldwise.domain.learners.model import Model
+from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.task import Task
-from foldwise.domain.trees.fit import fit_tree
-from foldwise.domain.trees.params import TreeParams
-from foldwise.jobs import tree_record
+from foldwise.jobs.model_record import fitted_model
 from foldwise.jobs.stored_split import load_split
-from foldwise.storage.jobs import Job, Outcome
+from foldwise.storage.jobs import Job, Outcome, add_winner
+from foldwise.storage.models import FittedModel
 from foldwise.storage.repository import Repository
+from foldwise.storage.resources import new_id
 
 # As it was sent. The job's row holds the echo, in which a default can no longer be told from a choice.
 REQUEST = "request"
 CANDIDATES = "candidates"
 PREDICTIONS = "predictions"
 NESTED_PREDICTIONS = "nested_predictions"
+
+_NO_ROWS = np.empty(0, np.int32)
 
 
 def stored_split(repository: Repository, request: SearchRequest) -> StoredSplit | None:
@@ -46,27 +52,40 @@ def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Out
     blobs = {CANDIDATES: searched.cv_results.to_bytes(), PREDICTIONS: searched.out_of_fold.to_bytes()}
     if searched.nested is not None:
         blobs[NESTED_PREDICTIONS] = searched.nested.to_bytes()
-    if searched.tree is None or searched.winner is None:
+    if searched.model is None or searched.winner is None:
         return Outcome(result, blobs)
-    fold = Fold(study.rows, np.empty(0, np.int32) if study.test_rows is None else study.test_rows)
-    params = cast(TreeParams, searched.winner.settings)
-    winner = tree_record.winner(
-        searched.tree, searched.winner.deciding(task), params, fold, study.metrics, executor.threads
-    )
-    return Outcome(result | {"feature_importances": winner.result["feature_importances"]}, blobs, winner)
+    fold = Fold(study.rows, _NO_ROWS if study.test_rows is None else study.test_rows)
+    winner = _record(searched.model, searched.winner, task, fold, study.metrics, executor.threads)
+    result["model_id"] = winner.id
+    result["tree_id"] = None if searched.model.tree is None else winner.id
+    result["feature_importances"] = winner.result["feature_importances"]
+    return Outcome(result, blobs, [winner])
 
 
-def refit_winner(repository: Repository, job: Job) -> bytes | FittedEstimator:
-    """On all usable rows, those of `test` among them. A tree comes in its stored form."""
+def store_missing_winner(repository: Repository, job: Job) -> str:
+    """Fit and store the model of a search that ended before every winner was stored. Returns its id.
+
+    Such a search has always predicted with its winner fitted on all rows, those of `test` among them.
+    """
     assert job.result is not None
-    task = load_task(repository, job)
-    request, best = _request_of(task), job.result["best"]["params"]
-    grid = {name: [value] for name, value in best.items() if name not in request.params}
-    (winner,) = list_candidates(request.model_copy(update={"grid": grid}), task, repository.settings)
-    task = winner.deciding(task)
-    if isinstance(winner.settings, TreeParams):
-        return fit_tree(task, task.rows, winner.settings, repository.settings.threads).to_bytes()
-    return FittedEstimator.fit(winner.algorithm, winner.settings, task, task.rows)
+    settings = repository.settings
+    echo = SearchRequest.model_validate(job.request)
+    task = build_task(repository.table(echo.dataset_id), echo, settings)
+    grid = {name: [value] for name, value in job.result["best"]["params"].items() if name not in echo.params}
+    (winner,) = list_candidates(echo.model_copy(update={"grid": grid}), task, settings)
+    model = winner.learner.fit(winner.deciding(task), task.rows, winner.resolved, settings.threads)
+    metrics = resolve_metrics(echo.metrics, task.target, echo.beta)
+    record = _record(model, winner, task, Fold(task.rows, _NO_ROWS), metrics, settings.threads)
+    with repository.db.write() as connection:
+        return add_winner(connection, job, record)
+
+
+def _record(
+    model: Model, winner: Candidate, task: Task, fold: Fold, metrics: Sequence[Metric], threads: int
+) -> FittedModel:
+    return fitted_model(
+        new_id("model"), model, winner.learner, winner.resolved, winner.deciding(task), fold, metrics, threads
+    )
 
 
 def _request_of(task: Task) -> SearchRequest:

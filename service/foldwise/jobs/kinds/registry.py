@@ -4,7 +4,7 @@ from typing import Protocol
 
 from foldwise.domain.evaluation.search.executor import Executor
 from foldwise.domain.tasks.task import Task
-from foldwise.jobs.kinds import cv_job, tree_job
+from foldwise.jobs.kinds import cv_job, fit
 from foldwise.storage.jobs import Job, Outcome
 from foldwise.storage.repository import Repository
 from foldwise.storage.resources import JobKind
@@ -17,4 +17,4 @@ class Work(Protocol):
     def run(self, repository: Repository, job: Job, task: Task, executor: Executor) -> Outcome: ...
 
 
-WORK: dict[JobKind, Work] = {"tree": tree_job, "cv_job": cv_job}
+WORK: dict[JobKind, Work] = {"fit": fit, "cv_job": cv_job}

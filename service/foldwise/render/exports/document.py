@@ -83,8 +83,8 @@ def as_json(tree: Tree) -> str:
         "format": "foldwise-tree",
         "version": 1,
         "criterion": tree.criterion,
-        "target": _written(_target_entry(tree.target)),
-        "features": [_written(_feature_entry(feature)) for feature in tree.features],
+        "target": _written(target_entry(tree.target)),
+        "features": [_written(feature_entry(feature)) for feature in tree.features],
         "nodes": [_written(_node_entry(tree, number)) for number in range(tree.n_nodes)],
         "leaves_before_pruning": tree.leaves_before_pruning,
     }
@@ -96,7 +96,7 @@ def _written(entry: Schema) -> orjson.Fragment:
     return orjson.Fragment(entry.model_dump_json(exclude_defaults=True))
 
 
-def _target_entry(target: Target) -> TargetEntry:
+def target_entry(target: Target) -> TargetEntry:
     return TargetEntry(
         name=target.name,
         task=target.task,
@@ -107,7 +107,7 @@ def _target_entry(target: Target) -> TargetEntry:
     )
 
 
-def _feature_entry(feature: Feature) -> FeatureEntry:
+def feature_entry(feature: Feature) -> FeatureEntry:
     fill: Label | None = feature.fill
     if feature.type == "categorical" and feature.fill is not None:
         fill = _category(feature, int(feature.fill))

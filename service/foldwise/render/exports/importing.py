@@ -22,13 +22,11 @@ _LAST_DATE = (datetime.max.replace(microsecond=0) - EPOCH).total_seconds()
 
 
 def read_document(document: TreeDocument, limits: Limits) -> Tree:
-    n_features, n_classes = len(document.features), len(document.target.classes)
-    limits.check("max_columns", n_features, f"The tree has {n_features:,} features")
-    limits.check("max_classes", n_classes, f"The tree has {n_classes:,} classes")
+    features, target = read_columns(document.features, document.target, limits)
     if (document.criterion == "squared_error") != (document.target.task == "regression"):
         raise InvalidInput(f"The criterion {document.criterion} is not one for {document.target.task}.")
     _check_links(document.nodes)
-    reader = _NodeReader(document)
+    reader = _NodeReader(document, features, target)
     nodes = []
     for number, entry in enumerate(document.nodes):
         try:
@@ -38,6 +36,17 @@ def read_document(document: TreeDocument, limits: Limits) -> Tree:
     return Tree.from_nodes(
         reader.features, reader.target, document.criterion, nodes, document.leaves_before_pruning
     )
+
+
+def read_columns(
+    entries: Sequence[FeatureEntry], target: TargetEntry, limits: Limits
+) -> tuple[tuple[Feature, ...], Target]:
+    """The features and the target of any imported model."""
+    limits.check("max_columns", len(entries), f"The model has {len(entries):,} features")
+    limits.check("max_classes", len(target.classes), f"The model has {len(target.classes):,} classes")
+    if len({target.name, *(entry.name for entry in entries)}) <= len(entries):
+        raise InvalidInput("The features and the target must all have different names.")
+    return tuple(map(_feature, entries)), _target(target)
 
 
 def _check_links(nodes: Sequence[NodeEntry]) -> None:
@@ -55,14 +64,12 @@ def _check_links(nodes: Sequence[NodeEntry]) -> None:
 
 
 class _NodeReader:
-    def __init__(self, document: TreeDocument) -> None:
+    def __init__(self, document: TreeDocument, features: Sequence[Feature], target: Target) -> None:
         self.entries = document.nodes
-        self.target = _target(document.target)
-        self.features = [_feature(entry) for entry in document.features]
+        self.target = target
+        self.features = features
         self.positions = {feature.name: position for position, feature in enumerate(self.features)}
         self.quoted_names = [quoted(feature.name) for feature in self.features]
-        if len(self.positions) < len(self.features) or self.target.name in self.positions:
-            raise InvalidInput("The features and the target must all have different names.")
         self.codes = [
             {label: code for code, label in enumerate(entry.categories + (None,) * entry.missing_is_category)}
             for entry in document.features

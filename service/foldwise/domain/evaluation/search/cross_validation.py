@@ -18,8 +18,6 @@ from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.resampling.fold import Folds
-from foldwise.domain.trees.candidates import sharing_groups
-from foldwise.domain.trees.params import TreeParams
 
 # Candidates times rows whose predictions are held at once, at 4 bytes each.
 _HELD_AT_ONCE = 2**25
@@ -27,6 +25,8 @@ _HELD_AT_ONCE = 2**25
 
 @dataclass(frozen=True, eq=False)
 class CvRun:
+    """The scores of all candidates on one set of folds."""
+
     fold_index: FoldIndex
     scores: Scores
     samples: Floats
@@ -43,60 +43,55 @@ class CvRun:
 
 def cross_validate(trials: Trials, folds: Folds) -> CvRun:
     study = trials.study
-    sheet = _ScoreSheet(study, FoldIndex.of(study.plan, folds), len(study.candidates))
-    groups = _groups(study.candidates, max(len(sheet.fold_index.rows), len(study.rows)))
+    table = _ScoreTable(study, FoldIndex.of(study.plan, folds), len(study.candidates))
+    groups = _groups(study.candidates, max(len(table.fold_index.rows), len(study.rows)))
     outcomes = trials.run([[study.candidates[number] for number in group] for group in groups], folds)
     leader, predictions = -1, None
     for group in groups:
-        pooled = sheet.record(group, list(islice(outcomes, len(folds))))
-        leader = int(sheet.ranking()[0])
+        pooled = table.record(group, list(islice(outcomes, len(folds))))
+        leader = int(table.ranking()[0])
         if pooled is not None and leader in group:
             predictions = pooled.of_models([group.index(leader)]).trimmed()
     next(outcomes, None)
     if predictions is None:
-        raise InvalidInput(f"No candidate could be fitted: {sheet.scores.errors[0]}")
-    order = sheet.ranking()
-    if study.request.select == "one_se" and (winner := sheet.smallest_within_one_se(order)) != leader:
+        raise InvalidInput(f"No candidate could be fitted: {table.scores.errors[0]}")
+    order = table.ranking()
+    if study.request.select == "one_se" and (winner := table.smallest_within_one_se(order)) != leader:
         order = np.concatenate([[winner], order[order != winner]])
         again = trials.of_winner(study.candidates[winner], folds)
         predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in again], axis=1)
-    return CvRun(sheet.fold_index, sheet.scores, sheet.samples, order, predictions)
+    return CvRun(table.fold_index, table.scores, table.samples, order, predictions)
 
 
 def score_external(study: Study, predictions: Predictions) -> CvRun:
-    sheet = _ScoreSheet(study, FoldIndex.of(study.plan, study.folds), 1)
+    table = _ScoreTable(study, FoldIndex.of(study.plan, study.folds), 1)
     unknown = {"train": np.full((1, len(study.metrics)), np.nan), "n_leaves": np.full(1, np.nan)}
     outcomes = [
-        {"test": sheet.score(predictions, part), "converged": np.array(True), **unknown}
+        {"test": table.score(predictions, part), "converged": np.array(True), **unknown}
         | predictions.at(part).trimmed().to_arrays()
-        for part in sheet.fold_index.parts()
+        for part in table.fold_index.parts()
     ]
-    sheet.record([0], outcomes)
-    return CvRun(sheet.fold_index, sheet.scores, sheet.samples, sheet.ranking(), predictions)
+    table.record([0], outcomes)
+    return CvRun(table.fold_index, table.scores, table.samples, table.ranking(), predictions)
 
 
 def _groups(candidates: Sequence[Candidate], n_rows: int) -> list[list[int]]:
     """The candidates that are fitted together."""
-    by_fit = defaultdict(list)
+    by_algorithm = defaultdict[str, dict[int, list[int]]](dict)
     for number, candidate in enumerate(candidates):
-        by_fit[candidate.fit].append(number)
-    trees, others = [], defaultdict[str, list[int]](list)
-    for numbers in by_fit.values():
-        algorithm, settings = candidates[numbers[0]].algorithm, candidates[numbers[0]].settings
-        if isinstance(settings, TreeParams):
-            trees.append((settings, numbers))
-        else:
-            any_size = {name: None if name == "n_estimators" else value for name, value in settings.items()}
-            others[repr((algorithm, any_size))] += numbers
-    groups = list(others.values())
-    for sharing in sharing_groups([settings for settings, _ in trees]):
-        groups.append([number for tree in sharing for number in trees[tree][1]])
+        by_algorithm[candidate.algorithm].setdefault(candidate.fit, []).append(number)
+    groups = []
+    for by_fit in by_algorithm.values():
+        fits = list(by_fit.values())
+        distinct = [candidates[numbers[0]] for numbers in fits]
+        for sharing in distinct[0].learner.sharing_groups([candidate.resolved for candidate in distinct]):
+            groups.append([number for position in sharing for number in fits[position]])
     size = max(1, _HELD_AT_ONCE // n_rows)
     return [group[start : start + size] for group in groups for start in range(0, len(group), size)]
 
 
-class _ScoreSheet:
-    """Filled in a group at a time, so that only one group's predictions are ever in memory."""
+class _ScoreTable:
+    """The scores are filled in a group at a time, so that only one group's predictions are in memory."""
 
     def __init__(self, study: Study, fold_index: FoldIndex, n_candidates: int) -> None:
         self.study, self.fold_index = study, fold_index
@@ -105,15 +100,15 @@ class _ScoreSheet:
         # Until it is scored a candidate counts as failed, and so cannot lead.
         self.scores.errors[:] = "It was not tried."
         self.samples, self.blocks = self.scores.folds, []
-        self.answerable = self._answerable_folds()
+        self.scorable = self._scorable_folds()
         if n_candidates > 1 and not fold_index.folds_are_samples:
             self.blocks = fold_index.blocks(study.table, study.request.seed)
             self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
 
-    def _answerable_folds(self) -> Flags:
-        """Where an undefined score is a candidate's fault.
+    def _scorable_folds(self) -> Flags:
+        """The folds on which a perfect model has a score. Only there does an undefined one count as a fault.
 
-        Without a positive row, F1 is undefined for the right answers and 0 for a false alarm.
+        In a fold with no positive row, F1 is undefined for a perfect model and 0 for one with a false alarm.
         """
         fold_index, n_classes = self.fold_index, len(self.study.task.target.classes)
         if fold_index.one_row_folds or self.study.metrics[0].needs != "labels" or len(self.scores.mean) == 1:
@@ -156,14 +151,14 @@ class _ScoreSheet:
         return predictions
 
     def ranking(self) -> NDArray[np.intp]:
-        return self.scores.ranking(self.study.metrics[0], self.answerable)
+        return self.scores.ranking(self.study.metrics[0], self.scorable)
 
     def smallest_within_one_se(self, order: NDArray[np.intp]) -> int:
         best, scores = order[0], self.scores
         samples = self.samples[best, 0][np.isfinite(self.samples[best, 0])]
         standard_error = samples.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else 0
         merits = merit(self.study.metrics[0], scores.mean[order, 0])
-        n_undefined = scores.count_undefined(self.answerable)[order]
+        n_undefined = scores.count_undefined(self.scorable)[order]
         close = (
             (merits >= merits[0] - standard_error)
             & (n_undefined == n_undefined[0])

@@ -5,16 +5,17 @@ import numpy as np
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.evaluation.diagnostics.bias_variance import one_part_aside
 from foldwise.domain.evaluation.search.study import Study
-from foldwise.domain.learners.sklearn import foreseen_fault
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.resampling.nesting import inner_folds
 
-_MOST_REHEARSALS = 100
+_MAX_CHECKED_CANDIDATES = 100
 
 
 def check_feasibility(study: Study) -> None:
     if study.external is not None:
         return
+    for candidate in study.candidates:
+        candidate.learner.check_costs(candidate.params, study.task)
     _check_folds(study, study.folds)
     if study.outer_folds is not None:
         smallest = study.outer_folds[int(study.outer_folds.sizes()[:, 0].argmin())].train
@@ -35,11 +36,12 @@ def _check_folds(study: Study, folds: Folds) -> None:
         weighted = folds.class_counts((task.weight > 0).astype(np.int32), 2)[:, 0, 1]
         if not weighted.all():
             raise InvalidInput(f"Every training row of fold {weighted.argmin()} has weight 0.")
-    if len(study.candidates) > _MOST_REHEARSALS:
-        return
+    if len(study.candidates) > _MAX_CHECKED_CANDIDATES:
+        return None
+    smallest = folds[int(folds.sizes()[:, 0].argmin())].train
     for candidate in study.candidates:
-        given = candidate.settings
-        fault = isinstance(given, dict) and foreseen_fault(candidate.algorithm, given, task, folds)
-        if not fault:
-            return
-    raise InvalidInput(f"No candidate can be fitted: {fault}")
+        try:
+            return candidate.learner.check_fit(task, smallest, candidate.resolved)
+        except InvalidInput as error:
+            cause = error
+    raise InvalidInput(f"No candidate can be fitted: {cause}")

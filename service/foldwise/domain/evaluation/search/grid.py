@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, get_args
+from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.random import sample_without_replacement
 
-from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.evaluation.request import Algorithm, Grid, SearchRequest
-from foldwise.domain.learners.sklearn import check_learner, check_params, takes_sparse
+from foldwise.domain.evaluation.request import Grid, SearchRequest
+from foldwise.domain.learners.base import Learner
+from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.tasks.task import Task
-from foldwise.domain.trees.fit import check_validation_rows
-from foldwise.domain.trees.params import ALGORITHMS, TreeParams, resolve_params
-
-_SEARCHABLE = [name for name in get_args(Algorithm) if name != "external"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +21,18 @@ class Candidate:
     params: dict[str, Any]
     """As the user wrote them: the fixed ones and this candidate's values from the grid."""
     algorithm: str
-    settings: TreeParams | dict[str, Any]
-    """What the learner is given."""
+    resolved: Any
+    """The parameters as the learner has checked and completed them."""
     threshold: float | None
     fit: int
     """Candidates that differ in their threshold alone have the same number, and are fitted once."""
 
+    @property
+    def learner(self) -> Learner[Any]:
+        return find_learner(self.algorithm)
+
     def deciding(self, task: Task) -> Task:
+        """The task with this candidate's decision threshold."""
         return replace(task, target=replace(task.target, threshold=self.threshold))
 
 
@@ -64,31 +66,22 @@ def list_candidates(request: SearchRequest, task: Task, limits: Limits) -> list[
         drawn = sample_without_replacement(size, request.sample, random_state=request.seed)
         points = [points[int(number)] for number in sorted(drawn)]
     fits: dict[str, int] = {}
-    checked: set[tuple[str, bool]] = set()
+    checked: set[str] = set()
     candidates = []
     for point in points:
         params = request.params | point
         given = dict(params)
         algorithm = given.pop("algorithm") if "algorithm" in point else request.algorithm
         threshold = _threshold(given.pop("threshold"), task) if "threshold" in point else request.threshold
-        if algorithm not in _SEARCHABLE:
-            raise unknown("algorithm", str(algorithm), _SEARCHABLE)
-        is_sparse = takes_sparse(algorithm, given, task)
-        if algorithm not in ALGORITHMS and (algorithm, is_sparse) not in checked:
-            check_learner(algorithm, task, limits, is_sparse=is_sparse)
-            checked.add((algorithm, is_sparse))
+        learner = find_learner(algorithm)
+        if learner.name not in checked:
+            learner.check_task(task)
+            checked.add(learner.name)
         fit = fits.setdefault(repr((algorithm, given)), len(fits))
-        candidates.append(Candidate(params, algorithm, _settings(algorithm, given, task), threshold, fit))
+        candidates.append(
+            Candidate(params, learner.name, learner.resolve(given, task, limits), threshold, fit)
+        )
     return candidates
-
-
-def _settings(algorithm: str, given: dict[str, Any], task: Task) -> TreeParams | dict[str, Any]:
-    if algorithm not in ALGORITHMS:
-        check_params(algorithm, given, task)
-        return given
-    params = resolve_params(algorithm, given, task.target)
-    check_validation_rows(task, params)
-    return params
 
 
 def _threshold(value: object, task: Task) -> float:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.diagnostics.baseline import baseline_scores, diagnose
@@ -35,33 +34,28 @@ from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.nested import Nested, nested_search
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import find_metric
-from foldwise.domain.resampling.fold import Fold
-from foldwise.domain.trees.data.presort import rank_columns
-from foldwise.domain.trees.fit import fit_tree
-from foldwise.domain.trees.params import TreeParams
-from foldwise.domain.trees.prediction.predict import predict
-from foldwise.domain.trees.tree import Tree
 
 
 class SearchOutcome(NamedTuple):
     result: SearchResult
-    """Without `tree_id` and `feature_importances`, which come with storing the tree."""
+    """Without `model_id`, `tree_id` and `feature_importances`, which come with storing the model."""
     cv_results: CvResults
     out_of_fold: OutOfFold
     nested: OutOfFold | None
     """The predictions for the outer folds."""
     winner: Candidate | None
-    tree: Tree | None
+    model: Model | None
+    """The winner, fitted on all rows but those of `test`."""
 
 
 def run_search(study: Study, executor: Executor) -> SearchOutcome:
     trials, request, target = Trials(study, executor), study.request, study.task.target
     executor.report(0, study.n_fits)
-    if any(isinstance(candidate.settings, TreeParams) for candidate in study.candidates):
-        # Left to the first fold, it would use one thread while the other folds wait.
-        rank_columns(study.task.features, executor.threads)
+    for learner in {candidate.learner for candidate in study.candidates}:
+        learner.prepare(study.task, executor.threads)
     cv_run = (
         cross_validate(trials, study.folds)
         if study.external is None
@@ -70,11 +64,10 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
     winner = study.candidates[cv_run.winner] if study.candidates else None
     task = winner.deciding(study.task) if winner else study.task
     out_of_fold = OutOfFold.of(task, cv_run.fold_index, cv_run.predictions)
-    tree = tested = nested = curve = decomposition = None
+    model = tested = nested = curve = decomposition = None
     if winner is not None:
-        if isinstance(winner.settings, TreeParams):
-            tree = fit_tree(task, study.rows, winner.settings, executor.threads)
-        tested = _on_test_rows(trials, winner, tree)
+        model = winner.learner.fit(task, study.rows, winner.resolved, executor.threads)
+        tested = _on_test_rows(trials, winner, model)
         if request.nested is not None and study.outer_folds is not None:
             nested = nested_search(trials, request.nested, study.outer_folds)
         if isinstance(request.learning_curve, LearningCurvePlan):
@@ -121,19 +114,15 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
     )
     executor.report(study.n_fits, study.n_fits)
     return SearchOutcome(
-        result, cv_results, out_of_fold, nested.out_of_fold if nested else None, winner, tree
+        result, cv_results, out_of_fold, nested.out_of_fold if nested else None, winner, model
     )
 
 
-def _on_test_rows(trials: Trials, winner: Candidate, tree: Tree | None) -> OutOfFold | None:
+def _on_test_rows(trials: Trials, winner: Candidate, model: Model) -> OutOfFold | None:
     study, rows = trials.study, trials.study.test_rows
     if rows is None or study.request.test is None:
         return None
-    if tree is None:
-        (outcome,) = trials.of_winner(winner, [Fold(study.rows, rows)])
-        predictions = Predictions.from_arrays(outcome)
-    else:
-        predictions = predict(tree, Table(study.task.features, study.table.n_rows), rows)
+    predictions = model.predict(Table(study.task.features, study.table.n_rows), rows, trials.executor.threads)
     fold_index = FoldIndex(study.request.test, rows, np.array([len(study.rows)]), np.array([len(rows)]))
     return OutOfFold.of(winner.deciding(study.task), fold_index, predictions)
 

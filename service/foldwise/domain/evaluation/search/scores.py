@@ -53,9 +53,9 @@ class Scores:
         counts: NDArray[np.intp] = (np.isnan(self.folds[:, 0]) & among).sum(axis=1)
         return counts
 
-    def ranking(self, metric: Metric, answerable: Flags) -> NDArray[np.intp]:
+    def ranking(self, metric: Metric, scorable: Flags) -> NDArray[np.intp]:
         """Best first, by the first metric. Of equals, the earlier candidate."""
-        n_undefined = self.count_undefined(answerable)
+        n_undefined = self.count_undefined(scorable)
         return np.lexsort((-merit(metric, self.mean[:, 0]), n_undefined, self.errors != ""))
 
     def in_order(self, order: NDArray[np.intp]) -> Self:

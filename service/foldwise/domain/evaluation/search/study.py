@@ -24,7 +24,6 @@ from foldwise.domain.resampling.plans import KFold, Plan, plan_columns
 from foldwise.domain.resampling.split_data import SplitData
 from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.task import Task
-from foldwise.domain.trees.params import TreeParams
 
 # A learning curve is read by eye, so repeats past this many folds would add time and nothing to see.
 _CURVE_FOLDS = 10
@@ -68,7 +67,7 @@ class Study:
 def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Task:
     _check_combination(request)
     reserved = plan_columns(stored.plan if stored else request.split, request.test, request.nested)
-    task = build_task(table, request, limits, reserved, needs_features=request.algorithm != "external")
+    task = build_task(table, request, limits, reserved, needs_features=not request.is_external)
     if request.predictions is not None and request.positive_label is None:
         check_whose_score(request.predictions, task.target)
     return task
@@ -77,7 +76,6 @@ def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, 
 def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Limits) -> Study:
     """`problem` comes from `pose_problem`, and so holds the whole request."""
     request = cast(SearchRequest, task.spec)
-    is_external = request.algorithm == "external"
     plan = stored.plan if stored else request.split or KFold()
     data = SplitData(table, task.rows, table.column(request.target), task.target.task)
     seed = request.seed
@@ -108,9 +106,9 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     )
     check_listing(len(folds), len(rows), limits)
 
-    external = external_predictions(request, task, folds) if is_external else None
-    candidates = [] if is_external else list_candidates(request, task, limits)
-    if request.select == "one_se" and not all(isinstance(c.settings, TreeParams) for c in candidates):
+    external = external_predictions(request, task, folds) if request.is_external else None
+    candidates = [] if request.is_external else list_candidates(request, task, limits)
+    if request.select == "one_se" and not all(c.learner.counts_leaves for c in candidates):
         raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
     metrics = _metrics(request, task, external)
     if metrics[0].ranks and len(folds) > 1 and folds.sizes()[:, 1].max() == 1:
@@ -156,7 +154,7 @@ def _check_combination(request: SearchRequest) -> None:
         for field in ("split", "test"):
             if getattr(request, field) is not None:
                 raise InvalidInput(f"{field} cannot go with split_id, whose folds are already fixed.")
-    if request.algorithm != "external":
+    if not request.is_external:
         if request.predictions is not None:
             raise InvalidInput('predictions is for the algorithm "external".')
         return

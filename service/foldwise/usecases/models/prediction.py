@@ -16,8 +16,7 @@ from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
 from foldwise.render.csv import Cells, write_csv
 from foldwise.render.labels import labels_of
-from foldwise.storage.resources import JobKind
-from foldwise.usecases import jobs, resources
+from foldwise.usecases import resources
 from foldwise.usecases.service import Service
 
 
@@ -53,7 +52,7 @@ class Predicted(Schema):
 
 
 @dataclass(frozen=True)
-class Ask:
+class PredictionCall:
     source: PredictRequest | bytes
     """A request, or a file."""
     options: ReadOptions
@@ -61,25 +60,24 @@ class Ask:
     explain: bool
     wants_csv: bool
     is_small: bool = False
-    """It is answered sooner than a thread could be woken."""
+    """It has so few rows that a quick model answers sooner than a thread could be woken."""
 
 
-def missing_words_of(service: Service, kind: JobKind, id: str) -> list[str] | None:
+def missing_words_of(service: Service, dataset_id: str | None) -> list[str] | None:
     """A model reads a file as its own training file was read, or -999 would be taken for a number."""
-    dataset_id = jobs.get(service, kind, id).dataset_id
     return None if dataset_id is None else resources.get(service, "dataset", dataset_id).record["missing"]
 
 
-def read_inputs(service: Service, reader: InputReader, ask: Ask) -> Inputs:
-    if isinstance(ask.source, bytes):
-        return reader.from_file(ask.source, ask.options, service.settings, ask.keep)
-    if ask.source.dataset_id is not None:
-        return reader.from_table(service.table(ask.source.dataset_id), ask.keep)
-    return reader.from_rows(ask.source.rows or (), ask.keep)
+def read_inputs(service: Service, reader: InputReader, call: PredictionCall) -> Inputs:
+    if isinstance(call.source, bytes):
+        return reader.from_file(call.source, call.options, service.settings, call.keep)
+    if call.source.dataset_id is not None:
+        return reader.from_table(service.table(call.source.dataset_id), call.keep)
+    return reader.from_rows(call.source.rows or (), call.keep)
 
 
 @dataclass(frozen=True)
-class Answer:
+class PredictionResult:
     target: Target
     predictions: Predictions
     """Of one model."""

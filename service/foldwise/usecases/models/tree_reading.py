@@ -3,11 +3,12 @@
 from foldwise.domain.core.errors import Conflict, NotFound, quoted
 from foldwise.domain.core.schema import Label, Schema
 from foldwise.domain.core.table import plain_number
+from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.pruning.cost_complexity import pruning_path
 from foldwise.domain.trees.splitting.scores import competing_splits
 from foldwise.domain.trees.tree import Rule, Tree
-from foldwise.jobs.kinds.tree_job import load_task
-from foldwise.jobs.tree_record import ROWS_BLOB, QueuedTree, read_rows
+from foldwise.jobs.kinds.fit import task_of
+from foldwise.jobs.model_record import FitSetup, read_rows
 from foldwise.render.conditions import (
     Condition,
     branches_of,
@@ -15,10 +16,11 @@ from foldwise.render.conditions import (
     rule_conditions,
     shown_threshold,
 )
+from foldwise.storage.models import ROWS
 from foldwise.usecases import jobs
+from foldwise.usecases.models.records import load_tree
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.service import Service
-from foldwise.usecases.trees import load_tree
 
 
 class SplitWords(Schema):
@@ -109,14 +111,16 @@ def _node(tree: Tree, number: int, condition: Condition | None) -> TreeNode:
 
 
 def list_competing_splits(service: Service, id: str, number: int, window: Window) -> Page[CompetingSplit]:
-    job, tree = jobs.succeeded(service, "tree", id), load_tree(service, id)
+    row, tree = jobs.succeeded(service, jobs.TREES, id), load_tree(service, id)
     if not 0 <= number < tree.n_nodes:
         raise NotFound(f"The tree {quoted(id)} has no node {number}; they run from 0 to {tree.n_nodes - 1}.")
-    params = QueuedTree.model_validate(job.request).params
-    if params is None:
+    setup = FitSetup.model_validate(row.request)
+    if setup.params is None:
         raise Conflict(f"The tree {quoted(id)} was imported, so it has no training rows to split again.")
-    train = read_rows(jobs.blob(service, "tree", id, ROWS_BLOB)).train
-    competitors = competing_splits(load_task(service, job), train, params, tree, number)
+    train = read_rows(jobs.blob(service, jobs.TREES, id, ROWS)).train
+    competitors = competing_splits(
+        task_of(service, setup), train, TreeParams.model_validate(setup.params), tree, number
+    )
     span, next_cursor = window.of(len(competitors))
     items = [
         CompetingSplit(

@@ -1,0 +1,148 @@
+"""scikit-learn's random forest and gradient boosting."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+
+from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.schema import TaskType
+from foldwise.domain.learners.sklearn.ensemble_model import EnsembleModel, node_arrays
+from foldwise.domain.learners.sklearn.learner import (
+    Estimator,
+    EstimatorParams,
+    SklearnLearner,
+    TrainingData,
+    with_mean_of_one,
+)
+from foldwise.domain.learners.sklearn.model import MatrixModel
+from foldwise.domain.learners.sklearn.scaling import Scaling, ScalingRule
+from foldwise.domain.tasks.task import Task
+
+# These parameters are in the target's unit, so the target cannot be scaled once one of them is set.
+_IN_TARGET_UNITS = ("ccp_alpha", "min_impurity_decrease", "tol")
+
+
+class _EnsembleLearner(SklearnLearner):
+    """Later trees change no earlier one, so the largest `n_estimators` of a grid serves the smaller ones."""
+
+    model_type = EnsembleModel
+
+    def sharing_groups(self, candidates: Sequence[EstimatorParams]) -> list[list[int]]:
+        groups = defaultdict(list)
+        for position, params in enumerate(candidates):
+            groups[repr({name: None if name == "n_estimators" else v for name, v in params.items()})].append(
+                position
+            )
+        return list(groups.values())
+
+    def fit_candidates(
+        self, task: Task, train: Rows, candidates: Sequence[EstimatorParams]
+    ) -> list[MatrixModel]:
+        sizes = [self.new_estimator(params, task).n_estimators for params in candidates]
+        largest = self.fit(task, train, candidates[int(np.argmax(sizes))])
+        if not isinstance(largest, EnsembleModel):
+            return [largest] * len(sizes)
+        return [largest.first_stages(size) for size in sizes]
+
+
+class RandomForestLearner(_EnsembleLearner):
+    name = "random_forest"
+    takes_missing = True
+    estimators: ClassVar[Mapping[TaskType, type]] = {
+        "classification": RandomForestClassifier,
+        "regression": RandomForestRegressor,
+    }
+
+    def new_estimator(self, params: Mapping[str, Any], task: Task) -> Estimator:
+        estimator = super().new_estimator(params, task)
+        if estimator.monotonic_cst is not None:
+            estimator.monotonic_cst = _constraints_by_feature(estimator.monotonic_cst, task)
+        return estimator
+
+    def fit_encoded(self, estimator: Estimator, data: TrainingData) -> EnsembleModel:
+        if estimator.monotonic_cst is not None:
+            estimator.monotonic_cst = np.take(estimator.monotonic_cst, data.encoder.feature_of_column)
+        # `max_samples` is a share of the total weight, which must therefore be the number of rows.
+        weights = {name: with_mean_of_one(weight) for name, weight in data.weights.items()}
+        y, scaling = _scaled_target(estimator, data)
+        estimator.fit(data.x, y, **weights)
+        nodes = node_arrays([[tree] for tree in estimator.estimators_])
+        nodes["values"] *= scaling.spreads
+        return EnsembleModel(
+            **data.model_fields(),
+            **nodes,
+            offsets=np.zeros(nodes["values"].shape[1]) + scaling.centres,
+            combination="mean",
+            column_importances=estimator.feature_importances_,
+        )
+
+
+class GradientBoostingLearner(_EnsembleLearner):
+    name = "gradient_boosting"
+    estimators: ClassVar[Mapping[TaskType, type]] = {
+        "classification": GradientBoostingClassifier,
+        "regression": GradientBoostingRegressor,
+    }
+
+    def fit_encoded(self, estimator: Estimator, data: TrainingData) -> EnsembleModel:
+        y, scaling = _scaled_target(estimator, data)
+        estimator.fit(data.x, y, **data.weights)
+        # The exponential loss learns half of the log-odds.
+        unit = scaling.spreads * (2 if estimator.loss == "exponential" else 1)
+        nodes = node_arrays(estimator.estimators_)
+        nodes["values"] *= estimator.learning_rate * unit
+        model = EnsembleModel(
+            **data.model_fields(),
+            **nodes,
+            offsets=np.zeros(nodes["roots"].shape[1]),
+            combination="sum",
+            column_importances=np.nan_to_num(estimator.feature_importances_),
+        )
+        # The initial prediction has no public attribute. It is what the first stage's trees add to.
+        row = data.x[:1]
+        staged = estimator.staged_decision_function if data.task.target.classes else estimator.staged_predict
+        after_first = next(staged(row)).ravel() * unit + scaling.centres
+        return replace(model, offsets=after_first - model.first_stages(1).sums(row)[0])
+
+
+def _scaled_target(estimator: Estimator, data: TrainingData) -> tuple[Any, Scaling]:
+    """scikit-learn's trees cannot split a target of extreme unit or origin."""
+    defaults = type(estimator)().get_params()
+    has_unit = any(getattr(estimator, name, None) != defaults.get(name) for name in _IN_TARGET_UNITS)
+    if data.task.target.classes or has_unit:
+        return data.y, Scaling.identity(1)
+    y: Floats = data.y.astype(np.float64)[:, None]
+    # The Poisson deviance needs a target that is not negative.
+    is_count = getattr(estimator, "criterion", None) == "poisson"
+    scaling = Scaling.learn(y, ScalingRule("extreme", centre=not is_count))
+    scaling.apply(y)
+    return y[:, 0], scaling
+
+
+def _constraints_by_feature(given: object, task: Task) -> list[int]:
+    """`monotonic_cst` lists an entry for each of the user's features, or is an object by their names."""
+    names = [column.name for column in task.features]
+    if isinstance(given, dict):
+        if stray := given.keys() - set(names):
+            raise unknown("feature", min(stray), names)
+        given = [given.get(name, 0) for name in names]
+    if not isinstance(given, list) or len(given) != len(names) or not set(given) <= {-1, 0, 1}:
+        raise InvalidInput(
+            f"monotonic_cst needs -1, 0 or 1 for each of the {len(names):,} features, or {{feature: 1}}."
+        )
+    for column, direction in zip(task.features, given, strict=True):
+        if direction and column.type == "categorical":
+            raise InvalidInput(f"monotonic_cst needs an order, and {quoted(column.name)} is categorical.")
+    # scikit-learn constrains the probability of the later class, and users mean that of the positive one.
+    sign = -1 if task.target.positive == 0 else 1
+    return [sign * int(direction) for direction in given]

@@ -1,0 +1,87 @@
+"""Any model but a single tree as a JSON document. A change to what a model stores needs a new `version`."""
+
+import base64
+import json
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import Field
+
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Count, Schema, Text
+from foldwise.domain.learners.model import Model, ModelState
+from foldwise.domain.learners.registry import LearnerName, find_model_type
+from foldwise.domain.tasks.spec import ParamValue
+from foldwise.render.exports.document import FeatureEntry, TargetEntry, feature_entry, target_entry
+from foldwise.render.exports.importing import read_columns
+
+
+class ArrayEntry(Schema):
+    dtype: Literal["bool", "uint8", "int32", "int64", "float32", "float64"]
+    shape: Annotated[list[Count], Field(max_length=3)]
+    data: str
+    """The values in row-major order and little-endian bytes, as Base64."""
+
+
+class ModelDocument(Schema):
+    format: Literal["foldwise-model"]
+    version: Literal[1]
+    kind: Text
+    """The class of model, which says what `options` and `arrays` hold."""
+    algorithm: LearnerName
+    params: dict[Text, ParamValue]
+    target: TargetEntry
+    features: Annotated[list[FeatureEntry], Field(min_length=1)]
+    options: dict[Text, Any]
+    arrays: dict[Text, ArrayEntry]
+
+
+def model_as_json(model: Model, algorithm: str, params: dict[str, Any]) -> str:
+    state = model.to_state()
+    document = {
+        "format": "foldwise-model",
+        "version": 1,
+        "kind": model.kind,
+        "algorithm": algorithm,
+        "params": params,
+        "target": target_entry(state.target).model_dump(exclude_defaults=True),
+        "features": [feature_entry(feature).model_dump(exclude_defaults=True) for feature in state.features],
+        "options": state.options,
+        "arrays": {name: _array_entry(array) for name, array in state.arrays.items()},
+    }
+    return orjson.dumps(document).decode()
+
+
+def read_model_document(document: ModelDocument, limits: Limits) -> Model:
+    features, target = read_columns(document.features, document.target, limits)
+    model_type = find_model_type(document.kind)
+    try:
+        arrays = {name: _read_array(entry) for name, entry in document.arrays.items()}
+        model = model_type.from_state(ModelState(features, target, document.options, arrays))
+        model.validate()
+        n_outputs = model.predict_dummy_row().values.shape[1]
+        if n_outputs != max(len(target.classes), 1):
+            raise ValueError("it does not give one value for a number, or one for each class")
+        # These are stored as JSON, which has no numbers that are not finite.
+        importances = model.importances()
+        json.dumps([model.summary(), None if importances is None else importances.tolist()], allow_nan=False)
+    except KeyError as error:
+        raise InvalidInput(f"The model is not valid: it lacks {error}.") from None
+    except Exception as error:  # Arrays that do not fit each other fail in many ways.
+        raise InvalidInput(f"The model is not valid: {str(error).rstrip('.')[:300]}.") from None
+    return model
+
+
+def _array_entry(array: NDArray[Any]) -> dict[str, Any]:
+    data = array.astype(array.dtype.newbyteorder("<")).tobytes()
+    return {"dtype": array.dtype.name, "shape": array.shape, "data": base64.b64encode(data).decode()}
+
+
+def _read_array(entry: ArrayEntry) -> NDArray[Any]:
+    stored = np.frombuffer(
+        base64.b64decode(entry.data, validate=True), np.dtype(entry.dtype).newbyteorder("<")
+    )
+    return stored.astype(entry.dtype).reshape(entry.shape)

@@ -1,0 +1,1 @@
+"""Fit, read, call and export models, trees among them."""

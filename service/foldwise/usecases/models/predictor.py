@@ -1,0 +1,71 @@
+"""A stored model, held in memory and ready to answer requests for predictions."""
+
+from anyio.to_thread import run_sync
+
+from foldwise.domain.core.errors import Conflict, InvalidInput
+from foldwise.domain.evaluation.request import EXTERNAL
+from foldwise.domain.learners.codec import decode_model
+from foldwise.domain.learners.model import Model
+from foldwise.ingest.inputs import InputReader
+from foldwise.jobs.kinds.cv_job import store_missing_winner
+from foldwise.render.explanations import explain
+from foldwise.storage.models import MODEL
+from foldwise.usecases import jobs
+from foldwise.usecases.models.prediction import PredictionCall, PredictionResult, read_inputs
+from foldwise.usecases.models.records import ModelKind
+from foldwise.usecases.service import Service
+
+_MODEL_ID = "model_id"
+
+
+def reader_for(model: Model) -> InputReader:
+    """Columns that the model never reads are ignored like any other extra column."""
+    used = [model.features[position] for position in model.used_features]
+    return InputReader(used, {feature.name for feature in used})
+
+
+class Predictor:
+    def __init__(self, model: Model, dataset_id: str | None) -> None:
+        self.model = model
+        self.dataset_id = dataset_id
+        self.reader = reader_for(model)
+        # A kernel loads on its first call. That must happen here, in a thread, and not in the event loop.
+        model.predict_dummy_row()
+
+    def answer(self, service: Service, call: PredictionCall) -> PredictionResult:
+        model = self.model
+        inputs = read_inputs(service, self.reader, call)
+        paths = None
+        if call.explain:
+            if model.tree is None:
+                raise InvalidInput("explain follows a path through a single tree, and this model is not one.")
+            paths = explain(model.tree, inputs.table)
+        predictions = model.predict(inputs.table, threads=service.settings.threads)
+        return PredictionResult(model.target, predictions, inputs, paths)
+
+
+async def load_predictor(service: Service, kind: ModelKind, id: str) -> Predictor:
+    def load() -> Predictor:
+        row = jobs.succeeded(service, kind, id)
+        blob = service.blob(id, MODEL, "model")
+        predictor = Predictor(decode_model(row.kind, blob), row.dataset_id)
+        service.cache.put(id, MODEL, predictor, 10_000 + 4 * len(blob))
+        return predictor
+
+    cached: Predictor | None = service.cache.get(id, MODEL)
+    # Another replica may have deleted it.
+    if cached is not None and await jobs.quick_read(service, lambda: service.exists(kind.name, id)):
+        return cached
+    return await run_sync(load)
+
+
+async def load_winner(service: Service, job_id: str) -> Predictor:
+    model_id: str | None = service.cache.get(job_id, _MODEL_ID)
+    if model_id is None or not await jobs.quick_read(service, lambda: service.exists("cv_job", job_id)):
+        job = await run_sync(jobs.succeeded, service, jobs.SEARCHES, job_id)
+        if job.request["algorithm"] == EXTERNAL:
+            raise Conflict("This job scored predictions made elsewhere, so it has no model to predict with.")
+        assert job.result is not None
+        model_id = job.result.get("model_id") or await service.runner.call(store_missing_winner, job)
+        service.cache.put(job_id, _MODEL_ID, model_id, 200)
+    return await load_predictor(service, jobs.MODELS, model_id)

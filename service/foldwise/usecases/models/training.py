@@ -1,0 +1,69 @@
+"""Check a request for one model, and queue its fit."""
+
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.schema import Count, Name, Text
+from foldwise.domain.learners.registry import LearnerName, find_learner
+from foldwise.domain.metrics.registry import resolve_metrics
+from foldwise.domain.resampling.plans import plan_columns
+from foldwise.domain.tasks.build import build_task
+from foldwise.domain.tasks.spec import ParamValue, TaskSpec
+from foldwise.domain.trees.params import Algorithm
+from foldwise.jobs.kinds.fit import pick_fold
+from foldwise.jobs.model_record import setup_of
+from foldwise.jobs.stored_split import load_split
+from foldwise.storage import models
+from foldwise.usecases import jobs
+from foldwise.usecases.service import Service
+
+
+class ModelRequest(TaskSpec):
+    name: Name | None = None
+    """What lists and pages call it."""
+    algorithm: LearnerName = "cart"
+    params: dict[Text, ParamValue] = Field(default_factory=dict, examples=[{"max_depth": 3}])
+    """The algorithm's hyperparameters: for a tree, any of the fields of `TreeParams`."""
+    split_id: Text | None = None
+    """Train on the training part of one fold of this split, and score its test part."""
+    fold: Count | None = None
+    """Which fold of the split. It may be left out if there is only one."""
+    metrics: Annotated[list[Text], Field(min_length=1)] | None = None
+    """Default: those of /cv-jobs."""
+
+
+class TreeRequest(ModelRequest):
+    algorithm: Algorithm = "cart"
+
+
+def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
+    """Returns the id of the model."""
+    table = service.table(request.dataset_id)
+    plan, folds, number = None, None, request.fold
+    if request.split_id is not None:
+        plan, folds = load_split(service, request.split_id, request.dataset_id)
+    elif number is not None:
+        raise InvalidInput("fold needs a split_id to be a fold of.")
+    task = build_task(table, request, service.settings, plan_columns(plan))
+    learner = find_learner(request.algorithm)
+    learner.check_task(task)
+    params = learner.resolve(request.params, task, service.settings)
+    learner.check_costs(request.params, task)
+    train = task.rows
+    if folds is not None:
+        train = pick_fold(folds, number, task).train
+        number = number or 0
+    if task.weight is not None and not task.weight[train].any():
+        raise InvalidInput("Every row of the training part has a weight of 0.")
+    learner.check_fit(task, train, params)
+    metrics = resolve_metrics(request.metrics, task.target)
+    setup = setup_of(task, learner, params, metrics, split_id=request.split_id, fold=number)
+    sources = {"dataset_id": request.dataset_id, "split_id": request.split_id}
+
+    def insert(connection: Connection, id: str) -> None:
+        models.add_unfitted(connection, id, learner.model_type.kind, setup, sources)
+
+    return jobs.enqueue(service, "model", insert, key, setup)
