@@ -142,7 +142,7 @@ def _show(result: Json, report: object) -> None:
     if result["n_candidates"] > 1:
         typer.echo(f"Winner: {settings(result['best']['params'])}")
     if diagnosis := result["diagnosis"]:
-        typer.echo(f"Fit: {diagnosis['verdict']}; {diagnosis['message']}")
+        typer.echo(f"{summary.verdict_title(diagnosis)}: {diagnosis['message']}")
     for requirement in result["requirements"]:
         typer.echo(
             f"{'Passed' if requirement['passed'] else 'FAILED'}: {summary.requirement_note(requirement)}"

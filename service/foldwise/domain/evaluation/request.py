@@ -74,7 +74,10 @@ class Search(TaskSpec):
     select: Literal["best", "one_se"] = "best"
     """`one_se` takes the smallest tree within one standard error of the best."""
     metrics: Annotated[list[Text], Field(min_length=1)] | None = None
-    """The first decides the winner. Default: accuracy, f1 and roc_auc; or rmse, mae and r2."""
+    """The first picks the winner. Default: accuracy, f1 and roc_auc; or rmse, mae and r2.
+
+    Where one class holds over 70% of the rows, roc_auc or balanced_accuracy comes first.
+    """
     beta: Annotated[float, Field(gt=0, le=1e6)] = 1
     """For `fbeta`: how many times more recall counts than precision."""
     require: list[Requirement] = Field(default_factory=list)

@@ -49,7 +49,8 @@ class MetricValues(Schema):
 
 
 class Diagnosis(Schema):
-    verdict: Literal["overfit", "underfit", "good"]
+    verdict: Literal["no_signal", "overfit", "underfit", "good"]
+    """`no_signal`: the estimate is not shown to beat the best constant prediction."""
     message: str
 
 
@@ -104,7 +105,7 @@ class SearchResult(Schema):
     baseline: MetricValues
     """The best constant prediction for each metric, on the same folds."""
     diagnosis: Diagnosis | None
-    """Null without training scores, or where the first metric is undefined."""
+    """Null where the first metric is undefined, and for an external model that beats the constant."""
     test: MetricValues | None = None
     nested: NestedResult | None = None
     passed: bool | None = None

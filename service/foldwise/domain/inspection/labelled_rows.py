@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.classes import read_classes
 from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.labels import match_labels
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Finding, Label
@@ -55,6 +56,7 @@ def labelled_rows(
     target, y, findings = model.target, truth.values[rows], []
     if target.task == "classification":
         labels, codes = read_classes(truth, rows, limits)
+        labels = tuple(match_labels(labels, target.classes, quoted(truth.name)))
         target = _widened(target, labels)
         places = {label: place for place, label in enumerate(target.classes)}
         y = np.array([places[label] for label in labels], dtype=np.float64)[codes]

@@ -1,4 +1,4 @@
-"""Every metric, by name."""
+"""Look metrics up by name."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ def all_metrics(beta: float = 1) -> list[Metric]:
 
 @lru_cache(maxsize=8)
 def _by_name(beta: float) -> dict[str, Metric]:
-    """A synonym is answered under the name that was asked for; a scorer's name loses its `neg_`."""
+    """Index the metrics. A synonym keeps the name that was asked for, and a `neg_` name loses its prefix."""
     named = {name: replace(m, name=name) for m in all_metrics(beta) for name in (m.name, *m.synonyms)}
     named |= {long: named[short] for long, short in _SHORT_NAMES.items()}
     return named | {f"neg_{name}": metric for name, metric in named.items() if not metric.higher_is_better}
@@ -34,19 +34,12 @@ def find_metric(name: str, beta: float = 1) -> Metric:
     return known[name]
 
 
-def resolve_metrics(names: Sequence[str] | None, target: Target, beta: float = 1) -> list[Metric]:
-    """The metrics asked for, each once and in order, or else the target's defaults."""
-    metrics = [find_metric(name, beta) for name in names or _default_names(target)]
+def resolve_metrics(names: Sequence[str], target: Target, beta: float = 1) -> list[Metric]:
+    """Look up each metric once and in order, and refuse one that does not suit the target."""
+    metrics = [find_metric(name, beta) for name in names]
     for metric in metrics:
         _check_fits(metric, target)
     return list({metric.name: metric for metric in metrics}.values())
-
-
-def _default_names(target: Target) -> list[str]:
-    if target.task == "regression":
-        return ["rmse", "mae", "r2"]
-    first = [] if target.costs is None else ["cost"]
-    return [*first, "accuracy", "f1_macro" if target.positive is None else "f1", "roc_auc"]
 
 
 def _check_fits(metric: Metric, target: Target) -> None:
@@ -54,7 +47,7 @@ def _check_fits(metric: Metric, target: Target) -> None:
         raise InvalidInput(f"The metric {quoted(metric.name)} is for {metric.task}, not {target.task}.")
     if metric.needs_positive and target.positive is None:
         average = f"{metric.name}_macro"
-        mend = f"; use {quoted(average)}" if average in _by_name(1) else ""
+        advice = f"; use {quoted(average)}" if average in _by_name(1) else ""
         raise InvalidInput(
-            f"The metric {quoted(metric.name)} is for two classes, not {len(target.classes)}{mend}."
+            f"The metric {quoted(metric.name)} is for two classes, not {len(target.classes)}{advice}."
         )

@@ -1,6 +1,6 @@
-"""One model's predictions, judged in full."""
+"""The full report on one model's predictions: metrics, confusion matrix and figures for each class."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
@@ -14,12 +14,9 @@ from foldwise.domain.core.target import Target
 from foldwise.domain.metrics import classification
 from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.measurement import measure
-from foldwise.domain.metrics.metric import Interval, Metric, Needs, Omissible, defined
+from foldwise.domain.metrics.metric import Interval, Metric, Omissible, defined
 from foldwise.domain.metrics.outcomes import Outcomes
-from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.tallies import Tallies
-
-EVERYTHING: frozenset[Needs] = frozenset({"labels", "scores", "probabilities", "numbers"})
 
 _CLASS_RATES: dict[str, classification.Rate] = {
     "precision": classification.precision,
@@ -30,11 +27,11 @@ _CLASS_RATES: dict[str, classification.Rate] = {
 
 
 class ClassReport(Schema):
-    """One class against the rest."""
+    """The metrics of one class against the rest."""
 
     label: Label
     support: int | float
-    """Its rows, or their weight."""
+    """The number of its rows, or their total weight."""
     precision: float | None
     recall: float | None
     f1: float | None
@@ -43,7 +40,7 @@ class ClassReport(Schema):
 
 class MetricsReport(Schema):
     metrics: dict[str, float | None]
-    """`null` is undefined, and `warnings` says why."""
+    """An undefined metric is `null`, and `warnings` says why."""
     intervals: Omissible[dict[str, Interval | None]] = None
     """With `ci`: each metric's percentile bootstrap interval."""
     n_rows: int
@@ -53,22 +50,6 @@ class MetricsReport(Schema):
     """Rows are the truth and columns the prediction, both in the order of `classes`."""
     per_class: Omissible[list[ClassReport]] = None
     warnings: list[Finding] = Field(default_factory=list)
-
-
-def usual_metrics(target: Target, known: Collection[Needs] = EVERYTHING) -> list[Metric]:
-    """What a report holds unless told otherwise, as far as the predictions allow."""
-    if target.task == "regression":
-        names = ["mse", "rmse", "mae", "r2", "explained_variance", "median_absolute_error", "max_error"]
-    else:
-        rates = ["precision", "recall", "f1"]
-        names = [
-            *([] if target.costs is None else ["cost"]),
-            *["accuracy", "error_rate"],
-            *([f"{rate}_macro" for rate in rates] if target.positive is None else [*rates, "specificity"]),
-            *["balanced_accuracy", "matthews_corrcoef", "kappa"],
-            *["roc_auc", "average_precision", "log_loss", "brier_score"],
-        ]
-    return [metric for metric in resolve_metrics(names, target) if metric.needs in known]
 
 
 def report(
@@ -85,8 +66,8 @@ def report(
 ) -> MetricsReport:
     """`decides` is false for scores that only rank, which have no confusion matrix."""
     tallies = Tallies(Outcomes(target, y, predictions), weights)
-    values, intervals, doubts = measure(metrics, tallies, ci, threads)
-    warnings = [*findings, *doubts]
+    values, intervals, measurement_findings = measure(metrics, tallies, ci, threads)
+    warnings = [*findings, *measurement_findings]
     matrix = per_class = None
     if target.task == "classification" and decides:
         matrix, per_class = _confusion_matrix(tallies), _per_class(tallies)

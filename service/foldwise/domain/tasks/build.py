@@ -11,8 +11,7 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.core.target import Target, classification_target
-from foldwise.domain.core.weights import check_magnitude
-from foldwise.domain.core.weights import checked_weights as checked_weights
+from foldwise.domain.core.weights import check_magnitude, checked_weights
 from foldwise.domain.tasks.features import choose_features
 from foldwise.domain.tasks.preprocess import fixed_fill, with_category
 from foldwise.domain.tasks.spec import Preprocess, TaskSpec

@@ -74,7 +74,7 @@ def store_missing_winner(repository: Repository, job: Job) -> str:
     grid = {name: [value] for name, value in job.result["best"]["params"].items() if name not in echo.params}
     (winner,) = list_candidates(echo.model_copy(update={"grid": grid}), task, settings)
     model = winner.learner.fit(winner.deciding(task), task.rows, winner.resolved, settings.threads)
-    metrics = resolve_metrics(echo.metrics, task.target, echo.beta)
+    metrics = resolve_metrics(job.request["metrics"], task.target, echo.beta)
     record = _record(model, winner, task, Fold(task.rows, _NO_ROWS), metrics, settings.threads)
     with repository.db.write() as connection:
         return add_winner(connection, job, record)

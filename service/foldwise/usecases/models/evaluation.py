@@ -9,14 +9,15 @@ from pydantic import Field
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding, Schema, Text
+from foldwise.domain.core.weights import checked_weights
 from foldwise.domain.inspection.labelled_rows import LabelledRows, labelled_rows
 from foldwise.domain.inspection.permutation import permutation_losses
 from foldwise.domain.learners.model import Model
+from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.metrics.intervals.bootstrap import Confidence
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import resolve_metrics
-from foldwise.domain.metrics.report import MetricsReport, report, usual_metrics
-from foldwise.domain.tasks.build import checked_weights
+from foldwise.domain.metrics.report import MetricsReport, report
 from foldwise.jobs.model_record import ranked_importances, read_rows
 from foldwise.storage.models import ROWS, ModelRow
 from foldwise.usecases import jobs
@@ -39,7 +40,7 @@ class ImportanceQuery(Schema):
     dataset_id: Text | None = None
     """Rows that the model did not learn from. Default: the test part of its fold or its search."""
     metric: Text | None = None
-    """Default: `cost` with costs, else `accuracy` or `rmse`."""
+    """Default: the first metric that a search on these rows would have."""
     repeats: Annotated[int, Field(ge=1, le=1_000)] = 5
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
@@ -68,10 +69,8 @@ def evaluate_model(service: Service, kind: ModelKind, id: str, request: Evaluate
     labelled = _read_labelled(
         service, row, load_model(service, row), request.dataset_id, weight=request.weight
     )
-    metrics = (
-        resolve_metrics(request.metrics, labelled.target)
-        if request.metrics
-        else usual_metrics(labelled.target)
+    metrics, findings = choose_metrics(
+        request.metrics, labelled.target, labelled.y, labelled.weights, full_report=True
     )
     if request.ci is not None:
         request.ci.check(len(labelled.y), service.settings)
@@ -83,14 +82,16 @@ def evaluate_model(service: Service, kind: ModelKind, id: str, request: Evaluate
         predictions,
         labelled.weights,
         request.ci,
-        findings=labelled.findings,
+        findings=[*labelled.findings, *findings],
     )
 
 
 def model_importances(service: Service, kind: ModelKind, id: str, query: ImportanceQuery) -> Importances:
     row = jobs.succeeded(service, kind, id)
     model = load_model(service, row)
-    metric = resolve_metrics(None if query.metric is None else [query.metric], model.target)[0]
+    names = [] if query.metric is None else [query.metric]
+    # A metric that does not suit the model is refused even where there are no rows to score.
+    resolve_metrics(names, model.target)
     by_impurity: dict[str, float | None] = dict.fromkeys(feature.name for feature in model.features)
     if model.has_impurity_importances:
         by_impurity = {entry.feature: entry.importance for entry in ranked_importances(model) or ()}
@@ -101,7 +102,10 @@ def model_importances(service: Service, kind: ModelKind, id: str, query: Importa
             features=[FeatureImportance(feature=name, impurity=share) for name, share in by_impurity.items()],
             warnings=[Finding(code="no_held_out_rows", message=message)],
         )
-    metric = resolve_metrics([metric.name], labelled.target)[0]
+    metrics, findings = choose_metrics(
+        names, labelled.target, labelled.y, labelled.weights, undo="metric=accuracy"
+    )
+    metric = metrics[0]
     shuffled = len(labelled.y) * len(model.used_features) * query.repeats
     service.settings.check("max_resampled_rows", shuffled, f"The shuffles would predict {shuffled:,} rows")
     losses = permutation_losses(labelled, metric, query.repeats, query.seed, service.settings.threads)
@@ -119,7 +123,7 @@ def model_importances(service: Service, kind: ModelKind, id: str, query: Importa
         metric=metric.name,
         n_rows=len(labelled.y),
         features=sorted(features, key=lambda entry: -(entry.permutation or 0)),
-        warnings=[*labelled.findings, *undefined],
+        warnings=[*labelled.findings, *findings, *undefined],
     )
 
 

@@ -1,5 +1,6 @@
 """Check a request for one model, and queue its fit."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from sqlalchemy import Connection
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Count, Name, Text
 from foldwise.domain.learners.registry import LearnerName, find_learner
-from foldwise.domain.metrics.registry import resolve_metrics
+from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.resampling.plans import plan_columns
 from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.spec import ParamValue, TaskSpec
@@ -59,7 +60,10 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
     if task.weight is not None and not task.weight[train].any():
         raise InvalidInput("Every row of the training part has a weight of 0.")
     learner.check_fit(task, train, params)
-    metrics = resolve_metrics(request.metrics, task.target)
+    metrics, findings = choose_metrics(
+        request.metrics, task.target, task.y[task.rows], task.weights_at(task.rows)
+    )
+    task = replace(task, findings=(*task.findings, *findings))
     setup = setup_of(task, learner, params, metrics, split_id=request.split_id, fold=number)
     sources = {"dataset_id": request.dataset_id, "split_id": request.split_id}
 

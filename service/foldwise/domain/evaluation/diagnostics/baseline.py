@@ -6,21 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats, Rows
-from foldwise.domain.core.figures import number
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
-from foldwise.domain.evaluation.result import Diagnosis
 from foldwise.domain.evaluation.search.scores import defined_mean, merit
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.tasks.task import Task
-
-# Shares of the way from the baseline to a perfect score.
-_LEAST_LEARNED = 0.2
-_LEAST_GAP = 0.05
-# Of the lead over the baseline on the training rows, how much must hold on new rows.
-_LEAST_KEPT = 2 / 3
 
 
 class _Sample(NamedTuple):
@@ -78,23 +70,3 @@ def _condensed(task: Task, rows: Rows) -> _Sample:
         return _Sample(y, weight)
     by_class = np.bincount(y.astype(np.intp), weight, n_classes)
     return _Sample(np.arange(float(n_classes)), by_class.astype(np.float64))
-
-
-def diagnose(metric: Metric, train: float, test: float, baseline: float) -> Diagnosis | None:
-    room = metric.bounds[metric.higher_is_better] - baseline
-    if not np.isfinite([train, test, room]).all():
-        return None
-    learned, kept = ((train - baseline) / room, (test - baseline) / room) if room else (0, 0)
-    figures = (
-        f"{metric.name} is {number(train)} on the training rows and {number(test)} on the folds' test rows, "
-        f"against {number(baseline)} for a constant prediction"
-    )
-    if learned < _LEAST_LEARNED:
-        advice = (
-            "the model learns little even from its own rows, so try a more flexible one or better features"
-        )
-        return Diagnosis(verdict="underfit", message=f"{figures}: {advice}.")
-    if kept < _LEAST_KEPT * learned and learned - kept > _LEAST_GAP:
-        advice = "much of what the model learns does not hold on new rows, so try a simpler one or more rows"
-        return Diagnosis(verdict="overfit", message=f"{figures}: {advice}.")
-    return Diagnosis(verdict="good", message=f"{figures}: most of what the model learns holds on new rows.")

@@ -7,10 +7,8 @@ import numpy as np
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
-from foldwise.domain.core.target import Target
 from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
 from foldwise.domain.metrics.inputs.labels import EncodedLabels
-from foldwise.domain.metrics.inputs.outputs import check_can_score as check_can_score
 from foldwise.domain.metrics.inputs.outputs import (
     check_default_positive,
     class_predictions,
@@ -34,10 +32,12 @@ def external_predictions(request: SearchRequest, task: Task, folds: Folds) -> Pr
     return class_predictions(task.target, None, y_score)
 
 
-def check_whose_score(entries: Sequence[RowPrediction], target: Target) -> None:
+def check_score_class(entries: Sequence[RowPrediction], task: Task) -> None:
     """Refuse a flat score whose class is in doubt, in a request that has no `positive_label`."""
-    if target.positive is not None:
-        check_default_positive(target, _labels(entries), _scores(entries))
+    usable = set(task.rows.tolist())
+    entries = [entry for entry in entries if entry.row in usable]
+    if entries and task.target.positive is not None:
+        check_default_positive(task.target, _labels(entries), _scores(entries))
 
 
 def _in_fold_order(entries: Sequence[RowPrediction], task: Task, folds: Folds) -> list[RowPrediction]:

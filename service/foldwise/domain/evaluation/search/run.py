@@ -7,9 +7,10 @@ import numpy as np
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
-from foldwise.domain.evaluation.diagnostics.baseline import baseline_scores, diagnose
+from foldwise.domain.evaluation.diagnostics.baseline import baseline_scores
 from foldwise.domain.evaluation.diagnostics.bias_variance import bias_variance
 from foldwise.domain.evaluation.diagnostics.data_findings import data_findings
+from foldwise.domain.evaluation.diagnostics.diagnosis import diagnose, training_scores
 from foldwise.domain.evaluation.diagnostics.learning_curve import learning_curve
 from foldwise.domain.evaluation.diagnostics.search_findings import search_findings
 from foldwise.domain.evaluation.estimates.estimate import check_requirement, estimate, resampled_value
@@ -77,7 +78,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
 
     estimates = _estimates(trials, cv_run, out_of_fold, tested, nested)
     requirements = [check_requirement(r, estimates[find_metric(r.metric).name]) for r in request.require]
-    baseline, first = baseline_scores(study, cv_run.fold_index), (cv_run.winner, 0)
+    baseline = baseline_scores(study, cv_run.fold_index)
     findings = [*task.findings, *data_findings(study, cv_run.fold_index), *search_findings(study, cv_run)]
     test = None if tested is None else _values(study, tested)
     if test is not None:
@@ -95,9 +96,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         estimate=estimated,
         best=_best(trials, cv_run, cv_results.at(0)),
         baseline=MetricValues(metrics=_named(study, baseline)),
-        diagnosis=diagnose(
-            study.metrics[0], cv_run.scores.train[first], cv_run.scores.mean[first], baseline[0]
-        ),
+        diagnosis=diagnose(study.metrics[0], estimated, baseline[0], training_scores(study, cv_run)),
         test=None if test is None else MetricValues(metrics=test),
         nested=None if nested is None else _nested_result(study, nested),
         passed=all(requirement.passed for requirement in requirements) if requirements else None,

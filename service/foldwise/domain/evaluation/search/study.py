@@ -1,6 +1,6 @@
 """A request settled against its table. All that can be known to be wrong is refused here, before any fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 from foldwise.domain.core.arrays import Rows
@@ -9,15 +9,11 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan, SearchRequest
-from foldwise.domain.evaluation.search.external import (
-    check_can_score,
-    check_whose_score,
-    external_predictions,
-)
+from foldwise.domain.evaluation.search.external import check_score_class, external_predictions
 from foldwise.domain.evaluation.search.grid import Candidate, count_candidates, list_candidates
-from foldwise.domain.metrics.inputs.outputs import metrics_served
+from foldwise.domain.evaluation.search.metrics import search_metrics
 from foldwise.domain.metrics.metric import Metric
-from foldwise.domain.metrics.registry import find_metric, resolve_metrics
+from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.resampling.fold import Folds, check_listing, over_rows
 from foldwise.domain.resampling.nesting import resolve_nested, resolve_test, set_aside
 from foldwise.domain.resampling.plans import KFold, Plan, plan_columns
@@ -69,7 +65,7 @@ def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, 
     reserved = plan_columns(stored.plan if stored else request.split, request.test, request.nested)
     task = build_task(table, request, limits, reserved, needs_features=not request.is_external)
     if request.predictions is not None and request.positive_label is None:
-        check_whose_score(request.predictions, task.target)
+        check_score_class(request.predictions, task)
     return task
 
 
@@ -110,11 +106,8 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     candidates = [] if request.is_external else list_candidates(request, task, limits)
     if request.select == "one_se" and not all(c.learner.counts_leaves for c in candidates):
         raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
-    metrics = _metrics(request, task, external)
-    if metrics[0].ranks and len(folds) > 1 and folds.sizes()[:, 1].max() == 1:
-        raise InvalidInput(
-            f"{metrics[0].name} needs folds of several rows; use kfold, or put another metric first."
-        )
+    metrics, findings = search_metrics(request, task, folds, outer_folds, test_rows, external)
+    task = replace(task, findings=(*task.findings, *findings))
     settled = {
         "split": None if stored else plan,
         "test": test,
@@ -163,15 +156,3 @@ def _check_combination(request: SearchRequest) -> None:
     for field in ("params", "grid", "sample", "learning_curve", "bias_variance"):
         if getattr(request, field):
             raise InvalidInput(f"{field} cannot go with external, which fits nothing.")
-
-
-def _metrics(request: SearchRequest, task: Task, external: Predictions | None) -> list[Metric]:
-    metrics = resolve_metrics(request.metrics, task.target, request.beta)
-    if external is not None and not request.metrics:
-        served = metrics_served(external, task.target)
-        metrics = [metric for metric in metrics if metric.needs in served]
-    names = [*(metric.name for metric in metrics), *(requirement.metric for requirement in request.require)]
-    metrics = resolve_metrics(names, task.target, request.beta)
-    if external is not None:
-        check_can_score(metrics, external, task.target)
-    return metrics
