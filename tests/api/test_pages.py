@@ -21,8 +21,8 @@ def test_the_report_leads_with_the_estimate_and_the_warnings(client):
     job = finished_job(client, uploaded(client, rows), "y", split={"k": 5}, require=require)
     page = report_of(client, job)
     in_order = [
-        "expect accuracy of 1.00",
-        "against 0.750 for the best constant guess",
+        "expect roc_auc of 1.00",
+        "against 0.500 for the best constant guess",
         "accuracy must be at most 0.9, but is 1.000",
         "Warning:",
         "<img",

@@ -50,9 +50,11 @@ def test_in_process_it_leaves_only_the_report(table, tmp_path):
     )
     assert run.returncode == 0, run.stderr
     assert all(line.startswith("Warning: ") for line in run.stderr.splitlines())
-    assert "expect accuracy of 1.00" in run.stdout
+    assert "expect roc_auc of 1.00" in run.stdout
+    assert "Good fit: " in run.stdout
+    assert "To judge by accuracy, give --metric accuracy." in run.stderr
     assert "Winner: max_depth=1" in run.stdout
-    assert "against 0.750" in (tmp_path / "out.html").read_text()
+    assert "against 0.500" in (tmp_path / "out.html").read_text()
     assert {path.name for path in tmp_path.rglob("*")} == {"table.csv", "out.html", "scratch"}
 
 

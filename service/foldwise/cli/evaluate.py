@@ -68,7 +68,9 @@ def evaluate(
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(_NO_RESULT) from None
     for warning in warnings:
-        typer.echo(f"Warning: {warning['message']}", err=True)
+        # The server words its advice for a JSON request.
+        message = warning["message"].replace('"metrics": ["accuracy"]', "--metric accuracy")
+        typer.echo(f"Warning: {message}", err=True)
     if as_json:
         typer.echo(json.dumps(job, ensure_ascii=False, indent=2))
     else:

@@ -59,7 +59,8 @@ def test_a_date_does_not_drown_the_other_columns(searches):
 @pytest.mark.parametrize("algorithm", ["logistic_regression", "ridge", "svm", "gradient_boosting"])
 def test_a_training_part_of_one_class_predicts_it(searches, algorithm):
     table = {"x": APART[:12], "target": [0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1]}
-    assert summary(searches, table, algorithm, split={"method": "time_series", "k": 2})["folds"][0] == 3 / 4
+    fields = {"split": {"method": "time_series", "k": 2}, "metrics": ["accuracy"]}
+    assert summary(searches, table, algorithm, **fields)["folds"][0] == 3 / 4
 
 
 def test_a_class_without_weight_is_not_learned(searches):

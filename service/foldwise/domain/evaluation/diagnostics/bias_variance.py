@@ -1,4 +1,4 @@
-"""Divide the winner's loss into bias and variance (Domingos, 2000), from refits on bootstrap samples."""
+"""Decompose the winner's loss into bias and variance (Domingos, 2000), from refits on bootstrap samples."""
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from foldwise.domain.resampling.plans import Holdout
 def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> BiasVariance | None:
     study = trials.study
     train, test = one_part_aside(study)
-    y, weight = study.task.y[test], study.task.weights_at(test)
+    y = study.task.y[test]
+    weight = study.task.weights_at(test)
     if weight is not None and not weight.any():
         return None
     random = np.random.default_rng(study.request.seed)
@@ -26,13 +27,14 @@ def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> 
     models = [Predictions.from_arrays(fit) for fit in trials.run([[winner]], samples) if "error" not in fit]
     if len(models) < 2:
         return None
-    answers = np.array([(m.values[:, 0] if m.labels is None else m.labels)[m.index[0]] for m in models])
+    predicted = np.array([(m.values[:, 0] if m.labels is None else m.labels)[m.index[0]] for m in models])
+    # The main prediction for a row is the models' most common class, or their mean.
     if n_classes := len(study.task.target.classes):
-        main = np.argmax([(answers == label).sum(axis=0) for label in range(n_classes)], axis=0)
-        losses = [answers != y, [main != y], answers != main]
+        main = np.argmax([(predicted == label).sum(axis=0) for label in range(n_classes)], axis=0)
+        losses = [predicted != y, [main != y], predicted != main]
     else:
-        main = answers.mean(axis=0)
-        losses = [(answers - y) ** 2, [(main - y) ** 2], (answers - main) ** 2]
+        main = predicted.mean(axis=0)
+        losses = [(predicted - y) ** 2, [(main - y) ** 2], (predicted - main) ** 2]
     total, bias, variance = (float(np.average(np.mean(loss, axis=0), weights=weight)) for loss in losses)
     return BiasVariance(
         loss="error_rate" if n_classes else "mse", expected_loss=total, bias=bias, variance=variance
@@ -40,7 +42,7 @@ def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> 
 
 
 def one_part_aside(study: Study) -> Fold:
-    """A quarter of the rows, with the groups or the time order that the job's plan respects."""
+    """Hold out a quarter of the rows, respecting the groups or the time order of the job's plan."""
     if study.plan.user_defined:
         # Only the user knows what these folds keep apart.
         return study.folds[0]

@@ -1,4 +1,4 @@
-"""How the winner's score grows with its training rows."""
+"""Compute a learning curve: the winner's scores when it is fitted on growing shares of the rows."""
 
 import math
 
@@ -21,7 +21,7 @@ def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -
     folds = _folds(study)
     points = []
     for share in sorted(plan.shares):
-        smaller = [Fold(_some_of(fold.train, share, study), fold.test) for fold in folds]
+        smaller = [Fold(_subsample(fold.train, share, study), fold.test) for fold in folds]
         # A model may fail on few rows, as knn does with fewer than its neighbours: that point is undefined.
         train, test = np.transpose(
             [
@@ -41,15 +41,17 @@ def learning_curve(trials: Trials, winner: Candidate, plan: LearningCurvePlan) -
 
 
 def _folds(study: Study) -> list[Fold]:
-    plan, folds, count = study.plan, study.folds, count_curve_folds(study.plan, study.folds)
+    plan = study.plan
+    folds = study.folds
+    count = count_curve_folds(plan, folds)
     if plan.exhaustive and count < len(folds):
-        pooled = KFold(k=count, group_by=plan.group_column, seed=study.request.seed)
-        folds = pooled.make_folds(study.split_data)
+        k_fold = KFold(k=count, group_by=plan.group_column, seed=study.request.seed)
+        folds = k_fold.make_folds(study.split_data)
     return [folds[number] for number in range(count)]
 
 
-def _some_of(train: Rows, share: float, study: Study) -> Rows:
-    """The latest rows of a time series; else a random choice, which each larger share contains."""
+def _subsample(train: Rows, share: float, study: Study) -> Rows:
+    """Take the latest rows of a time series, or else a random subset that every larger share contains."""
     count = math.ceil(share * len(train))
     if study.plan.ordered:
         return train[-count:]

@@ -1,4 +1,4 @@
-"""What a reader should know about how a search went."""
+"""Warn of undefined scores, of candidates that failed or did not converge, and of a grid too narrow."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,8 @@ _LARGEST = {"threshold": 1, "confidence": 0.5, "l1_ratio": 1, "subsample": 1}
 
 
 def search_findings(study: Study, cv_run: CvRun) -> Iterator[Finding]:
-    scores, n_candidates = cv_run.scores, len(cv_run.order)
+    scores = cv_run.scores
+    n_candidates = len(cv_run.order)
     yield from _undefined(study, cv_run)
     if n_failed := np.count_nonzero(scores.errors != ""):
         cause = scores.errors[cv_run.order[-1]]
@@ -36,7 +37,8 @@ def search_findings(study: Study, cv_run: CvRun) -> Iterator[Finding]:
 
 
 def _undefined(study: Study, cv_run: CvRun) -> Iterator[Finding]:
-    scores, winner = cv_run.scores, cv_run.winner
+    scores = cv_run.scores
+    winner = cv_run.winner
     for metric, folds, mean in zip(study.metrics, scores.folds[winner], scores.mean[winner], strict=True):
         if not cv_run.fold_index.one_row_folds:
             if n_undefined := np.isnan(folds).sum():
@@ -52,21 +54,21 @@ def _undefined(study: Study, cv_run: CvRun) -> Iterator[Finding]:
 
 
 def _at_grid_edge(study: Study, cv_run: CvRun) -> Iterator[Finding]:
-    """Only where the edge beat every other value: after a tie, going further is unlikely to help."""
+    """Warn where the winner's value is at an end of the grid, unless another value tied with it."""
     winner = study.candidates[cv_run.winner]
     merits = merit(study.metrics[0], cv_run.scores.mean[:, 0])
     for name, value in winner.params.items():
         if isinstance(value, bool) or not isinstance(value, int | float) or name == "random_state":
             continue
-        rivals = {
+        alternatives = {
             number: candidate.params[name]
             for number, candidate in enumerate(study.candidates)
             if candidate.algorithm == winner.algorithm and candidate.params.get(name, value) != value
         }
-        numbers = {other for other in rivals.values() if isinstance(other, int | float)}
-        if not numbers or merits[list(rivals)].max() >= merits[cv_run.winner]:
+        numbers = {other for other in alternatives.values() if isinstance(other, int | float)}
+        if not numbers or merits[list(alternatives)].max() >= merits[cv_run.winner]:
             continue
-        unbounded = None in rivals.values()
+        unbounded = None in alternatives.values()
         if value < min(numbers) and value not in (0, _SMALLEST.get(name)):
             end, further = "smallest", "smaller"
         elif value > max(numbers) and value != _LARGEST.get(name) and not unbounded:
