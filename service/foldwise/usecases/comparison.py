@@ -1,6 +1,8 @@
 """Say whether one model is really better than another."""
 
 import json
+import re
+from collections import Counter
 
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding
@@ -18,6 +20,15 @@ from foldwise.usecases.service import Service
 
 def compare(service: Service, request: CompareRequest) -> Comparison:
     settings = service.settings
+    if request.ci is not None and request.ci.method is not None:
+        raise InvalidInput("ci.method has no meaning in a comparison, whose intervals follow from test.")
+    if request.bound is None and request.alternative is not None:
+        if request.alternative != "two_sided":
+            raise InvalidInput(
+                f"alternative {quoted(request.alternative)} is only for a test against bound. Tests between "
+                "models are two-sided: leave it out, and read which model is the winner."
+            )
+        request = request.model_copy(update={"alternative": None})
     if request.job_ids is not None:
         return _compare_jobs(service, request.job_ids, request)
     if request.scores is not None:
@@ -33,30 +44,30 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
     )
     if len(set(ids)) < len(ids):
         raise InvalidInput("job_ids lists a job twice.")
-    stored = {id: record_to_compare(service, id) for id in ids}
-    first = jobs.succeeded(service, jobs.SEARCHES, ids[0]).request
+    records = {id: record_to_compare(service, id) for id in ids}
+    requests = {id: jobs.succeeded(service, jobs.SEARCHES, id).request for id in ids}
+    first = requests[ids[0]]
     if "beta" not in request.model_fields_set:
         request = request.model_copy(update={"beta": first["beta"]})
-    findings = [
-        Finding(
-            code="selected_on_these_folds",
-            message=f"The job {quoted(id)} picked its winner on these same folds, which flatters it; "
-            "for a fair test, give it a nested plan with the other jobs' folds.",
-        )
-        for id, (_, n_candidates) in stored.items()
-        if n_candidates > 1
-    ]
-    records = {id: record for id, (record, _) in stored.items()}
+    findings: list[Finding] = []
     metric = request.metric_name
     if metric is None and _names_metrics(service, ids[0]):
         metric = first["metrics"][0]
     if metric is None:
-        metric, metric_findings = default_metric_of_jobs(list(records.values()))
-        findings += metric_findings
+        metric, findings = default_metric_of_jobs(list(records.values()))
     settings = service.settings
-    return compare_jobs(
+    comparison = compare_jobs(
         records, service.table(first["dataset_id"]), metric, request, findings, settings, settings.threads
     )
+    names = {id: asked.get("name") for id, asked in requests.items()}
+    return comparison.model_copy(update={"verdict": _with_job_names(comparison.verdict, names)})
+
+
+def _with_job_names(verdict: str, names: dict[str, str | None]) -> str:
+    """Put each job's name in place of its id, unless it has none or shares it with another of the jobs."""
+    uses = Counter(names.values())
+    shown = {quoted(id): quoted(name if name and uses[name] == 1 else id) for id, name in names.items()}
+    return re.sub("|".join(map(re.escape, shown)), lambda found: shown[found[0]], verdict)
 
 
 def _names_metrics(service: Service, job_id: str) -> bool:

@@ -1,8 +1,11 @@
 """What a finished cross-validation job holds besides its result."""
 
+from dataclasses import replace
+
+from foldwise.domain.evaluation.estimates.optimism import recovered_optimism
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import RowPrediction
-from foldwise.domain.evaluation.result import CandidateResult
+from foldwise.domain.evaluation.result import CandidateResult, Estimate
 from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.jobs.kinds.cv_job import CANDIDATES, NESTED_PREDICTIONS, PREDICTIONS
 from foldwise.render.search_tables import candidates_csv, predictions_csv
@@ -15,13 +18,19 @@ def fold_record(service: Service, job_id: str) -> OutOfFold:
     return OutOfFold.from_bytes(jobs.blob(service, jobs.SEARCHES, job_id, PREDICTIONS))
 
 
-def record_to_compare(service: Service, job_id: str) -> tuple[OutOfFold, int]:
-    """The least flattered predictions that a job has, and how many candidates they were picked from."""
-    result = jobs.succeeded(service, jobs.SEARCHES, job_id).result
-    assert result is not None
-    if result["nested"] is not None:
-        return OutOfFold.from_bytes(service.blob(job_id, NESTED_PREDICTIONS)), 1
-    return OutOfFold.from_bytes(service.blob(job_id, PREDICTIONS)), result["n_candidates"]
+def record_to_compare(service: Service, job_id: str) -> OutOfFold:
+    """Return the job's predictions for its outer folds if it has any, else those of its winner."""
+    job = jobs.succeeded(service, jobs.SEARCHES, job_id)
+    assert job.result is not None
+    if job.result["nested"] is not None:
+        return OutOfFold.from_bytes(service.blob(job_id, NESTED_PREDICTIONS))
+    record = OutOfFold.from_bytes(service.blob(job_id, PREDICTIONS))
+    if record.optimism or job.result["n_candidates"] == 1:
+        return record
+    estimate = Estimate.model_validate(job.result["estimate"])
+    return replace(
+        record, optimism=recovered_optimism(all_candidates(service, job_id), estimate, job.request["seed"])
+    )
 
 
 def all_candidates(service: Service, job_id: str) -> CvResults:

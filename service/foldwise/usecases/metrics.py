@@ -70,15 +70,14 @@ def score_numbers(service: Service, request: requests.RegressionRequest) -> Metr
 
 
 def trace_roc(service: Service, request: requests.RocRequest) -> RocCurve:
-    table = table_of(service, request)
     if request.fpr is not None and request.tpr is not None:
         requests.refuse_unused(request, {"dataset_id", "fpr", "tpr"}, "beside fpr and tpr")
-        columns = InputColumns(table, "fpr", request.fpr)
+        columns = InputColumns(table_of(service, request), "fpr", request.fpr)
         curve = roc_of_points(columns.rates("fpr", request.fpr), columns.rates("tpr", request.tpr))
         return _with_findings(curve, columns.findings)
     if request.y_true is None or request.y_score is None or request.fpr or request.tpr:
         raise InvalidInput("Give y_true and y_score, or else fpr and tpr.")
-    columns = InputColumns(table, "y_true", request.y_true)
+    columns = _input_columns(service, request, request.y_true)
     scored, findings = read_one_vs_rest(columns, request.y_score, request, request.costs, service.settings)
     return _with_findings(roc_curve(scored, request.ci, request.max_points), findings)
 
@@ -93,6 +92,8 @@ def trace_precision_recall(
 
 def trace_cost(service: Service, request: requests.CostCurveRequest) -> CostCurve:
     scored, findings = _scored(service, request, request.costs)
+    if request.ci is not None:
+        request.ci.check(len(scored.scores), service.settings, always_resamples=True)
     return _with_findings(cost_curve(scored, request.ci, service.settings.threads), findings)
 
 

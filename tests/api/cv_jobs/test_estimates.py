@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import stats
 from sklearn import datasets
 from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -11,12 +12,15 @@ from sklearn.preprocessing import StandardScaler
 DEPTHS = {"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 3, 9]}
 
 
-def test_the_interval_of_repeated_folds_counts_one_repeat(searches):
-    result = searches.result("diabetes_progression", params={"max_depth": 2}, split={"k": 13, "repeats": 2})
-    folds = np.array(result["best"]["metrics"]["rmse"]["folds"])
-    margin = stats.t.ppf(0.975, 12) * np.sqrt((1 / 13 + 1 / 12) * folds.var(ddof=1))
-    assert result["estimate"]["ci"] == approx([folds.mean() - margin, folds.mean() + margin])
-    assert result["estimate"]["method"] == "resampling"
+def test_no_interval_is_narrower_than_its_rows_allow(searches):
+    # Each of the three folds has one error, so the folds' scores hardly differ.
+    fields = {"algorithm": "logistic_regression", "params": {"C": 100}, "split": {"k": 3}}
+    result = searches.result("wine", **fields, require=[{"metric": "accuracy", "min": 0.98, "on": "ci"}])
+    independent = stats.binomtest(175, 178).proportion_ci(method="wilson")
+    low, high = result["estimate"]["ci"]
+    assert result["estimate"]["value"] == approx(175 / 178)
+    assert 0.9 < low < independent.low and high > independent.high
+    assert (result["estimate"]["method"], result["passed"]) == ("resampling", False)
 
 
 @pytest.mark.parametrize("split", [{"k": 5}, {"k": 5, "repeats": 2}, {"method": "holdout", "test_size": 0.5}])
@@ -44,13 +48,14 @@ def test_nested_search_is_scikit_learns(searches):
     )
     inner, outer = (KFold(k, shuffle=True, random_state=0) for k in (3, 4))
     search = GridSearchCV(make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": alphas}, cv=inner)
-    expected = cross_validate(
-        search, *datasets.load_diabetes(return_X_y=True), cv=outer, return_estimator=True
-    )
-    assert (result["estimate"]["method"], result["estimate"]["value"]) == (
-        "nested_cv",
-        approx(expected["test_score"].mean()),
-    )
+    x, y = datasets.load_diabetes(return_X_y=True)
+    expected = cross_validate(search, x, y, cv=outer, return_estimator=True)
+    assert [fold["metrics"]["r2"] for fold in result["nested"]["folds"]] == approx(expected["test_score"])
+    predicted = np.empty(len(y))
+    for fitted, (_, test) in zip(expected["estimator"], outer.split(x), strict=True):
+        predicted[test] = fitted.predict(x[test])
+    assert result["estimate"]["method"] == "nested_cv"
+    assert result["estimate"]["value"] == approx(r2_score(y, predicted))
     winners = [fitted.best_params_["ridge__alpha"] for fitted in expected["estimator"]]
     assert [fold["params"]["alpha"] for fold in result["nested"]["folds"]] == winners
 
@@ -113,10 +118,10 @@ def test_depth_trades_bias_for_variance(searches):
     assert stump["variance"] < deep["variance"]
 
 
-@pytest.mark.parametrize(("plan", "n_tested"), [({"test": {}}, 8), ({"split": {"k": 4}}, 40)])
+@pytest.mark.parametrize(("plan", "n_tested"), [({"test": {}}, 8), ({"split": {"k": 2}}, 40 / 5.8)])
 def test_a_perfect_score_is_no_certainty(searches, plan, n_tested):
     estimate = searches.result({"x": [0, 1] * 20, "target": ["a", "b"] * 20}, **plan)["estimate"]
-    assert estimate["ci"] == approx(stats.binomtest(n_tested, n_tested).proportion_ci(method="wilson"))
+    assert estimate["ci"] == approx([n_tested / (n_tested + 1.959964**2), 1])
 
 
 def test_copies_within_a_group_do_not_narrow_the_interval(searches):
@@ -162,8 +167,10 @@ def test_nested_takes_the_plan_of_a_stored_split(searches, client):
 def test_a_perfect_score_counts_each_group_once(searches):
     group = np.repeat(np.arange(20), 10)
     table = {"group": group, "x": group % 2, "target": group % 2}
-    estimate = searches.result(table, split={"k": 4, "group_by": "group"})["estimate"]
-    assert estimate["ci"] == approx([20 / (20 + 1.959964**2), 1])
+    plans = {"split": {"k": 2, "group_by": "group"}, "test": {"test_size": 0.5}}
+    estimate = searches.result(table, **plans)["estimate"]
+    # Wilson's interval of ten groups, with Student's t and Bessel's correction.
+    assert estimate["ci"] == approx([9 / (9 + stats.t.ppf(0.975, 9) ** 2), 1])
 
 
 def test_copies_within_a_group_do_not_decide_a_comparison(searches, client):

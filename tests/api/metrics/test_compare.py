@@ -119,9 +119,9 @@ def test_friedmans_test_equals_scipys_with_ties(client, seed):
 
 
 def test_nemenyis_critical_difference_parts_the_ranks(client):
-    errors = {"a": [1, 1, 1, 1], "b": [2, 2, 2, 2], "c": [3, 2, 3, 3]}
+    errors = {"a": [1, 1, 1, 1], "b": [2, 2, 2, 2], "c": [3, 3, 3, 3]}
     body = compare(client, scores=errors, metric="rmse")
-    assert body["mean_ranks"] == {"a": 1, "b": 2.125, "c": 2.875}
+    assert body["mean_ranks"] == {"a": 1, "b": 2, "c": 3}
     # For three models, the tabled q is 2.343.
     assert body["critical_difference"] == pytest.approx(2.343 * np.sqrt(3 * 4 / (6 * 4)), abs=1e-3)
     assert [pair["winner"] for pair in body["pairs"]] == [None, "a", None]
@@ -144,6 +144,39 @@ def test_two_models_on_several_datasets_get_wilcoxons_test(client):
     assert (body["test"], body["pairs"][0]["winner"]) == ("wilcoxon", "b")
 
 
+@pytest.mark.parametrize("test", ["wilcoxon", "friedman"])
+@pytest.mark.parametrize(
+    "gaps",
+    [[0] * 20 + list(range(1, 9)), [0] * 20 + [1] * 8, [1] * 65 + [-1] * 35],
+    ids=["20 ties and 8 wins", "equal wins", "a shift of 0"],
+)
+@pytest.mark.parametrize(("higher_is_better", "winner"), [(True, "a"), (False, "b")])
+def test_a_significant_rank_test_names_its_winner_despite_ties(client, test, gaps, higher_is_better, winner):
+    scores = {"a": gaps, "b": [0] * len(gaps)}
+    body = compare(client, scores=scores, test=test, higher_is_better=higher_is_better)
+    assert body["p_value"] < 0.05
+    assert body["pairs"][0]["winner"] == winner
+    assert body["verdict"].startswith(f'"{winner}" is better')
+
+
+@pytest.mark.parametrize("body", [TWO, {"scores": {"a": [1, 2], "b": [2, 4]}}])
+def test_alternative_between_models_is_obeyed_or_refused(client, body):
+    assert compare(client, **body, alternative="two_sided") == compare(client, **body)
+    for alternative in ("less", "greater"):
+        assert "only for a test against bound" in refusal(client, "compare", **body, alternative=alternative)
+
+
+def test_few_positives_get_students_t_unless_delongs_own_test_is_asked_for(client):
+    rng = np.random.default_rng(0)
+    models = {name: {"y_score": rng.random(100).tolist()} for name in "ab"}
+    default, asked = (
+        compare(client, y_true=[1] * 3 + [0] * 97, models=models, test=test) for test in (None, "delong")
+    )
+    z = abs(asked["statistic"])
+    assert (asked["test"], asked["p_value"]) == ("delong", pytest.approx(2 * stats.norm.sf(z)))
+    assert (default["test"], default["p_value"]) == ("delong_t", pytest.approx(2 * stats.t.sf(z, 2)))
+
+
 @pytest.mark.parametrize("names", ["ab", "abc"])
 def test_equal_scores_show_no_difference(client, names):
     assert compare(client, scores={name: [0.5, 0.7] for name in names})["p_value"] == 1
@@ -153,6 +186,7 @@ def test_equal_scores_show_no_difference(client, names):
     ("body", "message"),
     [
         ({}, "Give what to compare"),
+        (TWO | {"ci": {"method": "bootstrap"}}, "ci.method has no meaning"),
         ({"models": TWO["models"]}, "models needs y_true"),
         (TWO | {"scores": {"a": [1, 2], "b": [1, 2]}}, "has no meaning for scores"),
         (TWO | {"test": "friedman"}, 'use "mcnemar" or "bootstrap"'),

@@ -57,7 +57,7 @@ def test_five_passes_of_two_folds_get_the_5x2cv_test(client):
 
 def test_one_fold_is_compared_row_by_row(client):
     jobs = rivals(client, split={"method": "holdout"})
-    for metric, test in [("accuracy", "mcnemar"), ("roc_auc", "delong"), ("f1", "bootstrap")]:
+    for metric, test in [("accuracy", "mcnemar"), ("roc_auc", "delong_t"), ("f1", "bootstrap")]:
         body = answer(client, "compare", job_ids=ids(jobs), metric=metric)
         assert (body["test"], codes(body)) == (test, ["single_fold"])
         assert body["pairs"][0]["difference"] == pytest.approx(differences(jobs, metric)[0])
@@ -73,15 +73,24 @@ def test_one_row_folds_are_pooled_and_widened_as_the_corrected_t_is(client):
     assert "one-row folds" in refusal(client, "compare", job_ids=ids(jobs), metric="roc_auc")
 
 
-def test_a_searched_winner_is_flagged(client):
-    jobs = [run(client), run(client, params={}, grid={"max_depth": [2, 3]})]
-    assert codes(answer(client, "compare", job_ids=ids(jobs))) == ["selected_on_these_folds"]
+@pytest.mark.parametrize("split", [KFOLD, {"method": "holdout"}])
+def test_a_searched_winner_is_compared_without_its_optimism(client, split):
+    grid = {"max_depth": [2, 3, 5, 8], "min_samples_leaf": [1, 5]}
+    jobs = [run(client, split=split, params={}, grid=grid, name="search"), run(client, split=split)]
+    searched = jobs[0]["result"]
+    optimism = searched["best"]["metrics"]["accuracy"]["pooled"] - searched["estimate"]["value"]
+    assert optimism > 0.001
+    for metric, sign in [("accuracy", 1), ("error_rate", -1)]:
+        body = answer(client, "compare", job_ids=ids(jobs), metric=metric)
+        assert body["pairs"][0]["difference"] == pytest.approx(sign * (differences(jobs).mean() - optimism))
+        assert "selected_on_these_folds" in codes(body)
+        assert '"search"' in body["verdict"]
 
 
 def test_a_nested_search_is_compared_on_its_outer_folds(client):
     nested = run(client, params={}, grid={"max_depth": [2, 3]}, split={"k": 3}, nested=KFOLD)
     body = answer(client, "compare", job_ids=ids([run(client), nested]))
-    estimate = nested["result"]["estimate"]["value"]
+    estimate = np.mean([fold["metrics"]["accuracy"] for fold in nested["result"]["nested"]["folds"]])
     assert (body["scores"][nested["id"]], body["warnings"]) == (pytest.approx(estimate), [])
 
 

@@ -62,7 +62,7 @@ def test_roc_equals_scikit_learns_and_finds_the_best_thresholds(client, seed):
 def test_delongs_interval_equals_procs(client, column):
     frame, expected = shared_frame("diabetes"), reference("roc")["scores"][column]
     request = {"y_true": frame["class"].tolist(), "y_score": frame[column].tolist()}
-    body = answer(client, "roc", **request, positive_label="tested_positive", ci={})
+    body = answer(client, "roc", **request, positive_label="tested_positive", ci={"method": "delong"})
     assert [body["auc"], *body["intervals"]["auc"]] == pytest.approx(
         [expected["auc"], *expected["ci95"]], 1e-12
     )
@@ -71,7 +71,7 @@ def test_delongs_interval_equals_procs(client, column):
 
 def test_delongs_weighted_interval_agrees_with_the_bootstrap(client):
     *_, request = random_scores(1, n_rows=2000)
-    delong = answer(client, "roc", **request, ci={})["intervals"]["auc"]
+    delong = answer(client, "roc", **request, ci={"method": "delong"})["intervals"]["auc"]
     resampled = answer(client, "classification", **request, metrics=["auc"], ci={"resamples": 4000})
     assert delong == pytest.approx(resampled["intervals"]["auc"], abs=0.002)
 

@@ -130,14 +130,35 @@ def test_the_bootstrap_of_accuracy_is_the_binomial_distribution(client):
 def test_the_seed_alone_picks_the_resamples(client):
     rng = np.random.default_rng(0)
     request = {"y_true": rng.random(2001).tolist(), "y_pred": rng.random(2001).tolist()}
-    first, again, other = (answer(client, "regression", **request, ci={"seed": seed}) for seed in (1, 1, 2))
+    bootstrap = {"method": "bootstrap"}
+    first, again, other = (
+        answer(client, "regression", **request, ci=bootstrap | {"seed": seed}) for seed in (1, 1, 2)
+    )
     assert first == again != other
-    assert answer(client, "regression", **request, seed=1, ci={}) == first
+    assert answer(client, "regression", **request, seed=1, ci=bootstrap) == first
 
 
 def test_an_interval_that_says_too_little_is_flagged(client):
-    body = classify(client, y_true=[0, 1, 0], y_score=[0.5, 0.5, 0.5], metrics=["roc_auc"], ci={})
-    assert codes(body)[:2] == ["undefined_metric", "degenerate_interval"]
+    body = answer(client, "regression", y_true=[1, 2, 3], y_pred=[1, 2, 3], metrics=["mae"], ci={})
+    assert codes(body) == ["degenerate_interval"]
+
+
+def test_a_bootstrap_that_sees_no_variation_gives_way_to_the_score_interval(client):
+    request = {"y_true": [0, 1, 0], "y_score": [0.5, 0.5, 0.5], "metrics": ["roc_auc"]}
+    body = classify(client, **request, ci={"resamples": 100})
+    assert "of 100 resamples, which are left out" in body["warnings"][0]["message"]
+    assert body["intervals"] == classify(client, **request, ci={})["intervals"]
+
+
+@pytest.mark.parametrize(
+    ("ci", "message"),
+    [
+        ({"method": "delong"}, "only for the AUC of two classes"),
+        ({"method": "auto", "resamples": 100}, 'resamples is for the method "bootstrap"'),
+    ],
+)
+def test_a_method_that_cannot_be_obeyed_is_refused(client, ci, message):
+    assert message in refusal(client, "classification", y_true=[0, 1], y_pred=[0, 1], ci=ci)
 
 
 @pytest.mark.parametrize(

@@ -35,3 +35,9 @@ def test_weights_decide_which_class_is_the_commonest():
 def test_leaving_one_row_out_does_not_make_the_constant_always_wrong():
     result = search(with_noise(y=["a", "b"] * 5), metrics=["accuracy"], split={"method": "leave_one_out"})
     assert result.baseline.metrics["accuracy"] == 0.5
+
+
+def test_the_baseline_is_pooled_as_the_estimate_is():
+    table = with_noise(y=[0, 0, 9, 1, 1, 4])
+    result = search(table, task="regression", algorithm="dummy", metrics=["rmse"], split=IN_ORDER)
+    assert [result.baseline.metrics["rmse"], result.estimate.value] == pytest.approx([np.sqrt(66 / 6)] * 2)

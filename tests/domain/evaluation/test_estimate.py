@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
 
-from tests.domain.evaluation.searching import search
+from foldwise.domain.evaluation.estimates.held_out import held_out_estimate
+from foldwise.domain.evaluation.estimates.optimism import optimism, recovered_optimism
+from foldwise.domain.metrics.registry import find_metric
+from tests.domain.evaluation.searching import outcome_of, search, study_of
 
 GRID = {"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 3, 9]}
 KFOLD = {"k": 5}
@@ -66,3 +70,76 @@ def test_point632_plus_penalises_overfitting_in_a_score_as_in_a_loss():
     assert score.point632 > 0.63
     assert score.point632_plus == approx(0.5, abs=0.06)
     assert score.point632_plus == approx(1 - loss.point632_plus)
+
+
+def test_the_optimism_of_a_subset_of_candidates_is_their_expected_maximum():
+    accuracy = find_metric("accuracy")
+    found = {2: [], 20: []}
+    for seed in range(60):
+        scores = np.random.default_rng(seed).normal(size=(20, 1, 10))
+        for size, amounts in found.items():
+            ranked = np.argsort(-scores[:size, 0].mean(axis=1))
+            amounts.append(optimism(scores[ranked], accuracy, seed)[0] * np.sqrt(10))
+    # The expected maximum of 2 standard normal values is 0.56, and that of 20 is 1.87.
+    assert [np.mean(amounts) for amounts in found.values()] == approx([0.56, 1.87], rel=0.35)
+
+
+def test_a_real_gap_on_another_metric_is_not_taken_for_optimism():
+    scores = np.random.default_rng(0).normal(size=(10, 2, 10))
+    scores = scores[np.argsort(-scores[:, 0].mean(axis=1))]
+    scores[:, 1] = np.arange(10)[:, None]
+    of_deciding, of_other = optimism(scores, find_metric("accuracy"), seed=0)
+    assert of_deciding > 0.1
+    assert of_other == approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("fields", [{"split": HOLDOUT}, {"split": KFOLD, "test": {}}])
+def test_the_optimism_of_a_search_stored_without_it_is_recovered(fields):
+    outcome = outcome_of(study_of(noise(), grid=GRID, metrics=["accuracy"], **fields))
+    recovered = recovered_optimism(outcome.cv_results, outcome.result.estimate, seed=0)
+    assert recovered["accuracy"] > 0.01
+    assert recovered == approx(outcome.out_of_fold.optimism)
+
+
+def test_rmse_is_pooled_but_auc_is_the_mean_of_the_folds():
+    table = noise()
+    rmse = search(table, target="a", exclude=["y"])
+    assert rmse.estimate.value == approx(rmse.best.metrics["rmse"].pooled)
+    auc = search(table, params={"max_depth": 2}, metrics=["roc_auc"])
+    assert auc.estimate.value == approx(auc.best.metrics["roc_auc"].mean)
+
+
+def drifting(n_periods):
+    period = np.repeat(np.arange(n_periods), 50)
+    random = np.random.default_rng(0)
+    return {"x": random.random(len(period)), "period": period, "y": random.normal(0, 1 + period / 2)}
+
+
+def test_a_time_series_gets_a_prediction_interval_for_the_next_period():
+    result = search(drifting(6), split={"method": "time_series", "order_by": "period"}, metrics=["mae"])
+    folds = result.best.metrics["mae"].folds
+    expected = stats.t.interval(0.95, 4, np.mean(folds), np.std(folds, ddof=1) * np.sqrt(1 + 1 / 5))
+    assert result.estimate.ci == approx(np.maximum(expected, 0))
+
+
+def test_predefined_folds_that_differ_get_the_corrected_t_interval():
+    result = search(drifting(5), split={"method": "predefined", "fold_column": "period"}, metrics=["mae"])
+    folds = result.best.metrics["mae"].folds
+    expected = stats.t.interval(0.95, 4, np.mean(folds), np.std(folds, ddof=1) * np.sqrt(1 / 5 + 1 / 4))
+    assert result.estimate.ci == approx(expected)
+
+
+def test_a_subset_of_the_predictions_is_estimated_from_its_own_rows():
+    evidence = outcome_of(study_of(noise(), params={"max_depth": 2})).out_of_fold
+    where = evidence.fold_index.rows < 40
+    n_right = np.count_nonzero((evidence.answers()[0] == evidence.y)[where])
+    value, ci = held_out_estimate(find_metric("accuracy"), evidence, None, where=where)
+    inflation = 1 + 0.6 * (10 / 9) ** 3
+    assert value == approx(n_right / 40)
+    assert ci == approx(proportion_confint(n_right / inflation, 40 / inflation, method="wilson"))
+
+
+def test_a_job_reports_outliers_that_dominate_its_rmse():
+    table = noise() | {"y": np.append(np.linspace(0, 1, 119), 100)}
+    warnings = {warning.code: warning.message for warning in search(table, algorithm="dummy").warnings}
+    assert "the interval of rmse is not to be trusted" in warnings["outliers_dominate"]

@@ -7,12 +7,11 @@ from sklearn.dummy import DummyClassifier
 from foldwise.domain.metrics.compare.folds import compare_on_folds
 from foldwise.domain.metrics.compare.paired import five_by_two_f, five_by_two_t
 from foldwise.domain.metrics.inputs.requests import CompareRequest
-from foldwise.domain.metrics.intervals.corrected_t import corrected_interval, corrected_spread
+from foldwise.domain.metrics.intervals.corrected_t import corrected_spread
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.resampling.fold import FoldDesign
 from foldwise.domain.resampling.plans import PLANS
 
-ACCURACY = find_metric("accuracy")
 SCORES = np.array([0.7, 0.8, 0.75, 0.6, 0.65, 0.7])
 
 
@@ -31,7 +30,7 @@ def test_the_5x2cv_tests_equal_mlxtends(ours, theirs, seed):
 
 def test_without_overlap_the_interval_is_students():
     expected = stats.ttest_1samp(SCORES, 0).confidence_interval()
-    assert corrected_interval(ACCURACY, SCORES, FoldDesign(0, 1)) == pytest.approx(expected)
+    assert 2 * corrected_spread(SCORES, FoldDesign(0, 1)).margin(0.95) == pytest.approx(np.ptp(expected))
 
 
 @pytest.mark.parametrize(
@@ -50,9 +49,8 @@ def test_each_plan_has_its_own_correction(method, repeats, n_train, n_test, fact
     assert corrected_spread(SCORES, design) == pytest.approx((np.sqrt(factor * SCORES.var(ddof=1)), degrees))
 
 
-def test_an_interval_stays_in_the_metrics_range_and_needs_two_folds():
-    assert corrected_interval(ACCURACY, np.array([0.1, 0.9]), FoldDesign(1, 1)) == (0, 1)
-    assert corrected_interval(ACCURACY, np.array([0.5, np.nan]), FoldDesign(1, 1)) is None
+def test_a_spread_needs_two_folds():
+    assert corrected_spread(np.array([0.5, np.nan]), FoldDesign(1, 1)) is None
 
 
 def test_a_fold_that_is_undefined_for_one_model_is_left_out_for_all():

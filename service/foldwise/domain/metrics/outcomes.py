@@ -1,4 +1,7 @@
-"""Predictions beside the truth: all that can be worked out before the rows are given weights."""
+"""Predictions beside the truth, and the losses and ranks that follow from them whatever the weights.
+
+An "answer" is a row of `Predictions.values`, such as a tree's leaf, which many table rows may share.
+"""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -28,7 +31,7 @@ class lazy(Generic[Value]):
 
 
 class Outcomes:
-    """Costs, losses and errors have the shape (models, rows)."""
+    """Each part is computed on first use. Costs, losses and errors have the shape (models, rows)."""
 
     def __init__(self, target: Target, y: Floats, predictions: Predictions) -> None:
         self.target = target
@@ -49,6 +52,12 @@ class Outcomes:
         return for_kernel(self.target.decide(self.values) if given is None else given, np.int32)
 
     @lazy
+    def predicted(self) -> Codes:
+        """The class that the first model predicts for each row."""
+        predicted: Codes = self.labels.take(self.index[0])
+        return predicted
+
+    @lazy
     def numbers(self) -> Floats:
         """The number that each answer predicts."""
         return for_kernel(self.values[:, 0], np.float64)
@@ -60,9 +69,26 @@ class Outcomes:
         scores = self.values if positive is None else self.values[:, positive : positive + 1]
         return rank_scores(for_kernel(scores, np.float64))
 
+    @property
+    def ranked_classes(self) -> list[int]:
+        """The classes that `ranking` holds, in its order."""
+        positive = self.target.positive
+        return list(range(len(self.target.classes))) if positive is None else [positive]
+
+    def row_ranks(self, ranked: int) -> Codes:
+        """Return each row's rank by the first model's score for one of `ranked_classes`. 0 is the highest."""
+        ranks: Codes = self.ranking.ranks[ranked].take(self.index[0])
+        return ranks
+
+    def worst_case(self) -> "Outcomes":
+        """Return the outcomes if each row had the class that the first model finds least likely."""
+        least_likely = self.values.argmin(axis=1).take(self.index[0])
+        return Outcomes(self.target, least_likely.astype(np.float64), Predictions(self.values, self.index))
+
     @lazy
     def costs(self) -> Floats:
-        decided, matrix = self.labels[self.index], self.target.costs
+        decided = self.labels[self.index]
+        matrix = self.target.costs
         return np.where(decided == self.truth, 0.0, 1.0) if matrix is None else matrix[self.truth, decided]
 
     @lazy

@@ -12,7 +12,7 @@ from foldwise.domain.core.schema import Finding, Label, Schema
 from foldwise.domain.core.table import plain_number
 from foldwise.domain.core.target import Target
 from foldwise.domain.metrics import classification
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.metric import Interval, Metric, Omissible, defined
 from foldwise.domain.metrics.outcomes import Outcomes

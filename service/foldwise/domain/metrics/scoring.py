@@ -15,7 +15,7 @@ from foldwise.domain.metrics.tallies import Tallies
 def score(
     metrics: Sequence[Metric], target: Target, y: Floats, predictions: Predictions, weights: Floats | None
 ) -> Floats:
-    """(metrics, batch), NaN where undefined. The batch is the models, or the rows of 2-D `weights`."""
+    """Return (metrics, batch), NaN where undefined. The batch is the models, or the rows of `weights`."""
     return score_tallies(metrics, Tallies(Outcomes(target, y, predictions), weights))
 
 

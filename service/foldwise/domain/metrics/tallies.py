@@ -1,7 +1,7 @@
 """Outcomes summed over weighted rows. Each tally is made once, for all the metrics that read it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -45,6 +45,8 @@ class MeanErrors(NamedTuple):
 
 
 class Tallies:
+    """Sums for a batch, whose members are either several models or several weightings of one model's rows."""
+
     def __init__(self, outcomes: Outcomes, weights: Floats | None) -> None:
         self.outcomes = outcomes
         self.target = outcomes.target
@@ -55,6 +57,14 @@ class Tallies:
             else for_kernel(np.atleast_2d(weights), np.float64)
         )
         self.batch = len(outcomes.index) if len(self.weights) == 1 else len(self.weights)
+
+    @classmethod
+    def of_confusion(cls, outcomes: Outcomes, confusion: Confusion) -> Self:
+        """Make a batch from given counts, for the metrics that read nothing else."""
+        tallies = cls(outcomes, None)
+        tallies.confusion = confusion
+        tallies.batch = len(confusion.tp)
+        return tallies
 
     @lazy
     def confusion(self) -> Confusion:
@@ -71,15 +81,17 @@ class Tallies:
 
     @lazy
     def class_weights(self) -> Floats:
-        """(rows of weights, classes)."""
+        """The total weight of each class, of shape (weightings, classes)."""
         n_classes = len(self.target.classes)
         return np.array([np.bincount(self.outcomes.truth, weight, n_classes) for weight in self.weights])
 
     @lazy
     def areas(self) -> Areas:
-        outcomes, first_class = self.outcomes, self.target.positive or 0
+        outcomes = self.outcomes
+        first_class = self.target.positive or 0
         ranks, n_ranks = outcomes.ranking
-        scratch, areas = np.empty((n_ranks.max(), 2)), np.empty((2, self.batch, len(ranks)))
+        scratch = np.empty((n_ranks.max(), 2))
+        areas = np.empty((2, self.batch, len(ranks)))
         kernels.ranking_areas(
             outcomes.truth, first_class, ranks, n_ranks, outcomes.index, self.weights, scratch, areas
         )

@@ -14,7 +14,7 @@ from foldwise.domain.inspection.labelled_rows import LabelledRows, labelled_rows
 from foldwise.domain.inspection.permutation import permutation_losses
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.defaults import choose_metrics
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.report import MetricsReport, report

@@ -1,15 +1,18 @@
-"""Jobs compared on the folds that they share."""
+"""Compare cross-validation jobs on the folds that they share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from foldwise.domain.core.arrays import Codes
 from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.figures import number
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding, Label
 from foldwise.domain.core.table import Table
 from foldwise.domain.core.target import class_position
+from foldwise.domain.evaluation.estimates.held_out import held_out_estimate
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.compare.folds import compare_on_folds
@@ -18,7 +21,7 @@ from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
-from foldwise.domain.metrics.registry import resolve_metrics
+from foldwise.domain.metrics.registry import find_metric, resolve_metrics
 
 _ONE_FOLD = Finding(
     code="single_fold",
@@ -35,16 +38,58 @@ def compare_jobs(
     limits: Limits,
     threads: int,
 ) -> Comparison:
-    """`table` is that of the first job."""
+    """Compare the jobs' scores, each less the optimism of its search. `table` is that of the first job."""
     _check_same_folds(jobs)
+    as_run = jobs
     jobs = {id: _with_positive(job, request.positive_label) for id, job in jobs.items()}
     first = next(iter(jobs.values()))
     (metric,) = resolve_metrics([metric_name], first.target, request.beta)
     _check_same_meaning(jobs, metric)
+    optimism = {
+        id: _optimism(metric, job, as_run[id], table, request.beta)
+        for id, job in jobs.items()
+        if job.optimism
+    }
+    findings = [*findings, *(_correction_finding(id, metric, amount) for id, amount in optimism.items())]
     if len(first.fold_index.n_test) > 1 and not first.fold_index.one_row_folds:
         by_fold = {id: job.fold_scores(metric) for id, job in jobs.items()}
-        return compare_on_folds(by_fold, metric, first.fold_index.design, request, findings)
-    return compare_on_rows(_pooled(jobs, table, metric, findings), request, limits, threads)
+        return compare_on_folds(by_fold, metric, first.fold_index.design, request, findings, optimism)
+    rows = replace(_pooled(jobs, table, metric, findings), optimism=optimism)
+    return compare_on_rows(rows, request, limits, threads)
+
+
+def _optimism(metric: Metric, job: OutOfFold, as_run: OutOfFold, table: Table, beta: float) -> float:
+    """Return what to subtract from the job's score. `as_run` is the job with its own positive class."""
+    is_redefined = metric.depends_on_positive and job.target.positive != as_run.target.positive
+    if metric.name in job.optimism and not is_redefined:
+        size = _unfavourable(metric, job.optimism[metric.name])
+    else:
+        # The candidates were not scored by this metric. Measured in standard errors, its optimism is
+        # at most that of the deciding metric, which is reached if the two always agree.
+        name, amount = next(iter(job.optimism.items()))
+        deciding = find_metric(name, beta)
+        groups = job.fold_index.groups(table)
+        unit = _interval_width(deciding, as_run, groups)
+        size = _unfavourable(deciding, amount) / unit * _interval_width(metric, job, groups) if unit else 0
+    return size if metric.higher_is_better else -size
+
+
+def _unfavourable(metric: Metric, optimism: float) -> float:
+    return max(optimism if metric.higher_is_better else -optimism, 0)
+
+
+def _interval_width(metric: Metric, job: OutOfFold, groups: Codes | None) -> float:
+    low, high = held_out_estimate(metric, job, groups).ci or (0, 0)
+    return high - low
+
+
+def _correction_finding(id: str, metric: Metric, optimism: float) -> Finding:
+    message = (
+        f"The job {quoted(id)} picked its winner on these same folds, so its {metric.name} is corrected by "
+        f"the search's optimism, {number(abs(optimism))}. A nested plan with the other jobs' folds needs no "
+        "correction."
+    )
+    return Finding(code="selected_on_these_folds", message=message)
 
 
 def _pooled(
@@ -56,16 +101,16 @@ def _pooled(
         order = np.argsort(job.fold_index.rows, kind="stable").astype(np.int32)
         models[id] = Outcomes(job.target, job.y[order], job.predictions.at(order))
         weights = None if job.weight is None else job.weight[order]
-    fold_index = job.fold_index
+    fold_index = next(iter(jobs.values())).fold_index
     if not fold_index.one_row_folds:
-        first = next(iter(jobs.values())).fold_index
-        groups = replace(first, rows=np.sort(first.rows)).groups(table)
+        groups = replace(fold_index, rows=np.sort(fold_index.rows)).groups(table)
         return SameRows(models, weights, metric, [*findings, _ONE_FOLD], groups=groups)
     if metric.ranks:
         raise InvalidInput(
             f"{metric.name} cannot be compared on one-row folds, since pooling them biases it."
         )
-    return SameRows(models, weights, metric, findings, fold_index.inflation)
+    # This is the corrected t's variance over that of independent rows.
+    return SameRows(models, weights, metric, findings, variance_factor=1 + fold_index.tested_per_trained)
 
 
 def _with_positive(job: OutOfFold, label: Label | None) -> OutOfFold:
@@ -100,11 +145,9 @@ def _check_same_meaning(jobs: Mapping[str, OutOfFold], metric: Metric) -> None:
             raise InvalidInput(
                 f"{metric.name} needs {metric.needs}, which the job {quoted(id)} did not give."
             )
-        if target.positive != first.positive and (
-            metric.needs_positive or metric.name == "average_precision"
-        ):
+        if target.positive != first.positive and metric.depends_on_positive:
             raise InvalidInput(
                 f"The jobs differ in their positive class, so {metric.name} needs positive_label."
             )
-        if metric.name == "cost" and np.any(target.costs != first.costs):
+        if metric.depends_on_costs and np.any(target.costs != first.costs):
             raise InvalidInput("The jobs have different costs, so compare them on another metric.")

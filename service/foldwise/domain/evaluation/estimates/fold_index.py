@@ -1,13 +1,13 @@
-"""The test rows of all folds, end to end."""
+"""Which table row and which fold each out-of-fold prediction belongs to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Codes, Rows
+from foldwise.domain.core.arrays import Codes, Flags, Rows
 from foldwise.domain.core.table import Table
 from foldwise.domain.resampling.fold import Counts, FoldDesign, Folds
 from foldwise.domain.resampling.plans import Plan
@@ -20,6 +20,7 @@ _BLOCKS = 10
 class FoldIndex:
     plan: Plan
     rows: Rows
+    """The test rows of the first fold, then those of the second, and so on."""
     n_train: Counts
     n_test: Counts
 
@@ -43,10 +44,23 @@ class FoldIndex:
     def design(self) -> FoldDesign:
         return self.plan.variance_correction(self.n_train, self.n_test)
 
-    @property
-    def inflation(self) -> float:
-        """For one-row folds: the corrected t's variance over that of independent rows."""
-        return 1 + len(np.unique(self.rows)) * self.design.overlap if self.one_row_folds else 1
+    @cached_property
+    def tested_per_trained(self) -> float:
+        """The distinct rows that any fold tests, for each distinct training row of one fold."""
+        n_tested = np.count_nonzero(np.bincount(self.rows))
+        return float(n_tested * self.design.overlap / self.n_test.mean())
+
+    @cached_property
+    def tests_per_row(self) -> float:
+        """How many folds test a row, on average over the predictions."""
+        return float(np.bincount(self.rows)[self.rows].mean())
+
+    def subset(self, where: Flags) -> Self:
+        """Keep the predictions that `where` marks, and the folds that have any."""
+        n_test = np.bincount(self.fold_numbers[where], minlength=len(self.n_test))
+        return replace(
+            self, rows=self.rows[where], n_train=self.n_train[n_test > 0], n_test=n_test[n_test > 0]
+        )
 
     @cached_property
     def folds_are_samples(self) -> bool:
@@ -58,7 +72,7 @@ class FoldIndex:
         return None if group_by is None else groups_of(table, self.rows, group_by)
 
     def blocks(self, table: Table, seed: int) -> list[Rows]:
-        """Positions in `rows`, dealt into blocks that share no row or group."""
+        """Divide the positions in `rows` at random into blocks that share no row or group."""
         groups = self.groups(table)
         distinct, unit = np.unique(self.rows if groups is None else groups, return_inverse=True)
         n_blocks = min(_BLOCKS, len(distinct))

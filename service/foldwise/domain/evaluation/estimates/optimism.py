@@ -1,11 +1,16 @@
 """The selection bias of a search: its winner scores too well on the folds that it was picked on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
+from foldwise.domain.evaluation.result import Estimate
+from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.evaluation.search.scores import defined_mean, merit
 from foldwise.domain.metrics.intervals.bootstrap import draw_counts
 from foldwise.domain.metrics.metric import Metric
+from foldwise.domain.metrics.registry import find_metric
 
 _DRAWS = 500
 _CELLS_AT_ONCE = 2**20
@@ -30,18 +35,54 @@ def optimism(scores: Floats, deciding: Metric, seed: int) -> Floats:
         return np.zeros(n_metrics)
     counts = draw_counts(n_parts, _DRAWS, seed)
     n_batches = 1 + _DRAWS * max(n_candidates, n_metrics * n_parts) // _CELLS_AT_ONCE
-    leads = [_winners_lead(scores, deciding, batch) for batch in np.array_split(counts, n_batches)]
-    return np.nan_to_num(defined_mean(np.concatenate(leads).T))
+    leads = np.concatenate(
+        [_winners_leads(scores, deciding, batch) for batch in np.array_split(counts, n_batches)]
+    )
+    out_of_bag = defined_mean(np.where(counts == 0, leads[:, 0], np.nan))
+    of_deciding = np.nan_to_num(defined_mean(out_of_bag))
+
+    # On another metric that lead is mostly a real difference between the candidates. What selection adds
+    # is the picks' gain on the drawn parts over all parts, so the metrics' optimisms are in that proportion.
+    in_bag = defined_mean(leads * counts[:, None, :])
+    gains = np.nan_to_num(defined_mean((defined_mean(leads) - in_bag).T))
+    proportions = gains / gains[0] if gains[0] else np.eye(n_metrics)[0]
+    found: Floats = of_deciding * proportions
+    return found
 
 
-def _winners_lead(scores: Floats, deciding: Metric, counts: Floats) -> Floats:
-    """Return (draws, metrics): how far the real winner is ahead of each draw's pick on the other parts."""
+def optimism_by_metric(scores: Floats, metrics: Sequence[Metric], seed: int) -> dict[str, float]:
+    """Return `optimism` for the metrics that `scores` holds. A single candidate has none."""
+    if len(scores) < 2:
+        return {}
+    found = optimism(scores, metrics[0], seed)
+    is_known = np.isfinite(scores[0]).any(axis=1)
+    is_known[0] = True
+    return {metrics[position].name: float(found[position]) for position in np.flatnonzero(is_known).tolist()}
+
+
+def recovered_optimism(results: CvResults, estimate: Estimate, seed: int) -> dict[str, float]:
+    """Recover the optimism of a search that was stored without it, from its candidates' fold scores."""
+    metrics = [find_metric(name) for name in results.metrics]
+    scores = results.scores
+    if estimate.method != "bias_corrected" or estimate.value is None:
+        return optimism_by_metric(scores.folds, metrics, seed)
+    # The stored estimate is the winner's mean less its optimism. That figure is right even where the folds
+    # cannot be replayed, because there is only one or because they share rows.
+    return {metrics[0].name: float(scores.mean[0, 0] - estimate.value)}
+
+
+def without_optimism(metric: Metric, value: float, optimism: float) -> float:
+    """Take the optimism off a value. The correction never improves it."""
+    return metric.clip(value - (max(optimism, 0) if metric.higher_is_better else min(optimism, 0)))
+
+
+def _winners_leads(scores: Floats, deciding: Metric, counts: Floats) -> Floats:
+    """Return (draws, metrics, parts): how far the real winner is ahead of the candidate that a draw picks."""
     merits = merit(deciding, _weighted_means(counts, scores[:, 0].T))
     # Candidates that tie on the drawn parts are equally likely to be picked.
     is_picked = merits == merits.max(axis=1, keepdims=True)
     leads = (scores[0] - scores).reshape(len(scores), -1)
-    over_picks = _weighted_means(is_picked.astype(np.float64), leads).reshape(len(counts), *scores.shape[1:])
-    return defined_mean(np.where(counts[:, None, :] == 0, over_picks, np.nan))
+    return _weighted_means(is_picked.astype(np.float64), leads).reshape(len(counts), *scores.shape[1:])
 
 
 def _weighted_means(weights: Floats, values: Floats) -> Floats:

@@ -1,13 +1,14 @@
 """One model's out-of-fold predictions beside the truth: enough to score, plot or compare it again."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from foldwise.domain.core.archive import from_archive, to_archive
-from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.arrays import Flags, Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.target import Target
@@ -27,6 +28,8 @@ class OutOfFold:
     y: Floats
     weight: Floats | None
     predictions: Predictions
+    optimism: Mapping[str, float] = field(default_factory=dict)
+    """By metric, the deciding one first, if a search picked this model for its score on these folds."""
 
     @classmethod
     def of(cls, task: Task, fold_index: FoldIndex, predictions: Predictions) -> Self:
@@ -39,14 +42,28 @@ class OutOfFold:
         header = {"plan": fold_index.plan.model_dump(), "target": self.target.to_json()}
         sizes = np.array([fold_index.n_train, fold_index.n_test])
         arrays = {"rows": fold_index.rows, "sizes": sizes, "y": self.y, "weight": self.weight}
-        return to_archive(header, arrays | self.predictions.to_arrays())
+        return to_archive(
+            header | {"optimism": list(self.optimism.items())}, arrays | self.predictions.to_arrays()
+        )
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = from_archive(stored)
         fold_index = FoldIndex(PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
         target = Target.from_json(header["target"])
-        return cls(fold_index, target, arrays["y"], arrays.get("weight"), Predictions.from_arrays(arrays))
+        predictions = Predictions.from_arrays(arrays)
+        optimism = dict(header.get("optimism", ()))
+        return cls(fold_index, target, arrays["y"], arrays.get("weight"), predictions, optimism)
+
+    def subset(self, where: Flags) -> Self:
+        """Keep the predictions that `where` marks."""
+        return replace(
+            self,
+            fold_index=self.fold_index.subset(where),
+            y=self.y[where],
+            weight=None if self.weight is None else self.weight[where],
+            predictions=self.predictions.at(np.flatnonzero(where).astype(np.int32)).trimmed(),
+        )
 
     @property
     def outcomes(self) -> Outcomes:
@@ -59,7 +76,7 @@ class OutOfFold:
         )
 
     def answers(self, part: slice = slice(None)) -> tuple[Floats, Floats | None]:
-        """Each row's number or class position, and its score: the positive class's, or one a class."""
+        """Return each row's predicted number or class, and the score of the positive class or of each."""
         index, labels = self.predictions.index[0, part], self.predictions.labels
         values = self.predictions.values[index]
         if not self.target.classes:
@@ -76,11 +93,12 @@ class OutOfFold:
 
     def score(self, metric: Metric, part: slice = slice(None)) -> float:
         weight = None if self.weight is None else self.weight[part]
-        return float(score([metric], self.target, self.y[part], self.predictions.at(part), weight)[0, 0])
+        predictions = self.predictions.at(part).trimmed()
+        return float(score([metric], self.target, self.y[part], predictions, weight)[0, 0])
 
     @property
     def fingerprint(self) -> str:
-        """Equal for two jobs of one dataset whose folds test the same rows, truths and weights."""
+        """A hash that is equal for two jobs whose folds test the same rows, truths and weights."""
         fold_index = self.fold_index
         order = np.lexsort((fold_index.rows, fold_index.fold_numbers))
         digest = hashlib.sha256(fold_index.n_train.tobytes() + fold_index.n_test.tobytes())

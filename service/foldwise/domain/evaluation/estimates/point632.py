@@ -16,8 +16,9 @@ _MOST_PAIRS = 2**21
 
 
 def point632(trials: Trials, cv_run: CvRun) -> tuple[Floats, Floats]:
-    """Both estimates of each metric, for the winner."""
-    study, rows = trials.study, cv_run.fold_index.rows
+    """Return the winner's .632 and .632+ estimate of each metric."""
+    study = trials.study
+    rows = cv_run.fold_index.rows
     task = study.task
     (fitted,) = trials.of_winner(study.candidates[cv_run.winner], [Fold(study.rows, study.rows)])
     apparent = fitted["test"][0]
@@ -26,6 +27,7 @@ def point632(trials: Trials, cv_run: CvRun) -> tuple[Floats, Floats]:
     out_of_bag = score(study.metrics, task.target, task.y[rows], cv_run.predictions, weight)[:, 0]
     no_information = _no_information(study, Predictions.from_arrays(fitted))
 
+    # The formulas are for losses, so a score that rises with quality is negated.
     sign = np.array([-1 if metric.higher_is_better else 1 for metric in study.metrics])
     capped = sign * np.minimum(sign * out_of_bag, sign * no_information)
     overfits = (sign * (out_of_bag - apparent) > 0) & (sign * (no_information - apparent) > 0)
@@ -35,7 +37,7 @@ def point632(trials: Trials, cv_run: CvRun) -> tuple[Floats, Floats]:
 
 
 def _no_information(study: Study, predictions: Predictions) -> Floats:
-    """The score over every pairing of one row's truth with another's prediction, or a sample of so many."""
+    """Return the no-information score, over all pairs of a truth and a prediction, or a sample of them."""
     task = study.task
     weight = task.weights_at(study.rows)
     truths, truth_of_row = np.unique(task.y[study.rows], return_inverse=True)

@@ -1,11 +1,11 @@
 """A whole cross-validation job, from a settled study to its result."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.diagnostics.baseline import baseline_scores
 from foldwise.domain.evaluation.diagnostics.bias_variance import bias_variance
@@ -13,16 +13,15 @@ from foldwise.domain.evaluation.diagnostics.data_findings import data_findings
 from foldwise.domain.evaluation.diagnostics.diagnosis import diagnose, training_scores
 from foldwise.domain.evaluation.diagnostics.learning_curve import learning_curve
 from foldwise.domain.evaluation.diagnostics.search_findings import search_findings
-from foldwise.domain.evaluation.estimates.estimate import check_requirement, estimate, resampled_value
+from foldwise.domain.evaluation.estimates.estimate import check_requirement, estimate_metrics
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
-from foldwise.domain.evaluation.estimates.optimism import optimism
+from foldwise.domain.evaluation.estimates.held_out import held_out_value
+from foldwise.domain.evaluation.estimates.optimism import optimism_by_metric
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.estimates.point632 import point632
 from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan
 from foldwise.domain.evaluation.result import (
     CandidateResult,
-    Estimate,
-    Method,
     MetricValues,
     NestedResult,
     OuterFold,
@@ -64,7 +63,8 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
     )
     winner = study.candidates[cv_run.winner] if study.candidates else None
     task = winner.deciding(study.task) if winner else study.task
-    out_of_fold = OutOfFold.of(task, cv_run.fold_index, cv_run.predictions)
+    optimism = optimism_by_metric(cv_run.samples[cv_run.order], study.metrics, request.seed)
+    out_of_fold = replace(OutOfFold.of(task, cv_run.fold_index, cv_run.predictions), optimism=optimism)
     model = tested = nested = curve = decomposition = None
     if winner is not None:
         model = winner.learner.fit(task, study.rows, winner.resolved, executor.threads)
@@ -76,10 +76,11 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         if isinstance(request.bias_variance, BiasVariancePlan):
             decomposition = bias_variance(trials, winner, request.bias_variance)
 
-    estimates = _estimates(trials, cv_run, out_of_fold, tested, nested)
+    estimates, caveats = estimate_metrics(study, out_of_fold, tested, nested.out_of_fold if nested else None)
     requirements = [check_requirement(r, estimates[find_metric(r.metric).name]) for r in request.require]
     baseline = baseline_scores(study, cv_run.fold_index)
     findings = [*task.findings, *data_findings(study, cv_run.fold_index), *search_findings(study, cv_run)]
+    findings += caveats
     test = None if tested is None else _values(study, tested)
     if test is not None:
         findings += [m.undefined(" on the test rows") for m in study.metrics if test[m.name] is None]
@@ -89,9 +90,6 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         cv_run.scores.in_order(cv_run.order),
     )
     estimated = estimates[study.metrics[0].name]
-    if estimated.value is not None and estimated.ci is None:
-        message = "The estimate has no interval, because it rests on a single row, group or fold."
-        findings.append(Finding(code="no_interval", message=message))
     result = SearchResult(
         estimate=estimated,
         best=_best(trials, cv_run, cv_results.at(0)),
@@ -126,26 +124,6 @@ def _on_test_rows(trials: Trials, winner: Candidate, model: Model) -> OutOfFold 
     return OutOfFold.of(winner.deciding(study.task), fold_index, predictions)
 
 
-def _estimates(
-    trials: Trials, cv_run: CvRun, out_of_fold: OutOfFold, tested: OutOfFold | None, nested: Nested | None
-) -> dict[str, Estimate]:
-    """For the first metric and the required ones, from the evidence that the search has touched least."""
-    study = trials.study
-    method: Method = "resampling"
-    evidence, excess, seed = out_of_fold, np.zeros(len(study.metrics)), study.request.seed
-    if tested is not None:
-        method, evidence = "test_set", tested
-    elif nested is not None:
-        method, evidence = "nested_cv", nested.out_of_fold
-    elif len(cv_run.order) > 1:
-        method, excess = "bias_corrected", optimism(cv_run.samples[cv_run.order], study.metrics[0], seed)
-    threads = trials.executor.threads
-    found = (
-        estimate(study, evidence, study.metrics[at], method, excess[at], threads) for at in study.estimated
-    )
-    return {estimated.metric: estimated for estimated in found}
-
-
 def _best(trials: Trials, cv_run: CvRun, best: CandidateResult) -> CandidateResult:
     if trials.study.external is not None or not trials.study.plan.with_replacement:
         return best
@@ -167,7 +145,7 @@ def _nested_result(study: Study, nested: Nested) -> NestedResult:
 
 
 def _values(study: Study, evidence: OutOfFold) -> dict[str, float | None]:
-    return _named(study, np.array([resampled_value(evidence, metric) for metric in study.metrics]))
+    return _named(study, np.array([held_out_value(metric, evidence) for metric in study.metrics]))
 
 
 def _named(study: Study, values: Floats) -> dict[str, float | None]:

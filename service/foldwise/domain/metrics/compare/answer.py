@@ -19,6 +19,7 @@ TestName: TypeAlias = Literal[
     "5x2cv_f",
     "mcnemar",
     "delong",
+    "delong_t",
     "bootstrap",
     "friedman",
     "wilcoxon",
@@ -32,6 +33,7 @@ _TITLES: dict[TestName, str] = {
     "5x2cv_f": "5x2cv F-test",
     "mcnemar": "McNemar's exact test",
     "delong": "DeLong's test",
+    "delong_t": "DeLong's test with Student's t",
     "bootstrap": "paired bootstrap",
     "friedman": "Friedman's test, then Nemenyi's",
     "wilcoxon": "Wilcoxon's signed-rank test",
@@ -43,9 +45,9 @@ class Pair(Schema):
     a: str
     b: str
     difference: float
-    """a less b: in the metric, or for `friedman` in mean rank."""
+    """The score of a minus that of b. For `friedman` it is the difference in mean rank."""
     ci: Interval | None
-    """Of the difference. Not widened for the number of pairs, except by `friedman`."""
+    """The interval of the difference. Only `friedman` widens it for the number of pairs."""
     statistic: float | None
     p_value: float
     """Corrected for the number of pairs: by Holm's method, or for `friedman` by Nemenyi's."""
@@ -57,13 +59,13 @@ class Comparison(Schema):
     test: TestName
     statistic: float | None
     p_value: float
-    """Of "no model differs". With several pairs it is their smallest, except for `friedman`."""
+    """For the hypothesis that no model differs. Except for `friedman`, it is the smallest of the pairs."""
     verdict: str
     metric: str
     higher_is_better: bool
     alpha: float
     scores: dict[str, float]
-    """Each model's score, or its mean over the folds or datasets."""
+    """Each model's score, or its mean over the folds or datasets. A search's optimism is taken off."""
     pairs: list[Pair]
     mean_ranks: Omissible[dict[str, float]] = None
     """For `friedman`. 1 is the best."""
@@ -72,16 +74,20 @@ class Comparison(Schema):
     warnings: list[Finding] = Field(default_factory=list)
 
 
-class Evidence(NamedTuple):
-    """What a test says of one pair."""
+class PairResult(NamedTuple):
+    """The result of testing one pair of models."""
 
     difference: float
     ci: Interval | None
     statistic: float
     p_value: float
+    direction: float | None = None
+    """Positive if the test finds the first model's scores higher. Default: the sign of `difference`."""
 
 
-class Question(NamedTuple):
+class Criterion(NamedTuple):
+    """The metric and the significance level that a comparison judges by."""
+
     metric: str
     higher_is_better: bool
     alpha: float
@@ -95,64 +101,66 @@ def choose_test(asked: TestName | None, suitable: Sequence[TestName], subject: s
 
 
 def holm(p_values: Sequence[float]) -> Floats:
+    """Adjust p-values for multiple testing by Holm's step-down method."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return adjusted.clip(max=1)
 
 
-def pair_of(a: str, b: str, evidence: Evidence, *, is_clear: bool, higher_is_better: bool) -> Pair:
-    leader = a if (evidence.difference > 0) == higher_is_better else b
+def pair_of(a: str, b: str, result: PairResult, *, is_significant: bool, higher_is_better: bool) -> Pair:
+    direction = result.difference if result.direction is None else result.direction
+    leader = a if (direction > 0) == higher_is_better else b
     return Pair(
         a=a,
         b=b,
-        difference=evidence.difference,
-        ci=evidence.ci,
-        statistic=defined(evidence.statistic),
-        p_value=evidence.p_value,
-        winner=leader if is_clear and evidence.difference != 0 else None,
+        difference=result.difference,
+        ci=result.ci,
+        statistic=defined(result.statistic),
+        p_value=result.p_value,
+        winner=leader if is_significant and direction != 0 else None,
     )
 
 
-def corrected_pairs(evidence: Mapping[tuple[str, str], Evidence], question: Question) -> list[Pair]:
-    adjusted = holm([found.p_value for found in evidence.values()])
-    higher = question.higher_is_better
+def corrected_pairs(result: Mapping[tuple[str, str], PairResult], criterion: Criterion) -> list[Pair]:
+    adjusted = holm([found.p_value for found in result.values()])
+    higher = criterion.higher_is_better
     return [
-        pair_of(a, b, found._replace(p_value=p), is_clear=p < question.alpha, higher_is_better=higher)
-        for ((a, b), found), p in zip(evidence.items(), adjusted, strict=True)
+        pair_of(a, b, found._replace(p_value=p), is_significant=p < criterion.alpha, higher_is_better=higher)
+        for ((a, b), found), p in zip(result.items(), adjusted, strict=True)
     ]
 
 
 def compare_pairs(
     test: TestName,
-    question: Question,
+    criterion: Criterion,
     scores: Mapping[str, float],
-    weigh: Callable[[str, str], Evidence],
+    test_pair: Callable[[str, str], PairResult],
     findings: Sequence[Finding] = (),
 ) -> Comparison:
-    pairs = corrected_pairs({(a, b): weigh(a, b) for a, b in combinations(scores, 2)}, question)
-    return conclude(test, question, scores, pairs, verdict(test, question, scores, pairs), findings)
+    pairs = corrected_pairs({(a, b): test_pair(a, b) for a, b in combinations(scores, 2)}, criterion)
+    return conclude(test, criterion, scores, pairs, verdict(test, criterion, scores, pairs), findings)
 
 
 def conclude(
     test: TestName,
-    question: Question,
+    criterion: Criterion,
     scores: Mapping[str, float],
     pairs: Sequence[Pair],
     sentence: str,
     findings: Sequence[Finding] = (),
 ) -> Comparison:
-    clearest = min(pairs, key=lambda pair: pair.p_value)
+    most_significant = min(pairs, key=lambda pair: pair.p_value)
     warnings = list(findings)
     if any(pair.statistic is None for pair in pairs):
         message = "A difference does not vary at all, so its statistic is undefined and its p-value is 0."
         warnings.append(Finding(code="no_variation", message=message))
     return Comparison(
         test=test,
-        statistic=clearest.statistic,
-        p_value=clearest.p_value,
+        statistic=most_significant.statistic,
+        p_value=most_significant.p_value,
         verdict=sentence,
-        **question._asdict(),
+        **criterion._asdict(),
         scores=dict(scores),
         pairs=list(pairs),
         warnings=warnings,
@@ -165,7 +173,7 @@ def cite(test: TestName, p_value: float) -> str:
 
 def verdict(
     test: TestName,
-    question: Question,
+    criterion: Criterion,
     scores: Mapping[str, float],
     pairs: Sequence[Pair],
     p_value: float | None = None,
@@ -173,16 +181,18 @@ def verdict(
     """`p_value` is that of a test of all the models at once, if there was one."""
     source = cite(test, min(pair.p_value for pair in pairs) if p_value is None else p_value)
     if len(pairs) == 1:
-        return _verdict_on_two(pairs[0], scores, question.metric, source)
+        return _verdict_on_two(pairs[0], scores, criterion.metric, source)
     wins = [pair.winner for pair in pairs if pair.winner is not None]
+    if not wins and p_value is not None and p_value < criterion.alpha:
+        return f"The models differ on {criterion.metric}, but no one pair is shown to ({source})."
     if not wins:
-        return f"No two of the {len(scores)} models are shown to differ on {question.metric} ({source})."
+        return f"No two of the {len(scores)} models are shown to differ on {criterion.metric} ({source})."
     best = max(scores, key=wins.count)
     beaten = [quoted(pair.b if pair.a == best else pair.a) for pair in pairs if pair.winner == best]
     if len(beaten) == len(scores) - 1:
-        return f"{quoted(best)} is better than every other model on {question.metric} ({source})."
+        return f"{quoted(best)} is better than every other model on {criterion.metric} ({source})."
     return (
-        f"{quoted(best)} is better than {', '.join(beaten)} on {question.metric}, but is not shown to be "
+        f"{quoted(best)} is better than {', '.join(beaten)} on {criterion.metric}, but is not shown to be "
         f"better than the rest ({source})."
     )
 

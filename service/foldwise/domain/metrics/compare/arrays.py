@@ -8,7 +8,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
-from foldwise.domain.metrics.compare.answer import Comparison, Question, TestName, choose_test
+from foldwise.domain.metrics.compare.answer import Comparison, Criterion, TestName, choose_test
 from foldwise.domain.metrics.compare.datasets import friedman, wilcoxon
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows, compare_with_bound
 from foldwise.domain.metrics.defaults import ALL_NEEDS, choose_metrics
@@ -43,10 +43,10 @@ def compare_scores(
         columns.findings.append(Finding(code="direction_assumed", message=message))
     if higher is None:
         higher = request.metric is None or _is_higher_better(request.metric)
-    question = Question(request.metric or "score", higher, request.alpha)
+    criterion = Criterion(request.metric or "score", higher, request.alpha)
     suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman"]
     test = choose_test(request.test, suitable, f"{len(scores)} models on several datasets")
-    return (friedman if test == "friedman" else wilcoxon)(by_model, question, columns.findings)
+    return (friedman if test == "friedman" else wilcoxon)(by_model, criterion, columns.findings)
 
 
 def _is_higher_better(name: str) -> bool:
@@ -63,7 +63,7 @@ def compare_models(
 ) -> Comparison:
     if request.y_true is None:
         raise InvalidInput("models needs y_true.")
-    _check_question(request, len(models))
+    _check_request(request, len(models))
     name = request.metric_name
     inputs = _read(InputColumns(table, "y_true", request.y_true), models, name, request, limits)
     metrics, findings = choose_metrics(
@@ -86,7 +86,7 @@ def compare_models(
     return compare_on_rows(rows, request, limits, threads)
 
 
-def _check_question(request: CompareRequest, n_models: int) -> None:
+def _check_request(request: CompareRequest, n_models: int) -> None:
     if request.bound is not None:
         refuse_unused(request, _ANY_MODELS | _OF_CLASSES | {"bound", "alternative"}, "beside bound")
         choose_test(request.test, ["binomial"], "an error rate with a bound")

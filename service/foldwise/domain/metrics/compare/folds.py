@@ -1,4 +1,4 @@
-"""Learners compared by their scores on the same folds."""
+"""Compare learners by their scores on the same folds."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -9,8 +9,8 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare.answer import (
     Comparison,
-    Evidence,
-    Question,
+    Criterion,
+    PairResult,
     TestName,
     choose_test,
     compare_pairs,
@@ -21,7 +21,7 @@ from foldwise.domain.metrics.intervals.corrected_t import corrected_spread
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.resampling.fold import FoldDesign
 
-_FIVE_BY_TWO: dict[TestName, Callable[[Floats, float], Evidence]] = {
+_FIVE_BY_TWO: dict[TestName, Callable[[Floats, float], PairResult]] = {
     "5x2cv_both": five_by_two_both,
     "5x2cv": five_by_two_t,
     "5x2cv_f": five_by_two_f,
@@ -34,9 +34,14 @@ def compare_on_folds(
     design: FoldDesign,
     request: CompareRequest,
     findings: Sequence[Finding] = (),
+    optimism: Mapping[str, float] | None = None,
 ) -> Comparison:
+    """`optimism` is subtracted from the scores of the learners that were picked on these folds."""
+    optimism = optimism or {}
+    by_fold = {name: scores - optimism.get(name, 0) for name, scores in by_fold.items()}
     usable = np.isfinite(list(by_fold.values())).all(axis=0)
-    n_folds, n_lost = usable.size, int(np.count_nonzero(~usable))
+    n_folds = usable.size
+    n_lost = int(np.count_nonzero(~usable))
     where = f" in {n_lost} of {n_folds} folds"
     if n_folds - n_lost < 2:
         raise InvalidInput(metric.undefined(where).message)
@@ -49,14 +54,15 @@ def compare_on_folds(
         suitable = [*_FIVE_BY_TWO, "corrected_t"]
     elif request.test in _FIVE_BY_TWO:
         raise InvalidInput("5x2cv needs a score on every fold of a kfold plan with k 2 and repeats 5.")
-    test, level = choose_test(request.test, suitable, "jobs with several folds"), request.confidence.level
+    test = choose_test(request.test, suitable, "jobs with several folds")
+    level = request.confidence.level
 
-    def weigh(a: str, b: str) -> Evidence:
+    def test_pair(a: str, b: str) -> PairResult:
         differences = (by_fold[a] - by_fold[b])[usable]
         if test == "corrected_t" and (spread := corrected_spread(differences, design)):
             return t_test(differences.mean(), spread, level)
         return _FIVE_BY_TWO[test](differences, level)
 
     means = {name: float(scores[usable].mean()) for name, scores in by_fold.items()}
-    question = Question(metric.name, metric.higher_is_better, request.alpha)
-    return compare_pairs(test, question, means, weigh, findings)
+    criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
+    return compare_pairs(test, criterion, means, test_pair, findings)

@@ -1,8 +1,9 @@
-"""Fitted models compared on the same test rows."""
+"""Compare fitted models on the same test rows."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 from scipy import stats
@@ -12,17 +13,23 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare import answer
-from foldwise.domain.metrics.compare.answer import Comparison, Evidence, Question, TestName
+from foldwise.domain.metrics.compare.answer import Comparison, Criterion, PairResult, TestName
 from foldwise.domain.metrics.compare.paired import mcnemar, t_test
-from foldwise.domain.metrics.curves import delong
-from foldwise.domain.metrics.curves.scored import Scored
 from foldwise.domain.metrics.inputs.requests import Alternative, CompareRequest
-from foldwise.domain.metrics.intervals.bootstrap import Confidence, bootstrap_scores
+from foldwise.domain.metrics.intervals.bootstrap import bootstrap_scores
+from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.intervals.corrected_t import Spread, deviation
+from foldwise.domain.metrics.intervals.delong import auc_influence, rarer_class_rows, rarer_class_size
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
+from foldwise.domain.metrics.sample import Sample, sum_of_squares
 from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies
+
+# With fewer rows of a class, DeLong's variance is too uncertain for a normal quantile.
+_ROWS_FOR_NORMAL_DELONG = 100
+
+PairTest: TypeAlias = Callable[[str, str], PairResult]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,80 +42,87 @@ class SameRows:
     """Above 1 where the rows' scores are not independent, which only the bootstrap can allow for."""
     groups: Codes | None = None
     """Rows of one group are not independent either, and are drawn together."""
+    optimism: Mapping[str, float] = field(default_factory=dict)
+    """What to subtract from the score of each model that a search picked on these rows."""
+
+    def sample(self, name: str | None = None) -> Sample:
+        """Return the rows with the predictions of one model, by default the first."""
+        outcomes = next(iter(self.models.values())) if name is None else self.models[name]
+        return Sample(Tallies(outcomes, self.weights), self.groups)
 
     def suitable_tests(self) -> list[TestName]:
-        """The default comes first."""
-        has_two_classes = next(iter(self.models.values())).target.positive is not None
-        if self.variance_factor == 1 and self.groups is None:
-            if self.metric.counts_rows and self.weights is None:
-                return ["mcnemar", "bootstrap"]
-            if "auc" in self.metric.name and has_two_classes:
-                return ["delong", "bootstrap"]
+        """List the tests that are valid here, the default first."""
+        if self.variance_factor != 1 or self.groups is not None:
+            return ["bootstrap"]
+        if self.metric.paired_test == "mcnemar" and self.weights is None:
+            return ["mcnemar", "bootstrap"]
+        sample = self.sample()
+        if self.metric.paired_test == "delong" and sample.outcomes.target.positive is not None:
+            if rarer_class_size(sample) < _ROWS_FOR_NORMAL_DELONG:
+                return ["delong_t", "delong", "bootstrap"]
+            return ["delong", "delong_t", "bootstrap"]
         return ["bootstrap"]
 
     def scores(self) -> dict[str, float]:
         scores = {}
-        for name, outcomes in self.models.items():
-            scores[name] = float(score_tallies([self.metric], Tallies(outcomes, self.weights))[0, 0])
-            if math.isnan(scores[name]):
+        for name in self.models:
+            score = float(score_tallies([self.metric], self.sample(name).tallies)[0, 0])
+            if math.isnan(score):
                 raise InvalidInput(self.metric.undefined(f" for {quoted(name)}").message)
+            scores[name] = score - self.optimism.get(name, 0)
         return scores
 
 
 def compare_on_rows(rows: SameRows, request: CompareRequest, limits: Limits, threads: int) -> Comparison:
     kind = "grouped " if rows.groups is not None else "" if rows.weights is None else "weighted "
     test = answer.choose_test(request.test, rows.suitable_tests(), f"{rows.metric.name} on {kind}test rows")
-    scores, ci = rows.scores(), request.confidence
+    scores = rows.scores()
+    ci = request.confidence
     if test == "mcnemar":
-        weigh = _by_mcnemar(rows, ci.level)
-    elif test == "delong":
-        weigh = _by_delong(rows, scores, ci.level)
+        test_pair = _by_mcnemar(rows, scores, ci.level)
+    elif test == "bootstrap":
+        ci.check(sum(len(outcomes.y) for outcomes in rows.models.values()), limits, always_resamples=True)
+        test_pair = _by_bootstrap(rows, scores, ci, threads)
     else:
-        ci.check(sum(len(outcomes.y) for outcomes in rows.models.values()), limits)
-        weigh = _by_bootstrap(rows, scores, ci, threads)
-    question = Question(rows.metric.name, rows.metric.higher_is_better, request.alpha)
-    return answer.compare_pairs(test, question, scores, weigh, rows.findings)
+        test_pair = _by_delong(rows, scores, ci.level, uses_t=test == "delong_t")
+    criterion = Criterion(rows.metric.name, rows.metric.higher_is_better, request.alpha)
+    return answer.compare_pairs(test, criterion, scores, test_pair, rows.findings)
 
 
 def _wrong(outcomes: Outcomes) -> Flags:
-    wrong: Flags = outcomes.labels[outcomes.index[0]] != outcomes.truth
+    wrong: Flags = outcomes.predicted != outcomes.truth
     return wrong
 
 
-def _by_mcnemar(rows: SameRows, level: float) -> Callable[[str, str], Evidence]:
-    counted = {name: _wrong(model) != rows.metric.higher_is_better for name, model in rows.models.items()}
-    return lambda a, b: mcnemar(counted[a], counted[b], level)
+def _by_mcnemar(rows: SameRows, scores: Mapping[str, float], level: float) -> PairTest:
+    wrong = {name: _wrong(model) for name, model in rows.models.items()}
+
+    def test_pair(a: str, b: str) -> PairResult:
+        n_discordant = int(np.count_nonzero(wrong[a] != wrong[b]))
+        return mcnemar(scores[a] - scores[b], n_discordant, len(wrong[a]), level)
+
+    return test_pair
 
 
-def _by_delong(rows: SameRows, scores: Mapping[str, float], level: float) -> Callable[[str, str], Evidence]:
-    pulls = {}
-    for name, model in rows.models.items():
-        positive = model.target.positive
-        found = delong.influences(
-            Scored(model.truth == positive, model.values[model.index[0], positive], rows.weights)
-        )
-        if found is None:
-            raise InvalidInput("DeLong's test needs at least two rows of each class.")
-        pulls[name] = found
+def _by_delong(rows: SameRows, scores: Mapping[str, float], level: float, *, uses_t: bool) -> PairTest:
+    sample = rows.sample()
+    if rarer_class_rows(sample) < 2:
+        raise InvalidInput("DeLong's test needs at least two rows of each class.")
+    degrees_of_freedom = max(rarer_class_size(sample) - 1, 1) if uses_t else math.inf
+    influence = {name: auc_influence(model, sample.weight) for name, model in rows.models.items()}
 
-    def weigh(a: str, b: str) -> Evidence:
-        spread = Spread(delong.standard_error(pulls[a] - pulls[b]), math.inf)
-        return t_test(scores[a] - scores[b], spread, level)
+    def test_pair(a: str, b: str) -> PairResult:
+        standard_error = math.sqrt(sum_of_squares(influence[a] - influence[b]))
+        return t_test(scores[a] - scores[b], Spread(standard_error, degrees_of_freedom), level)
 
-    return weigh
+    return test_pair
 
 
-def _by_bootstrap(
-    rows: SameRows, scores: Mapping[str, float], ci: Confidence, threads: int
-) -> Callable[[str, str], Evidence]:
-    units = np.arange(len(next(iter(rows.models.values())).y)) if rows.groups is None else rows.groups
-    n_units = int(np.count_nonzero(np.bincount(units, rows.weights)))
-    draws = {
-        name: bootstrap_scores([rows.metric], model, rows.weights, ci, threads, rows.groups)[0]
-        for name, model in rows.models.items()
-    }
+def _by_bootstrap(rows: SameRows, scores: Mapping[str, float], ci: Confidence, threads: int) -> PairTest:
+    n_units = rows.sample().n_units
+    draws = {name: bootstrap_scores([rows.metric], rows.sample(name), ci, threads)[0] for name in rows.models}
 
-    def weigh(a: str, b: str) -> Evidence:
+    def test_pair(a: str, b: str) -> PairResult:
         differences = draws[a] - draws[b]
         differences = differences[np.isfinite(differences)]
         if min(n_units, len(differences)) < 2:
@@ -120,19 +134,20 @@ def _by_bootstrap(
         spread = Spread(deviation(differences) * math.sqrt(factor), n_units - 1)
         return t_test(scores[a] - scores[b], spread, ci.level)
 
-    return weigh
+    return test_pair
 
 
 def compare_with_bound(rows: SameRows, bound: float, request: CompareRequest) -> Comparison:
-    """Each model's error rate against `bound`, which takes the place of `b` in the pairs."""
+    """Test each model's error rate against `bound`, which takes the place of `b` in the pairs."""
     rates = rows.scores()
-    evidence = {
-        (name, "bound"): _binomial(_wrong(model), bound, request.alternative, request.confidence.level)
+    alternative = request.alternative or "less"
+    result = {
+        (name, "bound"): _binomial(_wrong(model), bound, alternative, request.confidence.level)
         for name, model in rows.models.items()
     }
-    question = Question(rows.metric.name, higher_is_better=False, alpha=request.alpha)
-    pairs = answer.corrected_pairs(evidence, question)
-    sought = {"less": "be below", "greater": "be above", "two_sided": "differ from"}[request.alternative]
+    criterion = Criterion(rows.metric.name, higher_is_better=False, alpha=request.alpha)
+    pairs = answer.corrected_pairs(result, criterion)
+    sought = {"less": "be below", "greater": "be above", "two_sided": "differ from"}[alternative]
     clauses = []
     for pair in pairs:
         side = "is below" if pair.difference < 0 else "is above"
@@ -140,12 +155,12 @@ def compare_with_bound(rows: SameRows, bound: float, request: CompareRequest) ->
         source = answer.cite("binomial", pair.p_value)
         clauses.append(f"error rate of {quoted(pair.a)}, {rates[pair.a]:.4g}, {outcome} {bound:g} ({source})")
     return answer.conclude(
-        "binomial", question, rates, pairs, f"The {'; the '.join(clauses)}.", rows.findings
+        "binomial", criterion, rates, pairs, f"The {'; the '.join(clauses)}.", rows.findings
     )
 
 
-def _binomial(wrong: Flags, bound: float, alternative: Alternative, level: float) -> Evidence:
+def _binomial(wrong: Flags, bound: float, alternative: Alternative, level: float) -> PairResult:
     n_wrong = int(np.count_nonzero(wrong))
     low, high = stats.binomtest(n_wrong, len(wrong)).proportion_ci(level)
     p_value = stats.binomtest(n_wrong, len(wrong), bound, alternative.replace("_", "-")).pvalue
-    return Evidence(n_wrong / len(wrong) - bound, (low - bound, high - bound), n_wrong, p_value)
+    return PairResult(n_wrong / len(wrong) - bound, (low - bound, high - bound), n_wrong, p_value)

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.metrics.curves.scored import Curve, Scored
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.registry import find_metric
 

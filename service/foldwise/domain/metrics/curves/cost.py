@@ -10,7 +10,7 @@ from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Schema
 from foldwise.domain.metrics.curves.scored import Curve, Scored, Sweep, with_nulls
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.metric import Metric, defined
 from foldwise.domain.metrics.tallies import Tallies
@@ -35,34 +35,34 @@ class CostCurve(Curve):
     """Where these rows' class sizes and `costs` lie on the curve."""
 
 
-class _Envelope(NamedTuple):
+class _LowerEnvelope(NamedTuple):
     x: Floats
     y: Floats
     thresholds: Floats
 
 
-def _envelope(sweep: Sweep) -> _Envelope:
-    # Pooling thresholds until the positive share only falls leaves the corners of the ROC convex hull.
+def _lower_envelope(sweep: Sweep) -> _LowerEnvelope:
+    # The blocks of the isotonic regression of the positive share end at the corners of the ROC convex hull.
     new_positives = np.diff(sweep.tp)
     # A weight can vanish beside a far larger total.
     new_rows = np.maximum(new_positives + np.diff(sweep.fp), np.finfo(np.float64).tiny)
     corners = isotonic_regression(new_positives / new_rows, weights=new_rows, increasing=False).blocks
     fpr, tpr = sweep.fpr[corners], sweep.tpr[corners]
-    # Each corner is a line of cost, which is the lowest from where it crosses the one before to the next.
+    # Each corner is a line in cost space. It is the lowest between its crossings with its two neighbours.
     run = np.diff(fpr)
     with np.errstate(invalid="ignore"):
         crossings = np.fmax.accumulate(np.concatenate([[0], run / (run + np.diff(tpr)), [1]]))
     lowest = np.diff(crossings) > 0
     x = crossings[:-1][lowest]
     y = x * (1 - tpr[lowest]) + (1 - x) * fpr[lowest]
-    return _Envelope(np.append(x, 1), np.append(y, 0), sweep.thresholds[corners][lowest])
+    return _LowerEnvelope(np.append(x, 1), np.append(y, 0), sweep.thresholds[corners][lowest])
 
 
 def _area(tallies: Tallies) -> Floats:
     areas = np.full(tallies.batch, np.nan)
     for member, weight in enumerate(tallies.weights):
         if (sweep := Sweep.of(tallies.outcomes, weight)).has_both_classes:
-            x, y, _ = _envelope(sweep)
+            x, y, _ = _lower_envelope(sweep)
             areas[member] = np.trapezoid(y, x)
     return areas
 
@@ -80,9 +80,9 @@ def cost_curve(scored: Scored, ci: Confidence | None = None, threads: int = 1) -
     )
     if not (sweep := scored.sweep).has_both_classes:
         return summary
-    x, y, thresholds = _envelope(sweep)
-    at_stake = sweep.positives * (miss - hit), sweep.negatives * (false_alarm - true_negative)
-    here = at_stake[0] / sum(at_stake)
+    x, y, thresholds = _lower_envelope(sweep)
+    greatest_costs = sweep.positives * (miss - hit), sweep.negatives * (false_alarm - true_negative)
+    here = greatest_costs[0] / sum(greatest_costs)
     curve = {
         "probability_cost": x.tolist(),
         "normalized_cost": y.tolist(),

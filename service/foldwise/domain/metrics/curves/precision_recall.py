@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.metrics.curves.scored import MAX_POINTS, Curve, Scored
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.registry import find_metric
 

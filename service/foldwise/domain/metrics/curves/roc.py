@@ -10,17 +10,16 @@ from pydantic import Field, with_config
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.schema import Finding, Schema
 from foldwise.domain.metrics.classification import f_score, precision
-from foldwise.domain.metrics.curves.delong import delong_interval
 from foldwise.domain.metrics.curves.scored import MAX_POINTS, Curve, Scored, with_nulls
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
-from foldwise.domain.metrics.measurement import lacks_width, measure
+from foldwise.domain.metrics.intervals.confidence import Confidence
+from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.registry import find_metric
 
-# Thresholds whose merits are this close, relative to the best, do equally well.
+# Thresholds whose scores are this close, relative to the best, do equally well.
 _TIE = 1e-12
 
 
-# A curve lists thousands, and a model takes several times as long to build.
+# A curve lists thousands of points, and a dataclass is several times quicker to build than a Schema.
 @with_config(Schema.model_config)
 @dataclass(slots=True)
 class OperatingPoint:
@@ -62,15 +61,8 @@ class RocCurve(Curve):
 
 
 def roc_curve(scored: Scored, ci: Confidence | None = None, max_points: int = MAX_POINTS) -> RocCurve:
-    values, _, findings = measure([find_metric("auc")], scored.tallies, None, threads=1)
-    auc, intervals = values["auc"], None
-    if ci is not None:
-        interval = None if auc is None else delong_interval(scored, auc, ci.level)
-        intervals = {"auc": interval}
-        findings += lacks_width("auc", interval)
-        if interval is None:
-            message = "The interval of auc is undefined, because a class has fewer than two rows."
-            findings.append(Finding(code="undefined_metric", message=message))
+    values, intervals, findings = measure([find_metric("auc")], scored.tallies, ci, threads=1)
+    auc = values["auc"]
     summary = RocCurve(auc=auc, intervals=intervals, positive_label=scored.positive_label, warnings=findings)
     if auc is None:
         return summary

@@ -19,7 +19,7 @@ from foldwise.domain.core.target import Cost
 from foldwise.domain.metrics.compare.answer import TestName
 from foldwise.domain.metrics.curves.calibration import Binning
 from foldwise.domain.metrics.curves.scored import MAX_POINTS
-from foldwise.domain.metrics.intervals.bootstrap import Confidence
+from foldwise.domain.metrics.intervals.confidence import Confidence
 
 # Squares of numbers this large, times weights this large, still add up to a finite sum.
 LARGEST_NUMBER = 1e100
@@ -175,15 +175,14 @@ class CompareRequest(DecisionsRequest):
     """The pairs' intervals, and the draws of `bootstrap`. The default level is 1 - `alpha`."""
     bound: Annotated[StrictFloat, Field(gt=0, lt=1)] | None = None
     """Test each of `models`' error rate against this, by the binomial test."""
-    alternative: Alternative = "less"
-    """What to show of the error rate: that it is less than `bound`, greater, or either."""
+    alternative: Alternative | None = None
+    """With `bound`: `less` (default), `greater` or `two_sided`. Between models, only `two_sided`."""
 
     @property
     def metric_name(self) -> str | None:
         """The metric, if the request names it or a test that has only one."""
-        implied = (
-            "error_rate" if self.bound else {"mcnemar": "accuracy", "delong": "roc_auc"}.get(self.test or "")
-        )
+        of_test = {"mcnemar": "accuracy", "delong": "roc_auc", "delong_t": "roc_auc"}
+        implied = "error_rate" if self.bound else of_test.get(self.test or "")
         return self.metric or implied
 
     @property

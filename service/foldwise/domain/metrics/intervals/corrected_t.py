@@ -1,4 +1,4 @@
-"""The uncertainty of a mean over folds whose training rows overlap (Nadeau and Bengio)."""
+"""Standard errors from the way in which scores vary between folds."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,6 @@ import numpy as np
 from scipy import special
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.metrics.metric import Interval, Metric
 from foldwise.domain.resampling.fold import FoldDesign
 
 
@@ -20,13 +19,16 @@ class Spread(NamedTuple):
 
 
 def deviation(scores: Floats) -> float:
-    """The sample standard deviation: exactly 0 for equal scores, and with no overflow for large ones."""
+    """Return the sample standard deviation. It is exactly 0 for equal scores, and does not overflow."""
     shifted = scores - scores[0]
     return math.hypot(*(shifted - shifted.mean())) / math.sqrt(len(scores) - 1)
 
 
 def corrected_spread(scores: Floats, design: FoldDesign) -> Spread | None:
-    """Of the mean of the folds that are defined; None with fewer than two."""
+    """Return Nadeau and Bengio's standard error of a mean over folds whose training rows overlap.
+
+    Folds that are undefined are left out. With fewer than two there is none.
+    """
     scores = scores[np.isfinite(scores)]
     if len(scores) < 2:
         return None
@@ -34,12 +36,9 @@ def corrected_spread(scores: Floats, design: FoldDesign) -> Spread | None:
     return Spread(math.sqrt(max(1 / k, design.least_share) + design.overlap) * deviation(scores), k - 1)
 
 
-def corrected_interval(
-    metric: Metric, scores: Floats, design: FoldDesign, level: float = 0.95, centre: float | None = None
-) -> Interval | None:
-    """Round the mean of `scores`, or as wide round another `centre`."""
-    spread = corrected_spread(scores, design)
-    if spread is None:
+def prediction_spread(scores: Floats) -> Spread | None:
+    """Return the spread of one further fold's score round the mean, for Student's prediction interval."""
+    scores = scores[np.isfinite(scores)]
+    if len(scores) < 2:
         return None
-    middle = float(np.nanmean(scores)) if centre is None else centre
-    return metric.within_bounds(middle - spread.margin(level), middle + spread.margin(level))
+    return Spread(math.sqrt(1 + 1 / len(scores)) * deviation(scores), len(scores) - 1)

@@ -54,6 +54,11 @@ class BasePlan(Schema):
         return 1
 
     @property
+    def random_folds(self) -> bool:
+        """Whether rows or groups fall into folds by chance, so that the folds differ by chance alone."""
+        return not (self.ordered or self.user_defined)
+
+    @property
     def min_class_rows(self) -> int:
         """How many rows a class needs in order to be in every test part."""
         return 0

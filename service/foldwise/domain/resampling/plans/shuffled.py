@@ -32,6 +32,10 @@ class ShuffledPlan(BasePlan):
         return self.repeats
 
     @property
+    def random_folds(self) -> bool:
+        return self.shuffle
+
+    @property
     def _units(self) -> str:
         """What the plan divides, as a message names it."""
         return "rows" if self.group_by is None else f"groups of {quoted(self.group_by)}"
