@@ -1,6 +1,7 @@
 """What is stored of a model, whether it was fitted on request, won a search or was imported."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
@@ -15,13 +16,15 @@ from foldwise.domain.learners.codec import encode_model
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import Metric, defined
 from foldwise.domain.metrics.scoring import score
+from foldwise.domain.resampling.choice.single_fit import FitSpec
 from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.tasks.inner_splits import RowDependence
 from foldwise.domain.tasks.spec import TaskSpec
 from foldwise.domain.tasks.task import Task
 from foldwise.storage.models import MODEL, ROWS, FittedModel
 
 
-class ModelSetup(TaskSpec):
+class ModelSetup(FitSpec):
     """The request with its defaults filled in. An imported model has no dataset."""
 
     name: Name | None = None
@@ -36,6 +39,12 @@ class ModelSetup(TaskSpec):
 
 class FitSetup(ModelSetup):
     metric_names: list[str] = Field(default_factory=list)
+    ordered: bool = False
+    """With `gap`, what the plan of a split or a search adds to `order_by`."""
+    gap: int = 0
+
+    def dependence(self, table: Table) -> RowDependence:
+        return replace(super().dependence(table), ordered=self.ordered, gap=self.gap)
 
 
 class ModelScores(Schema):
@@ -84,10 +93,15 @@ def setup_of(
     task: Task, learner: Learner[Any], params: Any, metrics: Sequence[Metric], **fields: Any
 ) -> dict[str, Any]:
     spec = {field: getattr(task.spec, field) for field in TaskSpec.model_fields}
+    dependence = task.dependence
     setup = FitSetup(
         **spec | {"threshold": task.target.threshold},
         **fields,
         name=getattr(task.spec, "name", None),
+        group_by=None if dependence.group_by is None else dependence.group_by.name,
+        order_by=None if dependence.order_by is None else dependence.order_by.name,
+        ordered=dependence.ordered,
+        gap=dependence.gap,
         algorithm=learner.name,
         params=learner.describe(params),
         classes=list(task.target.classes) or None,

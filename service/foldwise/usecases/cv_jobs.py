@@ -2,9 +2,8 @@
 
 from foldwise.domain.evaluation.request import Search, SearchRequest
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.evaluation.search.feasibility import check_feasibility
-from foldwise.domain.evaluation.search.study import plan_study, pose_task
-from foldwise.jobs.kinds.cv_job import REQUEST, stored_split
+from foldwise.domain.evaluation.search.settle import settle_search
+from foldwise.jobs.kinds.cv_job import request_blobs, stored_split
 from foldwise.storage.jobs import Job
 from foldwise.storage.resources import Status
 from foldwise.usecases import jobs
@@ -19,20 +18,15 @@ class CvJob(Search, jobs.JobState):
 
 
 def start_job(service: Service, request: SearchRequest, key: str | None) -> str:
-    table, stored, limits = (
-        service.table(request.dataset_id),
-        stored_split(service, request),
-        service.settings,
-    )
-    study = plan_study(table, pose_task(table, request, stored, limits), stored, limits)
-    check_feasibility(study)
+    table = service.table(request.dataset_id)
+    settled = settle_search(table, request, stored_split(service, request), service.settings)
     return jobs.submit_search(
         service,
-        study.request.model_dump(mode="json", exclude={"predictions"}),
+        settled.study.request.model_dump(mode="json", exclude={"predictions"}),
         key,
         dataset_id=request.dataset_id,
         split_id=request.split_id,
-        blobs={REQUEST: request.model_dump_json(exclude_unset=True).encode()},
+        blobs=request_blobs(settled),
     )
 
 

@@ -11,11 +11,12 @@ from foldwise.domain.core.classes import read_classes
 from foldwise.domain.core.errors import InvalidInput, NotFound, quoted
 from foldwise.domain.core.schema import Finding, Schema, TaskType, Text
 from foldwise.domain.core.table import Column, Table
+from foldwise.domain.resampling.choice.choose import Choice, Plans, settle_plans
 from foldwise.domain.resampling.fold import Fold, Folds, check_listing
 from foldwise.domain.resampling.plans import PLANS, Plan
 from foldwise.domain.resampling.split_data import SplitData
 from foldwise.domain.resampling.summary import summarise
-from foldwise.domain.tasks.task import infer_task
+from foldwise.domain.tasks.task import infer_task, task_findings
 from foldwise.render.csv import write_csv
 from foldwise.storage.resources import Stored
 from foldwise.usecases import resources
@@ -31,18 +32,22 @@ class SplitSource(Schema):
 
 
 def create_split(service: Service, request: SplitSource, key: str | None) -> dict[str, Any]:
-    """`request` has a plan's fields too."""
+    """Make and store the folds. The route's request class adds a plan's fields to those of `SplitSource`."""
     source_fields = set(SplitSource.model_fields)
-    plan: Plan = PLANS.validate_python(request.model_dump(exclude=source_fields))
+    plan: Plan = PLANS.validate_python(request.model_dump(exclude=source_fields, exclude_unset=True))
     table = service.table(request.dataset_id)
-    target, task, rows, findings = _stratifier(table, request)
+    target, task, rows, findings = _read_target(table, request)
     classes, codes = None, np.zeros(table.n_rows, dtype=np.int32)
     if target is not None and task == "classification":
         classes, codes[rows] = read_classes(target, rows, service.settings)
     data = SplitData(table, rows, target, task)
-    plan = plan.resolve(data, 0, service.settings, only_stored=True)
-    folds = plan.make_folds(data)
-    summary = summarise(folds, classes, codes, findings)
+
+    def divide(choice: Choice) -> tuple[Plan, Folds, tuple[Finding, ...]]:
+        resolved = choice.plans.split.resolve(data, 0, service.settings, only_stored=True)
+        return resolved, resolved.make_folds(data), choice.findings
+
+    plan, folds, chosen = settle_plans(Plans(plan), table, [target.name] if target else [], (), divide)
+    summary = summarise(folds, classes, codes, [*findings, *chosen])
     record = request.model_dump(include=source_fields) | {
         "task": task,
         "plan": plan.model_dump(mode="json"),
@@ -51,7 +56,7 @@ def create_split(service: Service, request: SplitSource, key: str | None) -> dic
     return describe(resources.add_split(service, request.dataset_id, record, folds.to_bytes(), key))
 
 
-def _stratifier(
+def _read_target(
     table: Table, source: SplitSource
 ) -> tuple[Column | None, TaskType | None, Rows, list[Finding]]:
     if source.target is None:
@@ -59,12 +64,16 @@ def _stratifier(
             raise InvalidInput("task describes the target, and no target is given.")
         return None, None, np.arange(table.n_rows, dtype=np.int32), []
     target = table.column(source.target)
-    name, task = quoted(target.name), source.task or infer_task(target)
+    name = quoted(target.name)
+    task = source.task or infer_task(target)
     if task == "regression" and target.type == "categorical":
         raise InvalidInput(f"Regression needs a numeric target, and {name} is categorical.")
     rows = np.flatnonzero(~target.missing).astype(np.int32)
-    message = f"Rows in no fold because they have no {name}: {target.n_missing:,}."
-    return target, task, rows, [Finding(code="missing_target", message=message)] if target.n_missing else []
+    findings = task_findings(target, source.task)
+    if target.n_missing:
+        message = f"Rows in no fold because they have no {name}: {target.n_missing:,}."
+        findings.append(Finding(code="missing_target", message=message))
+    return target, task, rows, findings
 
 
 def describe(stored: Stored) -> dict[str, Any]:
@@ -81,7 +90,7 @@ def get_fold(service: Service, id: str, number: int) -> Fold:
 
 
 def export_folds(service: Service, id: str) -> Iterator[bytes]:
-    """A fold at a time, since together they can be far larger than the table."""
+    """Stream the CSV one fold at a time, since the folds together can be far larger than the table."""
     folds = Folds.from_bytes(resources.split_blob(service, id))
     check_listing(len(folds), sum(map(len, folds[0])), service.settings)
     return (_fold_csv(number, fold) for number, fold in enumerate(folds))

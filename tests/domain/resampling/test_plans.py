@@ -95,6 +95,42 @@ def test_bootstrap_tests_the_rows_never_drawn():
     assert len({tuple(train) for train, _ in folds}) == 100
 
 
+def test_a_bootstrap_of_groups_draws_whole_groups():
+    folds = Folds.from_bytes(folds_of({"method": "bootstrap", "group_by": "g", "repeats": 5}).to_bytes())
+    for train, test in folds:
+        copies = np.bincount(GROUPS[train], minlength=17) / np.bincount(GROUPS)
+        assert copies.sum() == 17 and (copies == copies.round()).all()
+        assert list(test) == list(ROWS[copies[GROUPS] == 0])
+
+
+@pytest.mark.parametrize(
+    "oldest_first",
+    [
+        ["week 8", "week 9", "week 10"],
+        ["2017-Q4", "2018-Q1", "2018-Q2"],
+        ["2018-1", "2018-2", "2018-10"],
+        ["2018-01-01T12:00+09:00", "2018-01-01T08:00+00:00", "2018-01-02"],
+    ],
+)
+def test_text_with_a_sure_order_is_sorted_in_time(oldest_first):
+    table = table_of({"y": list("aba"), "t": oldest_first[::-1]})
+    assert listed(folds_of({"order_by": "t", "k": 2}, table)) == [([2], [1]), ([2, 1], [0])]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Jan-2018", "Feb-2018", "Mar-2018"],
+        ["12/2017", "01/2018", "02/2018"],
+        ["Q4 2017", "Q1 2018", "Q2 2018"],
+    ],
+)
+def test_text_whose_order_is_in_doubt_is_refused(texts):
+    """The first release stored such months as text."""
+    with pytest.raises(InvalidInput, match='"t", whose text has no sure order'):
+        folds_of({"order_by": "t", "k": 2}, table_of({"y": list("aba"), "t": texts}))
+
+
 def test_bootstrap_never_has_an_empty_test_part():
     assert folds_of({"method": "bootstrap"}, table_of({"y": ["a", "b"]})).sizes().tolist() == [[2, 1]] * 100
 
@@ -140,6 +176,8 @@ def test_default_k_shrinks_to_the_largest_class():
         ({"k": 90, "stratify": True}, "largest class"),
         ({"repeats": 2, "shuffle": False}, "every repeat would be the same"),
         ({"group_by": "gappy"}, "missing in 1, first in row 0"),
+        ({"order_by": "gappy"}, "order_by needs a value in every row"),
+        ({"order_by": "y"}, "no sure order"),
         ({"group_by": "G"}, 'Did you mean "g"'),
         ({"method": "holdout", "test_size": 0.999}, "none of the 103 rows"),
         ({"method": "holdout", "shuffle": False, "stratify": True}, "cannot be stratified"),
@@ -149,7 +187,7 @@ def test_default_k_shrinks_to_the_largest_class():
 )
 def test_a_plan_that_the_data_cannot_serve_is_refused(plan, message):
     with pytest.raises(InvalidInput, match=message):
-        resolved(plan)
+        folds_of(plan)
 
 
 def test_draws_times_rows_are_limited():

@@ -64,7 +64,7 @@ class Search(TaskSpec):
     sample: Positive | None = None
     """Try only this many of the candidates, drawn at random."""
     split: Plan | None = None
-    """Default: 10-fold."""
+    """Default: 10-fold, grouped by a repeated subject; or a time series, if the rows are in date order."""
     split_id: Text | None = None
     """A stored split of the same dataset, in place of `split`."""
     test: Holdout | None = None

@@ -98,6 +98,10 @@ class Learner(ABC, Generic[Params]):
     def check_fit(self, task: Task, rows: Rows, params: Params) -> None:
         """Raise `InvalidInput` if it is plain, without fitting, that a fit on `rows` would fail."""
 
+    def draws_inner_splits(self, params: Params) -> bool:
+        """Whether a fit tunes itself with `Task.inner_folds` or `Task.inner_holdout`."""
+        return False
+
     def prepare(self, task: Task, threads: int) -> None:
         """Do once, on all threads, any work that every fold of a search would otherwise wait for."""
 

@@ -110,6 +110,9 @@ class TreeLearner(Learner[TreeParams]):
             # It refuses a training part that is left with no weight.
             weigh_rows(task, rows, params)
 
+    def draws_inner_splits(self, params: TreeParams) -> bool:
+        return params.validation_fraction is not None or isinstance(params.ccp_alpha, str)
+
     def prepare(self, task: Task, threads: int) -> None:
         rank_columns(task.features, threads)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.domain.core.archive import from_archive, to_archive
-from foldwise.domain.core.arrays import Codes, Rows
+from foldwise.domain.core.arrays import Codes, Flags, Rows
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
 
@@ -122,17 +122,38 @@ class Draws(Folds):
         return self.repeats
 
     def _fold(self, number: int) -> Fold:
+        drawn, out_of_bag = self._draw(number, len(self.rows))
+        return Fold(self.rows[drawn], self.rows[out_of_bag])
+
+    def _draw(self, number: int, size: int) -> tuple[Counts, Flags]:
         # The first sample is that of scikit-learn's `resample`. Every other has its own random stream.
         random = np.random.RandomState([self.seed, number] if number else self.seed)
         while True:
-            drawn = random.randint(len(self.rows), size=len(self.rows))
-            out_of_bag = np.ones(len(self.rows), dtype=np.bool_)
+            drawn = random.randint(size, size=size)
+            out_of_bag = np.ones(size, dtype=np.bool_)
             out_of_bag[drawn] = False
             if out_of_bag.any():
-                return Fold(self.rows[drawn], self.rows[out_of_bag])
+                return drawn, out_of_bag
 
 
-_LAYOUTS: dict[str, type[Folds]] = {"partitions": Partitions, "slices": Slices, "draws": Draws}
+@dataclass(frozen=True, eq=False)
+class GroupDraws(Draws):
+    """Bootstrap samples of whole groups."""
+
+    groups: Codes
+
+    def _fold(self, number: int) -> Fold:
+        drawn, out_of_bag = self._draw(number, int(self.groups.max()) + 1)
+        copies = np.bincount(drawn, minlength=len(out_of_bag))
+        return Fold(np.repeat(self.rows, copies[self.groups]), self.rows[out_of_bag[self.groups]])
+
+
+_LAYOUTS: dict[str, type[Folds]] = {
+    "partitions": Partitions,
+    "slices": Slices,
+    "draws": Draws,
+    "group_draws": GroupDraws,
+}
 
 
 @dataclass(frozen=True, eq=False)

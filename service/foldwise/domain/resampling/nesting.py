@@ -3,6 +3,7 @@
 The outer plan gives the estimate, so it must keep apart the groups and times that the inner plan does.
 """
 
+from contextlib import suppress
 from typing import TypeVar
 
 import numpy as np
@@ -41,7 +42,7 @@ def set_aside(test: Holdout, split: Plan, data: SplitData) -> Fold:
 
 def resolve_nested(nested: Plan, split: Plan, data: SplitData, seed: int, limits: Limits) -> Plan:
     if split.ordered:
-        ordered = nested.with_order(split.time_column, split.gap_rows)
+        ordered = nested.with_order_of(split)
         if ordered is None:
             raise InvalidInput(
                 f"split is a {split.method}, so nested must be one too, with the same order_by."
@@ -56,18 +57,22 @@ def inner_folds(split: Plan, train: SplitData, limits: Limits) -> Folds:
     has_copies = len(distinct) < len(train.rows)
     # A bootstrap sample holds copies of rows. Dividing the distinct rows keeps the copies on one side.
     data = train.at(distinct) if has_copies else train
-    try:
-        plan = split.resolve(data, 0, limits)
-    except InvalidInput:
-        plan = split.for_fewer_rows().resolve(data, 0, limits)
-    folds = plan.make_folds(data)
+    folds = _first_possible_folds([split, *split.for_fewer_rows()], data, limits)
     return over_rows(folds, train.rows, data.table.n_rows) if has_copies else folds
+
+
+def _first_possible_folds(plans: list[Plan], data: SplitData, limits: Limits) -> Folds:
+    *preferred, last = plans
+    for plan in preferred:
+        with suppress(InvalidInput):
+            return plan.resolve(data, 0, limits).make_folds(data)
+    return last.resolve(data, 0, limits).make_folds(data)
 
 
 def _with_groups_of(split: Plan, outer: AnyPlan, field: str) -> AnyPlan:
     if split.group_column is None:
         return outer
-    grouped = outer.with_groups(split.group_column)
+    grouped = outer.with_groups_of(split)
     if grouped is None:
         raise InvalidInput(
             f"split keeps the groups of {quoted(split.group_column)} apart, so {field} must too."

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Codes, Floats, Rows
+from foldwise.domain.core.arrays import Codes, Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.row_keys import codes_of, group_codes
 from foldwise.domain.core.schema import TaskType
 from foldwise.domain.core.table import Column, Table
 
@@ -25,6 +26,15 @@ class SplitData:
 
     def at(self, rows: Rows) -> Self:
         return replace(self, rows=rows)
+
+    def check_complete(self, name: str, field: str) -> None:
+        """Refuse a column that is missing in some row. `field` is the field that named the column."""
+        column = self.table.column(name)
+        if column.n_missing and len(empty := self.rows[column.missing[self.rows]]):
+            raise InvalidInput(
+                f"{field} needs a value in every row, but {quoted(name)} is missing in {len(empty):,}, "
+                f"first in row {empty.min()}."
+            )
 
     def groups(self, group_by: str | None) -> Codes:
         return groups_of(self.table, self.rows, group_by)
@@ -46,24 +56,8 @@ class SplitData:
         return codes_of(values)
 
 
-def complete_values(table: Table, rows: Rows, name: str, field: str) -> Floats:
-    """Return a column's values at `rows`, and refuse a missing one. `field` is what named the column."""
-    column = table.column(name)
-    if column.n_missing and len(empty := rows[column.missing[rows]]):
-        raise InvalidInput(
-            f"{field} needs a value in every row, but {quoted(name)} is missing in {len(empty):,}, "
-            f"first in row {empty.min()}."
-        )
-    return column.values[rows]
-
-
-def codes_of(values: Floats) -> Codes:
-    """Replace each value by its position among the sorted distinct values."""
-    return np.unique(values, return_inverse=True)[1].astype(np.int32)
-
-
 def groups_of(table: Table, rows: Rows, group_by: str | None) -> Codes:
     """Number the groups of `rows` from 0. Without `group_by`, each row is a group of its own."""
     if group_by is None:
         return np.arange(len(rows), dtype=np.int32)
-    return codes_of(complete_values(table, rows, group_by, "group_by"))
+    return group_codes(table.column(group_by), rows)

@@ -4,8 +4,8 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.row_keys import row_times
 from foldwise.domain.core.table import Table
-from foldwise.domain.resampling.split_data import complete_values
 
 
 def in_time_order(table: Table, rows: Rows, order_by: str | None) -> Rows:
@@ -13,7 +13,7 @@ def in_time_order(table: Table, rows: Rows, order_by: str | None) -> Rows:
     rows = np.sort(rows)
     if order_by is None:
         return rows
-    return rows[np.argsort(complete_values(table, rows, order_by, "order_by"), kind="stable")]
+    return rows[np.argsort(row_times(table.column(order_by))[rows], kind="stable")]
 
 
 def training_ends(table: Table, ordered: Rows, order_by: str | None, gap: int, test_starts: Rows) -> Rows:
@@ -21,7 +21,7 @@ def training_ends(table: Table, ordered: Rows, order_by: str | None, gap: int, t
     ends = test_starts - gap
     if order_by is None:
         return ends
-    times = table.column(order_by).values[ordered]
+    times = row_times(table.column(order_by))[ordered]
     earlier = times.searchsorted(times[test_starts]).astype(np.int32)
     if not earlier.all():
         raise InvalidInput(

@@ -15,7 +15,7 @@ from foldwise.domain.core.weights import check_magnitude, checked_weights
 from foldwise.domain.tasks.features import choose_features
 from foldwise.domain.tasks.preprocess import fixed_fill, with_category
 from foldwise.domain.tasks.spec import Preprocess, TaskSpec
-from foldwise.domain.tasks.task import Task, infer_task
+from foldwise.domain.tasks.task import Task, infer_task, task_findings
 
 
 def build_task(
@@ -29,6 +29,7 @@ def build_task(
         raise InvalidInput(f"There are no features to learn from. {reason}")
     features = _with_fills(table, features, spec)
     rows = _usable_rows(column, features, spec.preprocess, findings)
+    findings += task_findings(column, spec.task)
     if (spec.task or infer_task(column)) == "classification":
         target, y = _class_target(column, rows, spec, limits)
     else:

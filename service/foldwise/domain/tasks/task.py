@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.column_names import meaning_of
+from foldwise.domain.core.errors import quoted
 from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.table import Column
 from foldwise.domain.core.target import Target
+from foldwise.domain.tasks.inner_splits import INDEPENDENT, InnerSplit, RowDependence
 from foldwise.domain.tasks.spec import TaskSpec
+
+_MAX_ASSUMED_CLASSES = 20
+_MAX_DOUBTFUL_VALUES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +31,25 @@ class Task:
     rows: Rows
     """The rows that can be learned from and scored, ascending."""
     findings: tuple[Finding, ...] = ()
+    dependence: RowDependence = INDEPENDENT
 
     def weights_at(self, rows: Rows) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
+
+    def inner_folds(self, rows: Rows, k: int) -> list[InnerSplit]:
+        """Divide a training part into at most k folds, or none if it has one row. `rows` may repeat.
+
+        Groups stay whole and time runs forward, where the rows have either. Otherwise the folds are
+        shuffled, and stratified by class.
+        """
+        return self.dependence.folds(rows, self._classes_at(rows), k, self.spec.seed)
+
+    def inner_holdout(self, rows: Rows, share: float) -> InnerSplit:
+        """Hold about this share out of a training part, as `inner_folds` would. Some row always trains."""
+        return self.dependence.holdout(rows, self._classes_at(rows), share, self.spec.seed)
+
+    def _classes_at(self, rows: Rows) -> Floats | None:
+        return self.y[rows] if self.target.classes else None
 
 
 def infer_task(column: Column) -> TaskType:
@@ -36,4 +58,30 @@ def infer_task(column: Column) -> TaskType:
     known = column.values[~column.missing]
     if column.type == "date" or np.any(known != np.floor(known)):
         return "regression"
-    return "classification" if len(np.unique(known)) <= min(20, len(known) / 2) else "regression"
+    return (
+        "classification"
+        if len(np.unique(known)) <= min(_MAX_ASSUMED_CLASSES, len(known) / 2)
+        else "regression"
+    )
+
+
+def task_findings(column: Column, given: TaskType | None) -> list[Finding]:
+    """Say which task was assumed for a target of whole numbers that could be classes or amounts."""
+    if given is not None or column.type != "numeric" or meaning_of(column.name) == "category":
+        return []
+    known = column.values[~column.missing]
+    if np.any(known != np.floor(known)):
+        return []
+    values = np.unique(known)
+    # Two values, or the codes 0, 1 and 2, are classes by common convention.
+    is_plain = len(values) <= 2 or values.tolist() == [0, 1, 2]
+    if is_plain or len(values) > min(_MAX_DOUBTFUL_VALUES, len(known) / 2):
+        return []
+    if infer_task(column) == "classification":
+        reading = 'classes. If they are amounts, give "task": "regression"'
+    else:
+        reading = 'amounts. If they name classes, give "task": "classification"'
+    message = (
+        f"{quoted(column.name)} holds {len(values)} different whole numbers, which were taken as {reading}."
+    )
+    return [Finding(code="task_assumed", message=message)]

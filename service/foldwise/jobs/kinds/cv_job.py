@@ -1,14 +1,18 @@
 """Run one cross-validation job, and store its winner."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.executor import Executor
 from foldwise.domain.evaluation.search.grid import Candidate, list_candidates
 from foldwise.domain.evaluation.search.run import run_search
+from foldwise.domain.evaluation.search.settle import SettledSearch
 from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_task
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import Metric
@@ -18,17 +22,23 @@ from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.task import Task
 from foldwise.jobs.model_record import fitted_model
 from foldwise.jobs.stored_split import load_split
+from foldwise.storage.blobs import parts as stored_parts
 from foldwise.storage.jobs import Job, Outcome, add_winner
 from foldwise.storage.models import FittedModel
 from foldwise.storage.repository import Repository
 from foldwise.storage.resources import new_id
+from foldwise.storage.schema import job_blobs
 
-# As it was sent. The job's row holds the echo, in which a default can no longer be told from a choice.
+# This is the request as it was sent, with the plans that were chosen for it.
+# The job's row holds the echo, in which a default can no longer be told from a choice.
 REQUEST = "request"
+# Jobs from before plans were chosen from the table do not have this blob.
+PLAN_WARNINGS = "plan_warnings"
 CANDIDATES = "candidates"
 PREDICTIONS = "predictions"
 NESTED_PREDICTIONS = "nested_predictions"
 
+_FINDINGS = TypeAdapter(tuple[Finding, ...])
 _NO_ROWS = np.empty(0, np.int32)
 
 
@@ -38,10 +48,25 @@ def stored_split(repository: Repository, request: SearchRequest) -> StoredSplit 
     return StoredSplit(*load_split(repository, request.split_id, request.dataset_id))
 
 
+def request_blobs(settled: SettledSearch) -> dict[str, bytes]:
+    return {
+        REQUEST: settled.request.model_dump_json(exclude_unset=True).encode(),
+        PLAN_WARNINGS: _FINDINGS.dump_json(settled.findings),
+    }
+
+
 def load_task(repository: Repository, job: Job) -> Task:
     request = SearchRequest.model_validate_json(repository.blob(job.id, REQUEST))
     table = repository.table(request.dataset_id)
-    return pose_task(table, request, stored_split(repository, request), repository.settings)
+    stored = stored_split(repository, request)
+    task = pose_task(table, request, stored, repository.settings)
+    if task.spec.features != job.request["features"]:
+        # The release that queued this job chose other features, and its echo and checkpoints hold for those.
+        request = request.model_copy(update={"features": job.request["features"]})
+        task = pose_task(table, request, stored, repository.settings)
+    with repository.db.read() as connection:
+        chosen = b"".join(stored_parts(connection, job_blobs, job.id, PLAN_WARNINGS))
+    return replace(task, findings=(*_FINDINGS.validate_json(chosen or b"[]"), *task.findings))
 
 
 def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Outcome:

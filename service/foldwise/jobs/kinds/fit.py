@@ -1,5 +1,7 @@
 """Fit one model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.domain.core.errors import InvalidInput, quoted
@@ -22,7 +24,8 @@ def load_task(repository: Repository, job: Job) -> Task:
 
 def task_of(repository: Repository, setup: FitSetup) -> Task:
     assert setup.dataset_id is not None
-    return build_task(repository.table(setup.dataset_id), setup, repository.settings)
+    table = repository.table(setup.dataset_id)
+    return replace(build_task(table, setup, repository.settings), dependence=setup.dependence(table))
 
 
 def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Outcome:

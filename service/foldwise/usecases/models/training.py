@@ -7,12 +7,16 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Count, Name, Text
+from foldwise.domain.core.table import Table
 from foldwise.domain.learners.registry import LearnerName, find_learner
 from foldwise.domain.metrics.defaults import choose_metrics
-from foldwise.domain.resampling.plans import plan_columns
+from foldwise.domain.resampling.choice.single_fit import ChosenDependence, FitSpec, choose_dependence
 from foldwise.domain.tasks.build import build_task
-from foldwise.domain.tasks.spec import ParamValue, TaskSpec
+from foldwise.domain.tasks.features import features_despite
+from foldwise.domain.tasks.spec import ParamValue
+from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.params import Algorithm
 from foldwise.jobs.kinds.fit import pick_fold
 from foldwise.jobs.model_record import setup_of
@@ -22,7 +26,7 @@ from foldwise.usecases import jobs
 from foldwise.usecases.service import Service
 
 
-class ModelRequest(TaskSpec):
+class ModelRequest(FitSpec):
     name: Name | None = None
     """What lists and pages call it."""
     algorithm: LearnerName = "cart"
@@ -48,11 +52,14 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
         plan, folds = load_split(service, request.split_id, request.dataset_id)
     elif number is not None:
         raise InvalidInput("fold needs a split_id to be a fold of.")
-    task = build_task(table, request, service.settings, plan_columns(plan))
+    chosen = choose_dependence(table, request, plan)
+    task = _pose_task(table, request, chosen, service.settings)
     learner = find_learner(request.algorithm)
     learner.check_task(task)
     params = learner.resolve(request.params, task, service.settings)
     learner.check_costs(request.params, task)
+    if learner.draws_inner_splits(params):
+        task = replace(task, findings=(*task.findings, *chosen.time_findings))
     train = task.rows
     if folds is not None:
         train = pick_fold(folds, number, task).train
@@ -71,3 +78,10 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
         models.add_unfitted(connection, id, learner.model_type.kind, setup, sources)
 
     return jobs.enqueue(service, "model", insert, key, setup)
+
+
+def _pose_task(table: Table, request: ModelRequest, chosen: ChosenDependence, limits: Limits) -> Task:
+    if chosen.subject_findings:
+        request = request.model_copy(update={"features": features_despite(table, request, chosen.reserved)})
+    task = build_task(table, request, limits, chosen.reserved)
+    return replace(task, findings=(*chosen.subject_findings, *task.findings), dependence=chosen.dependence)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.request import BiasVariancePlan
@@ -21,8 +22,7 @@ def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> 
     weight = study.task.weights_at(test)
     if weight is not None and not weight.any():
         return None
-    random = np.random.default_rng(study.request.seed)
-    samples = [Fold(random.choice(train, len(train)), test) for _ in range(plan.rounds)]
+    samples = [Fold(sample, test) for sample in _bootstrap_samples(study, train, plan.rounds)]
     # A sample that the winner cannot be fitted on must not cost the user the whole search.
     models = [Predictions.from_arrays(fit) for fit in trials.run([[winner]], samples) if "error" not in fit]
     if len(models) < 2:
@@ -39,6 +39,17 @@ def bias_variance(trials: Trials, winner: Candidate, plan: BiasVariancePlan) -> 
     return BiasVariance(
         loss="error_rate" if n_classes else "mse", expected_loss=total, bias=bias, variance=variance
     )
+
+
+def _bootstrap_samples(study: Study, train: Rows, rounds: int) -> list[Rows]:
+    """Draw rows with replacement, or whole groups where the plan has them, since those are what varies."""
+    random = np.random.default_rng(study.request.seed)
+    if study.plan.group_column is None:
+        return [random.choice(train, len(train)) for _ in range(rounds)]
+    groups = study.split_data.at(train).groups(study.plan.group_column)
+    n_groups = int(groups.max()) + 1
+    copies = random.multinomial(n_groups, np.full(n_groups, 1 / n_groups), size=rounds)
+    return [np.repeat(train, copies_of_group[groups]) for copies_of_group in copies]
 
 
 def one_part_aside(study: Study) -> Fold:

@@ -55,4 +55,10 @@ def _subsample(train: Rows, share: float, study: Study) -> Rows:
     count = math.ceil(share * len(train))
     if study.plan.ordered:
         return train[-count:]
-    return train[np.sort(np.random.default_rng(study.request.seed).permutation(len(train))[:count])]
+    random = np.random.default_rng(study.request.seed)
+    if study.plan.group_column is None:
+        return train[np.sort(random.permutation(len(train))[:count])]
+    # More data would bring more subjects, so a share takes whole groups.
+    groups = study.split_data.at(train).groups(study.plan.group_column)
+    n_groups = int(groups.max()) + 1
+    return train[random.permutation(n_groups)[groups] < math.ceil(share * n_groups)]

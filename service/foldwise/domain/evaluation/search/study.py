@@ -62,11 +62,12 @@ class Study:
 
 def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Task:
     _check_combination(request)
-    reserved = plan_columns(stored.plan if stored else request.split, request.test, request.nested)
+    plan = stored.plan if stored else request.split or KFold()
+    reserved = plan_columns(plan, request.test, request.nested)
     task = build_task(table, request, limits, reserved, needs_features=not request.is_external)
     if request.predictions is not None and request.positive_label is None:
         check_score_class(request.predictions, task)
-    return task
+    return replace(task, dependence=plan.dependence(table))
 
 
 def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Limits) -> Study:

@@ -1,11 +1,13 @@
 """The registry of resampling plans. A new plan is a subclass of `BasePlan` and one entry in `PLAN_TYPES`."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Discriminator, Tag, TypeAdapter
 
+from foldwise.domain.core.schema import Schema
 from foldwise.domain.resampling.plans.base import BasePlan, Positive
 from foldwise.domain.resampling.plans.bootstrap import Bootstrap
 from foldwise.domain.resampling.plans.holdout import Holdout
@@ -27,7 +29,7 @@ PLAN_TYPES: tuple[type[BasePlan], ...] = (
 )
 
 
-def _method_name(plan_type: type[BasePlan]) -> str:
+def _method_name(plan_type: type[Schema]) -> str:
     return str(plan_type.model_fields["method"].default)
 
 
@@ -42,7 +44,7 @@ def _method_of(plan: Any) -> str:
     return _method_name(next(implied, PLAN_TYPES[0]))
 
 
-def union_of(plan_types: tuple[type[BasePlan], ...]) -> Any:
+def union_of(plan_types: Sequence[type[Schema]]) -> Any:
     """Build the type of a field that takes any of these plans, told apart by `method`."""
     *others, last = names = [_method_name(plan_type) for plan_type in plan_types]
     members = [Annotated[plan_type, Tag(name)] for plan_type, name in zip(plan_types, names, strict=True)]

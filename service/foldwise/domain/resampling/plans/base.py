@@ -1,20 +1,25 @@
 """What every resampling plan does, and the traits by which other code learns how to treat it."""
 
 from abc import abstractmethod
+from operator import not_
 from typing import Annotated, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictBool, StrictInt
 
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import MAX_COUNT, Schema
+from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.fold import FoldDesign, Folds, check_listing
 from foldwise.domain.resampling.split_data import SplitData
+from foldwise.domain.tasks.inner_splits import RowDependence
 
 Positive: TypeAlias = Annotated[StrictInt, Field(ge=1, le=MAX_COUNT)]
 FoldCount: TypeAlias = Annotated[StrictInt, Field(ge=2, le=MAX_COUNT)]
+# An echo shows this flag only where it is set.
+RareFlag: TypeAlias = Annotated[StrictBool, Field(exclude_if=not_)]
 
 
 class BasePlan(Schema):
@@ -68,21 +73,49 @@ class BasePlan(Schema):
         """The columns that the plan reads."""
         return [name for name in (self.group_column, self.time_column) if name is not None]
 
+    @property
+    def leaves_method_open(self) -> bool:
+        """Whether the request neither named this plan's method nor gave a field that implies it."""
+        return not self.model_fields_set & {"method", *self.implied_by}
+
+    @property
+    def asks_for_shuffling(self) -> bool:
+        """Whether the request gave a field that has no meaning for rows in time order."""
+        return False
+
+    def leaves_open(self, field: str) -> bool:
+        """Whether the plan has this field and the request left it out. An explicit null is not left out."""
+        return field in type(self).model_fields and field not in self.model_fields_set
+
+    def dependence(self, table: Table) -> RowDependence:
+        """Describe what this plan keeps apart, for the inner splits that a learner draws."""
+        group_by = None if self.group_column is None else table.column(self.group_column)
+        order_by = None if self.time_column is None else table.column(self.time_column)
+        return RowDependence(group_by, self.ordered, order_by, self.gap_rows)
+
     def variance_correction(self, n_train: ArrayLike, n_test: ArrayLike) -> FoldDesign:
         """Describe how folds of these sizes overlap, for Nadeau and Bengio's corrected variance."""
         return FoldDesign(overlap=int(np.sum(n_test)) / max(int(np.sum(n_train)), 1), passes=1)
 
-    def with_groups(self, column: str) -> Self | None:
-        """Return this plan so that it keeps the groups of `column` apart, or None if it cannot."""
+    def with_groups_of(self, other: "BasePlan") -> Self | None:
+        """Return this plan so that it keeps apart the groups that `other` does, or None if it cannot."""
         return None
 
-    def with_order(self, column: str | None, gap: int) -> Self | None:
-        """Return this plan so that it keeps the time order of `column`, or None if it cannot."""
+    def with_order_of(self, other: "BasePlan") -> Self | None:
+        """Return this plan so that it keeps the time order that `other` does, or None if it cannot."""
         return None
 
-    def for_fewer_rows(self) -> Self:
-        """Return this plan without the demands that a small part of the rows may be unable to meet."""
+    def with_chosen_groups(self, column: Column, rows_per_group: float) -> Self:
+        """Return this plan grouped by a subject that was found in the table, if it leaves that open."""
         return self
+
+    def with_chosen_order(self, column: Column) -> Self:
+        """Return this plan ordered by a time that was found in the table, if it leaves that open."""
+        return self
+
+    def for_fewer_rows(self) -> list[Self]:
+        """List ever less demanding forms of this plan, for a part of the rows that cannot serve it."""
+        return []
 
     def resolve(self, data: SplitData, seed: int, limits: Limits, only_stored: bool = False) -> Self:
         """Fill in the defaults, and refuse a plan that the data cannot serve. A second call changes nothing.

@@ -1,4 +1,4 @@
-"""The out-of-bag bootstrap (Efron, 1983)."""
+"""The out-of-bag bootstrap (Efron, 1983). With groups it is the cluster bootstrap."""
 
 from typing import ClassVar, Literal, Self
 
@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Seed
-from foldwise.domain.resampling.fold import Draws, FoldDesign, Folds
-from foldwise.domain.resampling.plans.base import BasePlan, Positive
+from foldwise.domain.resampling.fold import Draws, FoldDesign, Folds, GroupDraws
+from foldwise.domain.resampling.plans.base import Positive
+from foldwise.domain.resampling.plans.groupable import GroupablePlan
 from foldwise.domain.resampling.split_data import SplitData
 
 
-class Bootstrap(BasePlan):
-    """Train on n draws with replacement, and test on the rows never drawn."""
+class Bootstrap(GroupablePlan):
+    """Train on n draws with replacement, of rows or of groups, and test on those never drawn."""
 
     method: Literal["bootstrap"] = "bootstrap"
     repeats: Positive = 100
@@ -32,10 +33,14 @@ class Bootstrap(BasePlan):
         return super().variance_correction(np.sum(n_train) - np.sum(n_test), n_test)
 
     def make_folds(self, data: SplitData) -> Folds:
+        if self.group_by is not None:
+            return GroupDraws(data.rows, self.repeats, self.seed or 0, data.groups(self.group_by))
         return Draws(data.rows, self.repeats, self.seed or 0)
 
     def _with_defaults(self, data: SplitData, seed: int, limits: Limits) -> Self:
-        return self.model_copy(update={"seed": seed}) if self.seed is None else self
+        plan = super()._with_defaults(data, seed, limits)
+        data.count_groups(self.group_by)
+        return plan.model_copy(update={"seed": seed}) if self.seed is None else plan
 
     def _count_folds(self, data: SplitData) -> int:
         return self.repeats

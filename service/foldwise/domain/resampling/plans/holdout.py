@@ -12,10 +12,12 @@ from sklearn import model_selection
 from foldwise.domain.core.arrays import Codes
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.row_keys import codes_of
+from foldwise.domain.core.table import Column
 from foldwise.domain.resampling.fold import FoldDesign, Folds, Slices
 from foldwise.domain.resampling.plans.base import Positive
 from foldwise.domain.resampling.plans.shuffled import ShuffledPlan
-from foldwise.domain.resampling.split_data import SplitData, codes_of
+from foldwise.domain.resampling.split_data import SplitData
 
 
 class Holdout(ShuffledPlan):
@@ -28,6 +30,13 @@ class Holdout(ShuffledPlan):
     def variance_correction(self, n_train: ArrayLike, n_test: ArrayLike) -> FoldDesign:
         tested_share = int(np.sum(n_test)) / int(np.sum(n_test) + np.sum(n_train))
         return super().variance_correction(n_train, n_test)._replace(least_share=tested_share)
+
+    def with_chosen_groups(self, column: Column, rows_per_group: float) -> Self:
+        plan = super().with_chosen_groups(column, rows_per_group)
+        if plan is self or not isinstance(self.test_size, int):
+            return plan
+        # The request counted rows, and with group_by the same field counts groups.
+        return plan.model_copy(update={"test_size": max(round(self.test_size / rows_per_group), 1)})
 
     def make_folds(self, data: SplitData) -> Folds:
         rows = data.rows

@@ -1,7 +1,7 @@
 """k-fold cross-validation, which may be repeated, stratified and grouped."""
 
 import warnings
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,8 @@ class KFold(ShuffledPlan):
     k: FoldCount | None = None
     """Default: 10, or fewer where there are fewer rows, groups or rows of the largest class."""
 
+    implied_by: ClassVar[frozenset[str]] = frozenset({"repeats", "shuffle", "stratify", "group_by"})
+
     @property
     def min_class_rows(self) -> int:
         return self.k or 0
@@ -42,8 +44,8 @@ class KFold(ShuffledPlan):
     def variance_correction(self, n_train: ArrayLike, n_test: ArrayLike) -> FoldDesign:
         return super().variance_correction(n_train, n_test)._replace(passes=self.repeats)
 
-    def for_fewer_rows(self) -> Self:
-        return self.model_copy(update={"k": None, "stratify": None})
+    def for_fewer_rows(self) -> list[Self]:
+        return [self.model_copy(update={"k": None, "stratify": stratify}) for stratify in (None, False)]
 
     def make_folds(self, data: SplitData) -> Folds:
         assert self.k is not None

@@ -8,7 +8,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Text
 from foldwise.domain.resampling.fold import Partitions
 from foldwise.domain.resampling.plans.base import BasePlan
-from foldwise.domain.resampling.split_data import SplitData, complete_values
+from foldwise.domain.resampling.split_data import SplitData
 
 _ALWAYS_TRAINED_ON = "-1"
 
@@ -26,12 +26,13 @@ class Predefined(BasePlan):
     def columns(self) -> list[str]:
         return [self.fold_column]
 
-    def with_groups(self, column: str) -> Self:
+    def with_groups_of(self, other: BasePlan) -> Self:
         # The user answers for what these folds keep apart.
         return self
 
     def make_folds(self, data: SplitData) -> Partitions:
-        values = complete_values(data.table, data.rows, self.fold_column, "fold_column")
+        data.check_complete(self.fold_column, "fold_column")
+        values = data.table.column(self.fold_column).values[data.rows]
         marks = np.unique(values)
         label = data.table.column(self.fold_column).label
         is_fold = np.array([str(label(mark)) != _ALWAYS_TRAINED_ON for mark in marks])

@@ -7,8 +7,9 @@ from sklearn import model_selection
 
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Count, Text
+from foldwise.domain.core.table import Column
 from foldwise.domain.resampling.fold import Folds, Slices
-from foldwise.domain.resampling.plans.base import BasePlan, FoldCount
+from foldwise.domain.resampling.plans.base import BasePlan, FoldCount, RareFlag
 from foldwise.domain.resampling.split_data import SplitData
 from foldwise.domain.resampling.time_order import in_time_order, training_ends
 
@@ -20,9 +21,11 @@ class TimeSeries(BasePlan):
     k: FoldCount = 5
     """How many periods to test on."""
     order_by: Text | None = None
-    """A column. Default: the order of the rows."""
+    """A column of dates or numbers. Default: the table's date column. Null keeps the order of the rows."""
     gap: Count = 0
     """Rows to skip between the training and the test part."""
+    allow_missing: RareFlag = False
+    """Give each row that has no `order_by` value that of the row above it, where it would be refused."""
 
     implied_by: ClassVar[frozenset[str]] = frozenset({"order_by", "gap"})
     ordered: ClassVar[bool] = True
@@ -39,15 +42,20 @@ class TimeSeries(BasePlan):
     def min_class_rows(self) -> int:
         return self.k
 
-    def with_groups(self, column: str) -> Self:
+    def with_groups_of(self, other: BasePlan) -> Self:
         # A user who asks to be tested on the future expects to meet the same groups there.
         return self
 
-    def with_order(self, column: str | None, gap: int) -> Self | None:
-        if self.order_by not in (None, column):
+    def with_order_of(self, other: BasePlan) -> Self | None:
+        if self.order_by not in (None, other.time_column):
             return None
-        gap = self.gap if "gap" in self.model_fields_set else gap
-        return self.model_copy(update={"order_by": column, "gap": gap})
+        inherited = {"order_by", "allow_missing", *(["gap"] if self.leaves_open("gap") else [])}
+        return self.model_copy(update=other.model_dump(include=inherited))
+
+    def with_chosen_order(self, column: Column) -> Self:
+        if not self.leaves_open("order_by"):
+            return self
+        return self.model_copy(update={"order_by": column.name, "allow_missing": column.n_missing > 0})
 
     def make_folds(self, data: SplitData) -> Folds:
         ordered = in_time_order(data.table, data.rows, self.order_by)
@@ -57,7 +65,9 @@ class TimeSeries(BasePlan):
         return Slices(ordered[None, :], np.column_stack([ends, tests]))
 
     def _count_folds(self, data: SplitData) -> int:
-        n_rows = len(in_time_order(data.table, data.rows, self.order_by))
+        if self.order_by is not None and not self.allow_missing:
+            data.check_complete(self.order_by, "order_by")
+        n_rows = len(data.rows)
         n_test = n_rows // (self.k + 1)
         if n_test == 0:
             raise InvalidInput(

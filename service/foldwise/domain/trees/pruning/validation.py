@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Flags, Floats
+from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.data.training import Training, prepare
@@ -22,29 +22,18 @@ INNER_FOLDS = 10
 
 def hold_out(task: Task, samples: Records, params: TreeParams) -> tuple[Records, Records]:
     """The samples to grow on, and those to prune by. The repeats of a row stay together."""
-    held: Flags
-    if params.validation_rows is not None:
-        held = np.isin(samples["row"], params.validation_rows)
-        if held.all() or not held.any():
-            raise InvalidInput(
-                f"validation_rows names {'all' if held.any() else 'none'} of the rows of a training part, "
-                "which needs some to grow on and some to prune by."
-            )
-    elif params.validation_fraction is not None:
-        n = len(samples)
-        n_held = min(n - 1, max(1, round(n * params.validation_fraction)))
-        held = (_deal(task, samples) * n_held + n // 2) % n < n_held
-    else:
+    if params.validation_fraction is not None and params.validation_rows is None:
+        grown, held = task.inner_holdout(samples["row"], params.validation_fraction)
+        return samples[grown], samples[held]
+    if params.validation_rows is None:
         return samples, samples[:0]
+    held = np.isin(samples["row"], params.validation_rows)
+    if held.all() or not held.any():
+        raise InvalidInput(
+            f"validation_rows names {'all' if held.any() else 'none'} of the rows of a training part, "
+            "which needs some to grow on and some to prune by."
+        )
     return samples[~held], samples[held]
-
-
-def _deal(task: Task, samples: Records) -> Records:
-    """Each sample's place in a shuffled pack that is sorted by class, so that even steps are stratified."""
-    pack = np.random.RandomState(task.spec.seed).permutation(len(samples))
-    if task.target.task == "classification":
-        pack = pack[samples["y"][pack].argsort(kind="stable")]
-    return pack.argsort()
 
 
 def node_losses(training: Training, structure: Structure, held: Records) -> Floats:
@@ -81,14 +70,14 @@ def choose_alphas(
     paths = [path_alphas(critical) for critical in criticals]
     # A step is tried at the geometric middle of the alphas that give it.
     probes = [np.append(np.sqrt(path[:-1]) * np.sqrt(path[1:]), np.inf) for path in paths]
-    n_folds = min(INNER_FOLDS, len(training.samples))
-    if n_folds < 2:
+    folds = training.task.inner_folds(training.samples["row"], INNER_FOLDS)
+    n_folds = len(folds)
+    if not folds:
         return [0.0] * len(candidates)
-    folds = _deal(training.task, training.samples) % n_folds
     losses = [np.empty((n_folds, len(path))) for path in paths]
-    for fold in range(n_folds):
-        inner = prepare(training.task, training.samples[folds != fold], candidates[0], threads)
-        held = training.samples[folds == fold]
+    for fold, (train, test) in enumerate(folds):
+        inner = prepare(training.task, training.samples[train], candidates[0], threads)
+        held = training.samples[test]
         for structure, members, cuts, _ in grow_cuts(inner, candidates, threads):
             by_node = node_losses(inner, structure, held) * (n_folds / training.samples["weight"].sum())
             for member, splits in zip(members, cuts, strict=True):
@@ -103,5 +92,7 @@ def choose_alphas(
 def _smallest_good_tree(losses: Floats, one_standard_error: bool) -> int:
     means = losses.mean(axis=0)
     best = means.argmin()
-    margin = losses[:, best].std(ddof=1) / np.sqrt(len(losses)) if one_standard_error else 0.0
+    margin = (
+        losses[:, best].std(ddof=1) / np.sqrt(len(losses)) if one_standard_error and len(losses) > 1 else 0.0
+    )
     return int(np.flatnonzero(means <= means[best] + margin + TIE * means[-1])[-1])
