@@ -41,3 +41,9 @@ def test_the_baseline_is_pooled_as_the_estimate_is():
     table = with_noise(y=[0, 0, 9, 1, 1, 4])
     result = search(table, task="regression", algorithm="dummy", metrics=["rmse"], split=IN_ORDER)
     assert [result.baseline.metrics["rmse"], result.estimate.value] == pytest.approx([np.sqrt(66 / 6)] * 2)
+
+
+def test_folds_of_one_class_do_not_flatter_the_constants_balanced_accuracy():
+    table = with_noise(y=["a", "a", "a", "a", "b"] * 8, subject=list("vwxyz") * 8)
+    result = search(table, split={"method": "leave_one_out", "group_by": "subject"})
+    assert result.baseline.metrics["balanced_accuracy"] == 0.5

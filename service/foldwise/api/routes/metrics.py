@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 router = new_router("/metrics", "metrics")
 
-Format: TypeAlias = Annotated[
+ResponseFormat: TypeAlias = Annotated[
     Literal["json", "svg", "png"], Query(description="JSON, or a plot of the result.")
 ]
 
@@ -92,7 +92,7 @@ def score_regression(
 
 @router.post("/roc", summary="Compute a ROC curve", response_model=RocCurve, responses=IMAGES)
 def trace_roc_curve(
-    service: ServiceDep, request: Annotated[requests.RocRequest, _ROC], format: Format = "json"
+    service: ServiceDep, request: Annotated[requests.RocRequest, _ROC], format: ResponseFormat = "json"
 ) -> Response:
     """Also gives the AUC, and the best threshold by F1, Youden's index and cost. `ci` adds an interval."""
     return _json_or_plot(metrics.trace_roc(service, request), format)
@@ -102,7 +102,9 @@ def trace_roc_curve(
     "/pr", summary="Compute a precision-recall curve", response_model=PrecisionRecallCurve, responses=IMAGES
 )
 def trace_precision_recall_curve(
-    service: ServiceDep, request: Annotated[requests.PrecisionRecallRequest, _PR], format: Format = "json"
+    service: ServiceDep,
+    request: Annotated[requests.PrecisionRecallRequest, _PR],
+    format: ResponseFormat = "json",
 ) -> Response:
     """Also gives the average precision and the break-even point."""
     return _json_or_plot(metrics.trace_precision_recall(service, request), format)
@@ -110,7 +112,7 @@ def trace_precision_recall_curve(
 
 @router.post("/cost-curve", summary="Compute a cost curve", response_model=CostCurve, responses=IMAGES)
 def trace_cost_curve(
-    service: ServiceDep, request: Annotated[requests.CostCurveRequest, _COST], format: Format = "json"
+    service: ServiceDep, request: Annotated[requests.CostCurveRequest, _COST], format: ResponseFormat = "json"
 ) -> Response:
     """Gives the expected cost at the best threshold, for every ratio of class sizes and error costs."""
     return _json_or_plot(metrics.trace_cost(service, request), format)
@@ -122,7 +124,7 @@ def trace_cost_curve(
 def trace_calibration_curve(
     service: ServiceDep,
     request: Annotated[requests.CalibrationRequest, _CALIBRATION],
-    format: Format = "json",
+    format: ResponseFormat = "json",
 ) -> Response:
     """Compares the mean predicted probability in each bin with the observed share of positive rows."""
     return _json_or_plot(metrics.trace_calibration(service, request), format)
@@ -132,7 +134,9 @@ def trace_calibration_curve(
     "/compare", summary="Test whether models really differ", response_model=Comparison, responses=IMAGES
 )
 def compare_models(
-    service: ServiceDep, request: Annotated[requests.CompareRequest, _COMPARE], format: Format = "json"
+    service: ServiceDep,
+    request: Annotated[requests.CompareRequest, _COMPARE],
+    format: ResponseFormat = "json",
 ) -> Response:
     """Compares jobs on the same folds, predictions for the same rows, or scores on several datasets.
 
@@ -141,7 +145,7 @@ def compare_models(
     return _json_or_plot(comparison.compare(service, request), format)
 
 
-def _json_or_plot(answer: "Answer", format: Format) -> Response:
+def _json_or_plot(answer: "Answer", format: ResponseFormat) -> Response:
     if format == "json":
         return FastJSON(answer)
     from foldwise.render.plots.answers import answer_image  # matplotlib is slow to import.

@@ -1,4 +1,4 @@
-"""The best constant prediction, and what the comparison with it says of a model."""
+"""Score the best constant prediction on the folds of a job."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
