@@ -68,8 +68,8 @@ def test_a_grid_of_size_limits_is_one_group():
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45"])
 def test_threads_change_nothing(algorithm, monkeypatch):
-    monkeypatch.setattr("foldwise.domain.trees.growing.grower.TURN_CELLS", 2000)
-    monkeypatch.setattr("foldwise.domain.trees.growing.grower.MIN_HANDED_CELLS", 100)
+    monkeypatch.setattr("foldwise.domain.trees.growing.grower.CELLS_PER_KERNEL_CALL", 2000)
+    monkeypatch.setattr("foldwise.domain.trees.growing.grower.MIN_DELEGATED_CELLS", 100)
     table = table_of(messy_cells(0, 4000, 3))
     one, many = (fit(table, algorithm, threads=threads, pruning="none") for threads in (1, 4))
     assert one.nodes() == many.nodes()

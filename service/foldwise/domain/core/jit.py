@@ -1,4 +1,4 @@
-"""The one way that a hot loop is compiled."""
+"""Compile hot loops with Numba, with the same options everywhere."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -12,11 +12,11 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. The GIL is released, since threads give the parallelism."""
+    """Compile a function on its first call. It releases the GIL, so that threads can run it in parallel."""
     return cast(Function, njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
 def for_kernel(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
-    """Numba would compile again for a strided or a read-only array."""
+    """Return the array contiguous and writable, since Numba compiles a kernel again for any other kind."""
     contiguous = np.ascontiguousarray(array, dtype)
     return contiguous if contiguous.flags.writeable else contiguous.copy()

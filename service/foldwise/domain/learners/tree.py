@@ -66,6 +66,7 @@ class TreeModel(Model):
             "criterion": tree.criterion,
             "leaves_before_pruning": tree.leaves_before_pruning,
             "ccp_alpha": tree.ccp_alpha,
+            "fitted_with_weights": tree.fitted_with_weights,
         }
         arrays = {
             "nodes": structure.nodes,
@@ -80,7 +81,8 @@ class TreeModel(Model):
         features, target, options, arrays = state
         structure = Structure(arrays["nodes"], arrays["values"], arrays["rules"], arrays["categories"])
         pruning = options["leaves_before_pruning"], options["ccp_alpha"]
-        return cls(Tree(features, target, options["criterion"], structure, *pruning))
+        weighted = options.get("fitted_with_weights", False)
+        return cls(Tree(features, target, options["criterion"], structure, *pruning, weighted))
 
     def validate(self) -> None:
         raise ValueError('a tree is imported in the format "foldwise-tree"')

@@ -1,7 +1,10 @@
-"""How the engine's loops are compiled.
+"""Compile the tree engine's loops without Numba's reference counting.
 
-They work only in arrays that Python hands them. That lets Numba leave out its reference counts, which are
-atomic and would cost more than the work itself in a small node.
+Reference counts are atomic operations, which would cost more than the search itself in a small node. Without
+them a kernel cannot allocate, so it works only in arrays that Python passes in.
+
+Kernels often cast an index to an unsigned type. Numba checks every signed index for a negative value, which
+counts from the end, and the cast removes that check from an inner loop.
 """
 
 from typing import Any, cast
@@ -14,22 +17,22 @@ from foldwise.domain.core.jit import Function
 
 
 def kernel(function: Function) -> Function:
-    """A loop that Python calls. It cannot allocate."""
+    """Compile a function that Python calls. It releases the GIL, and cannot allocate."""
     return cast(Function, njit(nogil=True, cache=True, error_model="numpy", _nrt=False)(function))
 
 
-def kernel_step(function: Function) -> Function:
-    """A part of a kernel. It has no Python entry point to compile, and is inlined into its callers."""
+def inlined(function: Function) -> Function:
+    """Compile a function into each kernel that calls it. A call from Python runs it uncompiled."""
     options = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, register_jitable(**options)(function))
 
 
-def _copy_record(_context: Any, to: Any, source: Any) -> Any:
+def _copy_record(_context: Any, destination: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, records: Any) -> None:
-        cgutils.raw_memmove(builder, *records, context.get_constant(types.intp, 1), to.size)
+        cgutils.raw_memmove(builder, *records, context.get_constant(types.intp, 1), destination.size)
 
-    return (types.void(to, source), generate) if to == source else None
+    return (types.void(destination, source), generate) if destination == source else None
 
 
-# In a kernel, `copy_record(to[i], source[j])`. Numba's own `to[i] = source[j]` copies a byte at a time.
+# Kernels write `copy_record(a[i], b[j])`, because Numba's own `a[i] = b[j]` copies a record byte by byte.
 copy_record = intrinsic(_copy_record)

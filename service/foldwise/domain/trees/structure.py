@@ -1,4 +1,7 @@
-"""A tree as the kernels see it: flat arrays, with the root first and every parent before its children."""
+"""A tree as flat arrays, with the root first and every parent before its children.
+
+Stored trees hold these arrays as they are, so their names and their record fields are a released format.
+"""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -38,26 +41,27 @@ RULE = np.dtype(
 
 
 class Structure(NamedTuple):
-    """The fields mean what those of `tree.Node` and `tree.Rule` do, with -1 or NaN for None."""
+    """The record fields mean what those of `tree.Node` and `tree.Rule` do, with -1 or NaN for None."""
 
     nodes: Records
     values: Floats
-    """(nodes, classes) probabilities, or (nodes, 1) means."""
+    """Class probabilities of shape (nodes, classes), or means of shape (nodes, 1)."""
     rules: Records
     categories: Codes
-    """(code, branch) pairs, ascending by code within a rule."""
+    """The (code, branch) pairs of all categorical rules, ascending by code within each rule."""
 
 
-def joined(*parts: Records) -> Records:
-    """A new array. NumPy would copy records a field at a time, at a tenth of this speed."""
+def concatenate_records(*parts: Records) -> Records:
+    """Concatenate as raw bytes. NumPy would copy records field by field, at a tenth of this speed."""
     return np.concatenate([part.view(f"V{part.itemsize}") for part in parts]).view(parts[0].dtype)
 
 
-def all_splits(structure: Structure) -> Flags:
-    splits: Flags = structure.nodes["n_children"] > 0
-    return splits
+def internal_nodes(structure: Structure) -> Flags:
+    """Flag the nodes that have children."""
+    is_internal: Flags = structure.nodes["n_children"] > 0
+    return is_internal
 
 
-def falls(structure: Structure, costs: Floats) -> Floats:
-    """Each node's cost less its children's."""
+def cost_decreases(structure: Structure, costs: Floats) -> Floats:
+    """Return each node's cost minus the summed costs of its children."""
     return costs - np.bincount(structure.nodes["parent"][1:], costs[1:], len(costs))

@@ -13,8 +13,8 @@ from foldwise.domain.core.arrays import Codes, Floats
 from foldwise.domain.core.schema import Label
 from foldwise.domain.core.table import ColumnType
 from foldwise.domain.core.target import Target
-from foldwise.domain.trees.params import Criterion
-from foldwise.domain.trees.structure import NODE, RULE, Structure, all_splits, falls
+from foldwise.domain.trees.algorithms import Criterion
+from foldwise.domain.trees.structure import NODE, RULE, Structure, cost_decreases, internal_nodes
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Feature:
     name: str
     type: ColumnType
     categories: tuple[Label, ...] = ()
-    """Those seen in training, sorted. A code is a position here; any other label counts as missing."""
+    """The categories seen in training, sorted. A code indexes them, and any other label counts as missing."""
     fill: float | None = None
-    """The number or code that stands in a missing cell. `len(categories)`: a category of its own."""
+    """The number or code that replaces a missing cell. The code `len(categories)` is a category for them."""
 
     @cached_property
     def codes(self) -> dict[Label, int]:
@@ -33,37 +33,37 @@ class Feature:
 
 @dataclass(frozen=True)
 class Rule:
-    """Sends a cell down a branch. It has no answer for a missing cell."""
+    """A test of one feature that sends a cell down a branch. It has no answer for a missing cell."""
 
     feature: int
     threshold: float | None = None
-    """For numbers and dates. Infinity parts the known cells from the missing ones."""
+    """The threshold of a number or a date. Infinity separates the known cells from the missing ones."""
     low_branch: int = 0
     """The branch of `x <= threshold`; the rest take the other. It is 1 only in a surrogate."""
     branches: Mapping[int, int] = field(default_factory=dict)
-    """For categories: the branch of each listed code."""
+    """The branch of each category code that the rule lists."""
     other: int | None = None
-    """The branch of a code that is not listed. None: the rule has no answer for it."""
+    """The branch of a code that is not listed, or None if the rule has no answer for such a code."""
     agreement: float = 1.0
-    """For a surrogate: the share of the weight that it sends as the first rule does."""
+    """The share of the weight that a surrogate sends the same way as the primary split."""
 
 
 @dataclass(frozen=True)
 class Node:
     n_samples: float
-    """Training rows; a row that was divided among branches counts in part. 0 in an empty branch."""
+    """The number of training rows. A row that was divided among branches counts in part."""
     weight: float
     impurity: float
     value: tuple[float, ...]
-    """Each class's probability, or the mean. An empty branch has its parent's."""
+    """Each class's probability, or the mean. A node that no training row reached has its parent's value."""
     children: Sequence[int] = ()
     """One node for each branch."""
     rules: Sequence[Rule] = ()
-    """The split, then its surrogates. The first that has an answer decides."""
+    """The primary split, then its surrogates. The first that has an answer decides."""
     missing: int | None = None
-    """The branch taken when no rule has an answer. None: every branch, by its share of the weight."""
+    """The branch taken when no rule has an answer. With None, the row is divided among all by weight."""
     gain: float = 0.0
-    """The fall in weight times impurity by which the split was chosen."""
+    """The decrease in weight times impurity by which the split was chosen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,8 @@ class Tree:
     leaves_before_pruning: int | None = None
     ccp_alpha: float | None = None
     """The alpha that it was pruned at, whether given or chosen."""
+    fitted_with_weights: bool = False
+    """The training rows are known to have had unequal weights. Read `is_weighted` instead."""
 
     @property
     def n_nodes(self) -> int:
@@ -100,6 +102,16 @@ class Tree:
         """The class that each node of a classification tree predicts."""
         return self.target.decide(self.structure.values)
 
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether the nodes' values are weighted, so that a class's probability is not its share of the rows.
+
+        An imported tree, or one stored by an earlier release, shows that only in its nodes' weights.
+        """
+        nodes = self.structure.nodes
+        reached = nodes["n_samples"] > 0
+        return self.fitted_with_weights or are_unequal(nodes["weight"][reached] / nodes["n_samples"][reached])
+
     def parent(self, node: int) -> int | None:
         return _or_none(int(self.structure.nodes["parent"][node]))
 
@@ -120,13 +132,12 @@ class Tree:
         )
 
     def importances(self) -> Floats:
-        """Each feature's share of the fall in weighted impurity. All are 0 if nothing fell."""
+        """Return each feature's share of the total decrease in impurity, or zeros if there is none."""
         nodes = self.structure.nodes
-        risk = nodes["weight"] * nodes["impurity"]
-        fall = falls(self.structure, risk)
-        splits = all_splits(self.structure)
+        decreases = cost_decreases(self.structure, nodes["weight"] * nodes["impurity"])
+        splits = internal_nodes(self.structure)
         features = self.structure.rules["feature"][nodes["first_rule"][splits]]
-        totals = np.bincount(features, fall[splits].clip(0), len(self.features))
+        totals = np.bincount(features, decreases[splits].clip(0), len(self.features))
         return np.asarray(totals / (totals.sum() or 1.0), dtype=np.float64)
 
     @classmethod
@@ -138,7 +149,8 @@ class Tree:
         nodes: Sequence[Node],
         leaves_before_pruning: int | None = None,
     ) -> Self:
-        """The nodes must form a valid tree under the first, since kernels check no bounds."""
+        """Build a tree whose root is the first node. The nodes must be valid: the kernels check no bounds."""
+        # Each item is (index in `nodes`, parent, depth). The list grows as the loop walks it breadth first.
         order = [(0, -1, 0)]
         records: list[tuple[float, ...]] = []
         rules: list[tuple[float, ...]] = []
@@ -184,6 +196,11 @@ class Tree:
             header["leaves_before_pruning"],
             header["ccp_alpha"],
         )
+
+
+def are_unequal(weights: Floats) -> bool:
+    """Tell whether the weights differ by more than rounding."""
+    return len(weights) > 0 and bool(weights.min() < weights.max() * (1 - 1e-9))
 
 
 def read_rule(structure: Structure, rule: int) -> Rule:

@@ -13,9 +13,10 @@ from foldwise.domain.trees.prediction.predict import Shuffler, paths, predict
 
 
 def warm_up() -> None:
-    """What a CART search needs comes first."""
+    """Run each kernel on a tiny table. A CART search comes first, since most users ask for one."""
     table = Table((Column("x", "numeric", np.append(np.arange(19.0), np.nan)),), 20)
-    target, y = Target("y", "classification", (0, 1)), np.repeat([0.0, 1.0], 10)
+    target = Target("y", "classification", (0, 1))
+    y = np.repeat([0.0, 1.0], 10)
     rows = np.arange(table.n_rows, dtype=np.int32)
     task = Task(TaskSpec(dataset_id="", target="y"), table.columns, target, y, None, rows)
     predict_candidates(task, rows, rows, [resolve_params("cart", {}, target)])

@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool
 from foldwise.domain.core.schema import Count, Label, Schema, TaskType, Text
 from foldwise.domain.core.table import ColumnType
 from foldwise.domain.core.target import Target
-from foldwise.domain.trees.params import Criterion
+from foldwise.domain.trees.algorithms import Criterion
 from foldwise.domain.trees.tree import Feature, Rule, Tree
 from foldwise.render.conditions import listed_codes
 

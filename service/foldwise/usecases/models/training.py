@@ -17,7 +17,7 @@ from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.features import features_despite
 from foldwise.domain.tasks.spec import ParamValue
 from foldwise.domain.tasks.task import Task
-from foldwise.domain.trees.params import Algorithm
+from foldwise.domain.trees.algorithms import TreeAlgorithm
 from foldwise.jobs.kinds.fit import pick_fold
 from foldwise.jobs.model_record import setup_of
 from foldwise.jobs.stored_split import load_split
@@ -41,7 +41,7 @@ class ModelRequest(FitSpec):
 
 
 class TreeRequest(ModelRequest):
-    algorithm: Algorithm = "cart"
+    algorithm: TreeAlgorithm = "cart"
 
 
 def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:

@@ -1,1 +1,1 @@
-"""Prepare a table's columns and a training part for growing trees."""
+"""Prepare a table's columns and a training set for growing trees."""

@@ -1,4 +1,4 @@
-"""Let a kernel read many columns where they lie. Copying them into one matrix would double the table."""
+"""Let a kernel read columns through pointers. Copying them into one matrix would double the memory."""
 
 import weakref
 from collections.abc import Mapping
@@ -15,7 +15,10 @@ Addresses: TypeAlias = NDArray[np.intp]
 
 
 def addresses_of(columns: Mapping[int, Floats], n_features: int) -> Addresses:
-    """By feature; one that is not given must never be read. The columns live as long as the result does."""
+    """Return the memory address of each feature's column, and keep the columns alive as long as the result.
+
+    A feature that is not given has the address 0, and must never be read.
+    """
     arrays = [np.ascontiguousarray(column, np.float64) for column in columns.values()]
     addresses = np.zeros(n_features, np.intp)
     addresses[list(columns)] = [array.ctypes.data for array in arrays]
@@ -32,5 +35,5 @@ def _floats_at(_context: Any, _address: Any) -> Any:
     return pointer(types.intp), generate
 
 
-# In a kernel, `floats_at(address)[row]` is a cell.
+# In a kernel, `floats_at(address)[row]` reads one cell of the column at that address.
 floats_at = intrinsic(_floats_at)

@@ -1,4 +1,8 @@
-"""Number the values of the columns that have few. A node counts those, and need not keep them sorted."""
+"""Bin the columns that have few distinct values, so that a node can build histograms of them.
+
+Each distinct value, "missing" included, is a bin of its own. Unlike the quantile bins of histogram boosting,
+these lose nothing: a histogram finds the same split as a scan of the sorted column.
+"""
 
 from typing import NamedTuple
 
@@ -8,47 +12,49 @@ from numpy.typing import NDArray
 from foldwise.domain.core.arrays import Codes, Flags, Rows
 from foldwise.domain.trees.jit import kernel
 
-_MAX_LEVELS = 1 << 16
+# Bins are numbered consecutively through all the binned columns, in 16 bits.
+_MAX_BINS = 2**16
 
 
-class Levels(NamedTuple):
-    """A level is one value of one column, "missing" included. They are numbered through all the columns."""
-
+class BinnedColumns(NamedTuple):
     features: Codes
-    firsts: Codes
-    """Each of those features' first level, and then the number of levels."""
+    """The features that are binned, ascending."""
+    first_bins: Codes
+    """The first bin of each of those features, followed by the total number of bins."""
     starts: Codes
-    """Where each level's rows start in its column's order."""
-    of_cells: NDArray[np.uint16]
-    """(rows, features)."""
+    """Where the rows of each bin start in its column's sort order."""
+    bin_of_cell: NDArray[np.uint16]
+    """The bin of each cell, in shape (rows, binned columns)."""
 
 
-NO_LEVELS = Levels(
+NO_BINNED_COLUMNS = BinnedColumns(
     np.zeros(0, np.int32), np.zeros(1, np.int32), np.zeros(0, np.int32), np.zeros((0, 0), np.uint16)
 )
 
 
-def find_levels(order: Rows, rises: Flags, n_values: Codes) -> Levels:
+def bin_columns(order: Rows, is_new_value: Flags, n_values: Codes) -> BinnedColumns:
+    """Bin the columns with at most sqrt(rows) distinct values, fewest first, while bin numbers last."""
     n_rows = order.shape[1]
-    # With more values, most nodes would have about a row for each, and counting would save nothing.
-    few = np.flatnonzero(n_values <= np.sqrt(n_rows))
-    few = few[n_values[few].argsort(kind="stable")]
-    features = np.sort(few[n_values[few].cumsum() <= _MAX_LEVELS]).astype(np.int32)
-    firsts = np.append(0, n_values[features].cumsum()).astype(np.int32)
-    levels = Levels(
-        features, firsts, np.empty(firsts[-1], np.int32), np.empty((n_rows, len(features)), np.uint16)
+    # With more values, most nodes would have about one row in each bin, and a histogram would save nothing.
+    eligible = np.flatnonzero(n_values <= np.sqrt(n_rows))
+    eligible = eligible[n_values[eligible].argsort(kind="stable")]
+    features = np.sort(eligible[n_values[eligible].cumsum() <= _MAX_BINS]).astype(np.int32)
+    first_bins = np.append(0, n_values[features].cumsum()).astype(np.int32)
+    bins = BinnedColumns(
+        features, first_bins, np.empty(first_bins[-1], np.int32), np.empty((n_rows, len(features)), np.uint16)
     )
-    _number(order, rises, levels)
-    return levels
+    _assign_bins(order, is_new_value, bins)
+    return bins
 
 
 @kernel
-def _number(order: Rows, rises: Flags, levels: Levels) -> None:
-    level = -1
-    for place, feature in enumerate(levels.features):
-        rows, rising = order[feature], rises[feature]
+def _assign_bins(order: Rows, is_new_value: Flags, bins: BinnedColumns) -> None:
+    current_bin = -1
+    for column_index, feature in enumerate(bins.features):
+        rows = order[feature]
+        starts_bin = is_new_value[feature]
         for i in range(len(rows)):
-            if rising[i]:
-                level += 1
-                levels.starts[level] = i
-            levels.of_cells[np.uint32(rows[i]), place] = level
+            if starts_bin[i]:
+                current_bin += 1
+                bins.starts[current_bin] = i
+            bins.bin_of_cell[np.uint32(rows[i]), column_index] = current_bin

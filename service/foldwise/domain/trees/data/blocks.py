@@ -1,20 +1,22 @@
-"""Work on a table a block at a time, on several threads."""
+"""Process a table in blocks of columns or rows, on several threads."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+# A block of this many cells is worth a thread, and its temporary arrays still fit in the CPU's cache.
+_CELLS_PER_BLOCK = 2**17
 
-def columns_in_a_block(n_rows: int) -> int:
-    """Few enough for temporary arrays to stay in the cache, and enough to be worth a thread."""
-    return max(1, (1 << 17) // n_rows)
+
+def columns_per_block(n_rows: int) -> int:
+    return max(1, _CELLS_PER_BLOCK // n_rows)
 
 
 def for_each_block(work: Callable[[int, int], None], n_items: int, block_size: int, threads: int) -> None:
-    """Call `work(first, end)` on consecutive blocks of columns or rows."""
-    firsts = range(0, n_items, block_size)
-    ends = [min(first + block_size, n_items) for first in firsts]
+    """Call `work(start, end)` on consecutive blocks of columns or rows."""
+    starts = range(0, n_items, block_size)
+    ends = [min(start + block_size, n_items) for start in starts]
     if threads == 1 or len(ends) <= 1:
-        list(map(work, firsts, ends))
+        list(map(work, starts, ends))
     else:
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, firsts, ends))
+            list(pool.map(work, starts, ends))

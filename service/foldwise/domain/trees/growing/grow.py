@@ -1,197 +1,240 @@
-"""The growing loop of all three algorithms: depth first, on a stack of its own."""
+"""The growing loop of all three algorithms. It works depth first from an explicit stack."""
 
 from typing import Any
 
 import numpy as np
 
-from foldwise.domain.trees.data.training import Source
+from foldwise.domain.trees.data.training import TrainingArrays
 from foldwise.domain.trees.growing.buffers import (
-    C45,
-    CART,
-    Arena,
-    Division,
-    Sapling,
-    Scratch,
-    Settings,
-    new_node,
+    GrowingData,
+    GrowthSettings,
+    PartitionBuffers,
+    ScratchBuffers,
+    TreeBuffers,
+    add_node,
 )
 from foldwise.domain.trees.growing.partition import (
-    aim_at_branch,
+    assign_branch,
+    copy_columns,
     copy_samples,
-    copy_words,
-    move_to_copy,
-    sort_samples,
-    sort_words,
-    weigh_branches,
+    measure_branches,
+    partition_columns,
+    partition_samples,
+    switch_to_copy,
 )
-from foldwise.domain.trees.jit import copy_record, kernel, kernel_step
+from foldwise.domain.trees.jit import copy_record, inlined, kernel
 from foldwise.domain.trees.prediction.routing import NO_ANSWER, choose_branch
-from foldwise.domain.trees.splitting.histogram import bequeath, count_entries
-from foldwise.domain.trees.splitting.impurity import SIZE_SLACK, Focus, summarise
-from foldwise.domain.trees.splitting.node_stats import focus_on
+from foldwise.domain.trees.splitting.histogram import build_histograms, subtract_siblings
+from foldwise.domain.trees.splitting.impurity import SIZE_TOLERANCE, NodeStats, summarise_node
+from foldwise.domain.trees.splitting.node_stats import compute_node_stats
 from foldwise.domain.trees.splitting.rules import write_split
-from foldwise.domain.trees.splitting.splitter import choose_feature
+from foldwise.domain.trees.splitting.splitter import find_best_split
 from foldwise.domain.trees.splitting.surrogates import add_surrogates
 from foldwise.domain.trees.structure import Records
 
 
 @kernel
-def grow_some(
-    sapling: Sapling,
-    arena: Arena,
-    source: Source,
-    settings: Settings,
-    scratch: Scratch,
+def grow_nodes(
+    tree: TreeBuffers,
+    data: GrowingData,
+    training: TrainingArrays,
+    settings: GrowthSettings,
+    scratch: ScratchBuffers,
     limits: Records,
-    budget: int,
+    sample_budget: int,
 ) -> None:
-    """Take tasks until none is left, `budget` samples have been seen, or a count passes its limit."""
-    used, limit = sapling.used[0], limits[0]
-    while used.tasks and budget > 0:
-        task = sapling.tasks[used.tasks - 1]
+    """Split pending nodes until none is left, a buffer passes its limit, or the sample budget is spent."""
+    used = tree.used[0]
+    limit = limits[0]
+    while used.stack and sample_budget > 0:
+        pending = tree.stack[used.stack - 1]
         if (
             used.nodes > limit.nodes
             or used.rules > limit.rules
             or used.categories > limit.categories
-            or used.tasks > limit.tasks
-            or room_needed(task) > limit.samples
+            or used.stack > limit.stack
+            or sample_capacity_needed(pending) > limit.samples
         ):
             return
-        budget -= task.n + task.n_shared
-        used.tasks -= 1
-        # The tasks that this one makes will take its place on the stack.
-        copy_record(scratch.task[0], task)
-        _grow_node(sapling, scratch.task[0], arena, source, settings, scratch)
+        sample_budget -= pending.n_own + pending.n_missing
+        used.stack -= 1
+        # The node's children will overwrite its record on the stack.
+        copy_record(scratch.current[0], pending)
+        _grow_node(tree, scratch.current[0], data, training, settings, scratch)
 
 
-@kernel_step
-def room_needed(task: Any) -> int:
-    """How far the task may write in the arena, beyond its own slice."""
-    copies = task["n_shared"] > 0 or task["end_size"] - task["first_size"] > 1
-    return int(task["top"] + task["n"] + task["n_shared"]) if copies else 0
+@inlined
+def sample_capacity_needed(pending: Any) -> int:
+    """Return how long `GrowingData` must be for a copy of the node's samples, or 0 if it makes no copy."""
+    may_copy = pending["n_missing"] > 0 or pending["end_leaf_size"] - pending["first_leaf_size"] > 1
+    return int(pending["free_start"] + pending["n_own"] + pending["n_missing"]) if may_copy else 0
 
 
-@kernel_step
+@inlined
 def _grow_node(
-    sapling: Sapling, task: Any, arena: Arena, source: Source, settings: Settings, scratch: Scratch
+    tree: TreeBuffers,
+    pending: Any,
+    data: GrowingData,
+    training: TrainingArrays,
+    settings: GrowthSettings,
+    scratch: ScratchBuffers,
 ) -> None:
-    node, value = sapling.structure.nodes[task.node], sapling.structure.values[task.node]
-    if task.n_shared:
-        copy_samples(arena.samples, task)
-    samples = arena.samples[task.top if task.n_shared else task.start :][: task.n + task.n_shared]
-    summarise(samples, settings.n_classes > 0, settings.entropy, node, value)
-    size = node.weight if settings.algorithm == C45 else node.n_samples
-    least = settings.leaf_sizes[task.first_size]
-    if node.impurity == 0 or not _may_split(size, node.depth, least, settings):
+    """Compute a node's value, and split it unless a stopping rule applies."""
+    node = tree.structure.nodes[pending.node]
+    value = tree.structure.values[pending.node]
+    if pending.n_missing:
+        copy_samples(data.samples, pending)
+    start = pending.free_start if pending.n_missing else pending.start
+    samples = data.samples[start:][: pending.n_own + pending.n_missing]
+    summarise_node(samples, settings.n_classes > 0, settings.uses_entropy, node, value)
+    size = node.weight if settings.traits.sizes_are_weights else node.n_samples
+    min_samples_leaf = settings.leaf_sizes[pending.first_leaf_size]
+    if node.impurity == 0 or not _may_split(size, node.depth, min_samples_leaf, settings):
         return
-    if task.n_shared:
-        copy_words(arena.words, task)
-        move_to_copy(task)
+    # A leaf needs no sorted columns, so they are copied only now.
+    if pending.n_missing:
+        copy_columns(data.columns, pending)
+        switch_to_copy(pending)
 
-    focus = focus_on(samples, node, value, settings, scratch)
-    by_entry = count_entries(task.node, samples, focus, arena.slots, scratch)
-    feature = choose_feature(
-        arena, task, samples, source, least - SIZE_SLACK, settings, focus, by_entry, scratch
+    stats = compute_node_stats(samples, node, value, settings, scratch)
+    bucket_stats = build_histograms(pending.node, samples, stats, data.layout, scratch)
+    feature = find_best_split(
+        data,
+        pending,
+        samples,
+        training,
+        min_samples_leaf - SIZE_TOLERANCE,
+        settings,
+        stats,
+        bucket_stats,
+        scratch,
     )
     if feature < 0:
         return
-    _fork(sapling, task, size, scratch.offers[feature].sure_up_to, arena, settings)
-    node.gain = max(scratch.offers[feature].gain, 0.0)
+    split = scratch.split_infos[feature]
+    _add_alternative(tree, pending, size, split.leaf_size_bound, data, settings)
+    node.gain = max(split.gain, 0.0)
     if node.gain >= settings.min_gain:
-        _split_node(sapling, task, feature, arena, source, settings, focus, scratch)
+        _split_node(tree, pending, feature, data, training, settings, stats, scratch)
 
 
-@kernel_step
+@inlined
 def _split_node(
-    sapling: Sapling,
-    task: Any,
+    tree: TreeBuffers,
+    pending: Any,
     feature: int,
-    arena: Arena,
-    source: Source,
-    settings: Settings,
-    focus: Focus,
-    scratch: Scratch,
+    data: GrowingData,
+    training: TrainingArrays,
+    settings: GrowthSettings,
+    stats: NodeStats,
+    scratch: ScratchBuffers,
 ) -> None:
-    node, division = sapling.structure.nodes[task.node], scratch.division
-    samples = arena.samples[task.start :][: task.n]
-    write_split(sapling, node, feature, task, arena, source, settings, scratch)
-    branches, largest = division.branches[: node.n_children + 1], np.inf
-    weigh_branches(samples, node.n_children, focus.unit, division)
-    if settings.algorithm == CART:
+    """Record the feature's best split, partition the node's samples by it, and push the children."""
+    node = tree.structure.nodes[pending.node]
+    partition = scratch.partition
+    samples = data.samples[pending.start :][: pending.n_own]
+    write_split(tree, node, feature, pending, data, training, settings, scratch)
+    branches = partition.branches[: node.n_children + 1]
+    measure_branches(samples, node.n_children, stats.unit_weights, partition)
+    largest_child = np.inf
+    if not settings.traits.fractional_missing:
         if node.missing == NO_ANSWER:
             node.missing = branches[1].weight >= branches[0].weight
         if settings.max_surrogates:
-            add_surrogates(sapling, node, arena, task.start, samples, source, settings, scratch)
-        if branches[-1].n:
-            _place_missing(sapling, node, samples, source, division)
-            weigh_branches(samples, node.n_children, focus.unit, division)
-        largest = max(branches[0].count, branches[1].count)
-    sort_samples(samples, node.n_children, division)
-    fullest = _add_children(sapling, task, branches)
-    if _may_split(largest, node.depth + 1, settings.leaf_sizes[task.first_size], settings):
-        sort_words(arena.words, task.start, task.n, node.n_children, division, scratch.spare_words)
-        if not branches[-1].n:
-            child = node.first_child + fullest
-            bequeath(child, samples, branches[fullest], focus, arena.slots, scratch.entries)
+            add_surrogates(tree, node, data, pending.start, samples, training, settings, scratch)
+        if branches[-1].n_samples:
+            _route_missing(tree, node, samples, training, partition)
+            measure_branches(samples, node.n_children, stats.unit_weights, partition)
+        largest_child = max(branches[0].count, branches[1].count)
+    partition_samples(samples, node.n_children, partition)
+    largest_branch = _add_children(tree, pending, branches)
+    # If no child can be split, none needs sorted columns or histograms.
+    if _may_split(largest_child, node.depth + 1, settings.leaf_sizes[pending.first_leaf_size], settings):
+        partition_columns(
+            data.columns, pending.start, pending.n_own, node.n_children, partition, scratch.spare_entries
+        )
+        if not branches[-1].n_samples:
+            child = node.first_child + largest_branch
+            subtract_siblings(child, samples, branches[largest_branch], stats, data.layout, scratch.histogram)
 
 
-@kernel_step
-def _may_split(size: float, depth: int, least: float, settings: Settings) -> bool:
-    return depth < settings.max_depth and size + SIZE_SLACK >= max(settings.min_split, 2 * least)
+@inlined
+def _may_split(size: float, depth: int, min_samples_leaf: float, settings: GrowthSettings) -> bool:
+    min_size = max(settings.min_samples_split, 2 * min_samples_leaf)
+    return depth < settings.max_depth and size + SIZE_TOLERANCE >= min_size
 
 
-@kernel_step
-def _fork(
-    sapling: Sapling, task: Any, size: float, sure_up_to: float, arena: Arena, settings: Settings
+@inlined
+def _add_alternative(
+    tree: TreeBuffers,
+    pending: Any,
+    size: float,
+    leaf_size_bound: float,
+    data: GrowingData,
+    settings: GrowthSettings,
 ) -> None:
-    """The best split is also the best for every leaf size that it satisfies. The larger ones start afresh."""
-    first_unmet = task.first_size + 1
-    while first_unmet < task.end_size and settings.leaf_sizes[first_unmet] <= sure_up_to:
-        first_unmet += 1
-    if first_unmet == task.end_size:
+    """Give the trees whose `min_samples_leaf` is above the split's bound another node to grow from.
+
+    The split was found for the smallest leaf size, and is also the best for every size up to its bound. The
+    larger sizes search again, on a copy of the node's samples.
+    """
+    first_above = pending.first_leaf_size + 1
+    while first_above < pending.end_leaf_size and settings.leaf_sizes[first_above] <= leaf_size_bound:
+        first_above += 1
+    if first_above == pending.end_leaf_size:
         return
-    nodes, fork = sapling.structure.nodes, sapling.forks[task.node]
-    fork.sure_up_to = settings.leaf_sizes[first_unmet - 1]
-    fork.alternative = new_node(sapling, task.node, nodes[task.node].depth)
-    copy_record(nodes[fork.alternative], nodes[task.node])
-    if _may_split(size, nodes[task.node].depth, settings.leaf_sizes[first_unmet], settings):
-        copy_samples(arena.samples, task)
-        copy_words(arena.words, task)
-        other = _push_like(sapling, task, fork.alternative)
-        other.first_size = first_unmet
-        move_to_copy(other)
-        task.top = other.top
-    task.end_size = first_unmet
+    nodes = tree.structure.nodes
+    alternative = tree.alternatives[pending.node]
+    alternative.leaf_size_bound = settings.leaf_sizes[first_above - 1]
+    alternative.node = add_node(tree, pending.node, nodes[pending.node].depth)
+    copy_record(nodes[alternative.node], nodes[pending.node])
+    if _may_split(size, nodes[pending.node].depth, settings.leaf_sizes[first_above], settings):
+        copy_samples(data.samples, pending)
+        copy_columns(data.columns, pending)
+        pushed = _push_copy(tree, pending, alternative.node)
+        pushed.first_leaf_size = first_above
+        switch_to_copy(pushed)
+        pending.free_start = pushed.free_start
+    pending.end_leaf_size = first_above
 
 
-@kernel_step
-def _place_missing(sapling: Sapling, node: Any, samples: Records, source: Source, division: Division) -> None:
-    """In CART a row stays whole, and goes where a prediction would send it."""
+@inlined
+def _route_missing(
+    tree: TreeBuffers, node: Any, samples: Records, training: TrainingArrays, partition: PartitionBuffers
+) -> None:
+    """Send each sample that lacks the tested value, whole, down the branch that a prediction would take."""
     n_branches = node.n_children
     for i in range(len(samples)):
-        if division.branch_of[i] == n_branches:
-            division.branch_of[i] = choose_branch(sapling.structure, node, source.cells, samples[i].row)[0]
+        if partition.branch_of[i] == n_branches:
+            partition.branch_of[i] = choose_branch(tree.structure, node, training.matrix, samples[i].row)[0]
 
 
-@kernel_step
-def _add_children(sapling: Sapling, task: Any, branches: Records) -> int:
-    """Returns the branch with the most samples. Its turn comes next, so that it can inherit the entries."""
-    node, n_branches, fullest = sapling.structure.nodes[task.node], len(branches) - 1, 0
-    node.first_child = sapling.used[0].nodes
+@inlined
+def _add_children(tree: TreeBuffers, pending: Any, branches: Records) -> int:
+    """Add a child for each branch, push those that have samples, and return the branch that has the most.
+
+    That child is pushed last. It is thus grown next, while the buffers still hold its parent's histograms.
+    """
+    node = tree.structure.nodes[pending.node]
+    n_branches = len(branches) - 1
+    node.first_child = tree.used[0].nodes
+    largest = 0
     for branch in range(n_branches):
-        new_node(sapling, task.node, node.depth + 1)
-        fullest = branch if branches[branch].n > branches[fullest].n else fullest
-    for turn in range(fullest + 1, fullest + 1 + n_branches):
-        branch = turn if turn < n_branches else turn - n_branches
-        if branches[branch].n:
-            aim_at_branch(_push_like(sapling, task, node.first_child + branch), task.start, branches, branch)
-    return fullest
+        add_node(tree, pending.node, node.depth + 1)
+        largest = branch if branches[branch].n_samples > branches[largest].n_samples else largest
+    for i in range(largest + 1, largest + 1 + n_branches):
+        branch = i if i < n_branches else i - n_branches
+        if branches[branch].n_samples:
+            child = _push_copy(tree, pending, node.first_child + branch)
+            assign_branch(child, pending.start, branches, branch)
+    return largest
 
 
-@kernel_step
-def _push_like(sapling: Sapling, task: Any, node: int) -> Any:
-    index = sapling.used[0].tasks
-    sapling.used[0].tasks += 1
-    copy_record(sapling.tasks[index], task)
-    sapling.tasks[index].node = node
-    return sapling.tasks[index]
+@inlined
+def _push_copy(tree: TreeBuffers, pending: Any, node: int) -> Any:
+    """Push a copy of the record `pending` that stands for another node, and return the copy."""
+    index = tree.used[0].stack
+    tree.used[0].stack += 1
+    copy_record(tree.stack[index], pending)
+    tree.stack[index].node = node
+    return tree.stack[index]

@@ -1,7 +1,8 @@
-"""Sort a node's samples, and each column's words, into its branches without losing their order.
+"""Partition a node's samples and sorted columns among its branches.
 
-A branch is a slice of its parent. Samples that go down every branch form one more slice, the last, which is
-copied and merged into a branch only when that branch's turn comes.
+The partition is stable, so the columns stay sorted, and each child is a slice of its parent. Samples that go
+down every branch (C4.5's fractional cases) form one more slice at the end. They are copied and merged into a
+child only when that child is grown.
 """
 
 from typing import Any
@@ -9,161 +10,220 @@ from typing import Any
 import numpy as np
 
 from foldwise.domain.core.arrays import Codes
-from foldwise.domain.trees.data.sorted_columns import POSITION, Words
-from foldwise.domain.trees.growing.buffers import Division
-from foldwise.domain.trees.jit import copy_record, kernel_step
+from foldwise.domain.trees.data.sorted_columns import (
+    SortedColumn,
+    SortedColumns,
+    is_constant,
+    position_of,
+    with_position,
+)
+from foldwise.domain.trees.growing.buffers import PartitionBuffers
+from foldwise.domain.trees.jit import copy_record, inlined
 from foldwise.domain.trees.structure import Records
 
 
-@kernel_step
-def weigh_branches(samples: Records, n_branches: int, unit: bool, division: Division) -> None:
-    """`unit`: every weight and count is known to be 1."""
-    branches = division.branches[: n_branches + 1]
+@inlined
+def measure_branches(
+    samples: Records, n_branches: int, unit_weights: bool, partition: PartitionBuffers
+) -> None:
+    """Fill in the BRANCH records from `branch_of`. With `unit_weights`, every weight and count is 1."""
+    branches = partition.branches[: n_branches + 1]
     for branch in branches:
-        branch.n, branch.weight, branch.count = 0, 0.0, 0.0
+        branch.n_samples = 0
+        branch.weight = branch.count = 0.0
     if n_branches == 2:
-        _weigh_two(samples, unit, division.branch_of, branches)
+        _measure_two_branches(samples, unit_weights, partition.branch_of, branches)
     else:
         for i in range(len(samples)):
-            branch = branches[division.branch_of[i]]
-            branch.n += 1
+            branch = branches[partition.branch_of[i]]
+            branch.n_samples += 1
             branch.weight += samples[i].weight
             branch.count += samples[i].count
-    start, known_weight = 0, 0.0
+    known_weight = 0.0
     for branch in branches[:-1]:
         known_weight += branch.weight
+    start = 0
     for branch in branches:
-        branch.start, branch.share = start, branch.weight / known_weight
-        start += branch.n
+        branch.start = start
+        branch.share = branch.weight / known_weight
+        start += branch.n_samples
 
 
-@kernel_step
-def _weigh_two(samples: Records, unit: bool, branch_of: Codes, branches: Records) -> None:
-    """In registers, where a sum waits less for the one before. The shared slice is only counted."""
+@inlined
+def _measure_two_branches(samples: Records, unit_weights: bool, branch_of: Codes, branches: Records) -> None:
+    """Add up each side in local variables, which is faster than in memory. Missing cells are only counted."""
     for side in range(2):
-        n, weight, count = 0, 0.0, 0.0
+        n_samples = 0
+        weight = count = 0.0
         for i in range(len(samples)):
-            n += branch_of[i] == side
-        for i in range(0 if unit else len(samples)):
-            # A comparison would be compiled to a jump, which the processor cannot foresee.
-            taken = (side + 1) >> branch_of[i] & 1
-            weight += samples[i].weight * taken
-            count += samples[i].count * taken
+            n_samples += branch_of[i] == side
+        for i in range(0 if unit_weights else len(samples)):
+            is_on_side = _side_indicator(branch_of[i], side)
+            weight += samples[i].weight * is_on_side
+            count += samples[i].count * is_on_side
         branch = branches[side]
-        branch.n, branch.weight, branch.count = n, n if unit else weight, n if unit else count
-    branches[2].n = len(samples) - branches[0].n - branches[1].n
+        branch.n_samples = n_samples
+        branch.weight = n_samples if unit_weights else weight
+        branch.count = n_samples if unit_weights else count
+    branches[2].n_samples = len(samples) - branches[0].n_samples - branches[1].n_samples
 
 
-@kernel_step
-def sort_samples(samples: Records, n_branches: int, division: Division) -> None:
-    if n_branches == 2 and division.branches[2].n == 0:
-        _sort_samples_in_two(samples, division)
+@inlined
+def _side_indicator(branch: int, side: int) -> int:
+    """Return 1 if `branch` (0, 1 or 2) equals `side` (0 or 1), and otherwise 0.
+
+    A comparison would be compiled to a jump, which the processor would often mispredict.
+    """
+    return ((side + 1) >> branch) & 1
+
+
+@inlined
+def partition_samples(samples: Records, n_branches: int, partition: PartitionBuffers) -> None:
+    """Reorder the samples by branch, and record in `new_positions` where each one went."""
+    if n_branches == 2 and partition.branches[2].n_samples == 0:
+        _partition_samples_in_two(samples, partition)
         return
-    for branch in division.branches[: n_branches + 1]:
+    for branch in partition.branches[: n_branches + 1]:
         branch.cursor = branch.start
     for i in range(len(samples)):
-        branch = division.branches[division.branch_of[i]]
-        copy_record(division.spare[branch.cursor], samples[i])
-        division.moved_to[i] = branch.cursor
+        branch = partition.branches[partition.branch_of[i]]
+        copy_record(partition.spare_samples[branch.cursor], samples[i])
+        partition.new_positions[i] = branch.cursor
         branch.cursor += 1
     for i in range(len(samples)):
-        copy_record(samples[i], division.spare[i])
+        copy_record(samples[i], partition.spare_samples[i])
 
 
-@kernel_step
-def _sort_samples_in_two(samples: Records, division: Division) -> None:
-    n_left, left, right = np.uint64(division.branches[0].n), np.uint64(0), np.uint64(0)
+@inlined
+def _partition_samples_in_two(samples: Records, partition: PartitionBuffers) -> None:
+    """Write each sample to both sides but advance only one cursor, so that there is no jump to mispredict."""
+    n_left = np.uint64(partition.branches[0].n_samples)
+    left = right = np.uint64(0)
     for i in range(len(samples)):
-        side = np.uint64(division.branch_of[i])
-        copy_record(division.spare[right], samples[i])
+        side = np.uint64(partition.branch_of[i])
+        copy_record(partition.spare_samples[right], samples[i])
         copy_record(samples[left], samples[i])
-        division.moved_to[i] = left + side * (n_left + right - left)
-        left, right = left + np.uint64(1) - side, right + side
-    rest = samples[n_left:]
-    for i in range(len(rest)):
-        copy_record(rest[i], division.spare[i])
+        partition.new_positions[i] = _select(side, left, n_left + right)
+        left += np.uint64(1) - side
+        right += side
+    right_samples = samples[n_left:]
+    for i in range(len(right_samples)):
+        copy_record(right_samples[i], partition.spare_samples[i])
 
 
-@kernel_step
-def sort_words(words: Words, start: int, n: int, n_branches: int, division: Division, spare: Words) -> None:
-    """A constant column is left as it is: its keys stay equal in every branch, so nothing reads it again."""
-    branches = division.branches[: n_branches + 1]
-    for feature in range(len(words)):
-        column = words[feature][start : start + n]
-        if column[0] ^ column[-1] <= POSITION:
+@inlined
+def _select(side: np.uint64, if_left: np.uint64, if_right: np.uint64) -> np.uint64:
+    """Choose by `side`, which is 0 or 1, with arithmetic instead of a jump."""
+    return if_left + side * (if_right - if_left)
+
+
+@inlined
+def partition_columns(
+    columns: SortedColumns,
+    start: int,
+    n_samples: int,
+    n_branches: int,
+    partition: PartitionBuffers,
+    spare: SortedColumn,
+) -> None:
+    """Reorder each sorted column by branch, after `partition_samples`, and update its positions."""
+    branches = partition.branches[: n_branches + 1]
+    for index in range(len(columns)):
+        column = columns[index][start : start + n_samples]
+        # A constant column is constant in every child too, so its stale positions are never read.
+        if is_constant(column):
             continue
-        if n_branches == 2 and branches[2].n == 0:
-            _sort_in_two(column, division.moved_to, branches[0].n, spare)
+        if n_branches == 2 and branches[2].n_samples == 0:
+            _partition_column_in_two(column, partition.new_positions, branches[0].n_samples, spare)
         else:
-            _sort_in_many(column, division, branches, spare)
+            _partition_column(column, partition, branches, spare)
 
 
-@kernel_step
-def _sort_in_two(column: Words, moved_to: Codes, n_left: int, spare: Words) -> None:
-    """Each word is written to both sides and only one cursor moves, so there is no branch to mispredict."""
+@inlined
+def _partition_column_in_two(
+    column: SortedColumn, new_positions: Codes, n_left: int, spare: SortedColumn
+) -> None:
+    """Write each entry to both sides but advance only one cursor, so that there is no jump to mispredict."""
     left = right = np.uint64(0)
     for i in range(len(column)):
-        position = moved_to[column[i] & POSITION]
-        word = column[i] & ~POSITION | position
-        column[left], spare[right] = word, word - n_left
+        position = new_positions[position_of(column[i])]
+        entry = with_position(column[i], position)
+        column[left] = entry
+        # The right child counts positions from its own first sample.
+        spare[right] = entry - n_left
         left += np.uint64(position < n_left)
         right += np.uint64(position >= n_left)
-    rest = column[n_left:]
-    for i in range(len(rest)):
-        rest[i] = spare[i]
+    right_entries = column[n_left:]
+    for i in range(len(right_entries)):
+        right_entries[i] = spare[i]
 
 
-@kernel_step
-def _sort_in_many(column: Words, division: Division, branches: Records, spare: Words) -> None:
+@inlined
+def _partition_column(
+    column: SortedColumn, partition: PartitionBuffers, branches: Records, spare: SortedColumn
+) -> None:
     for branch in branches:
         branch.cursor = branch.start
-    for word in column:
-        branch = branches[division.branch_of[word & POSITION]]
-        spare[branch.cursor] = word & ~POSITION | division.moved_to[word & POSITION] - branch.start
+    for entry in column:
+        position = position_of(entry)
+        branch = branches[partition.branch_of[position]]
+        spare[branch.cursor] = with_position(entry, partition.new_positions[position] - branch.start)
         branch.cursor += 1
     for i in range(len(column)):
         column[i] = spare[i]
 
 
-@kernel_step
-def aim_at_branch(task: Any, start: int, branches: Records, branch: int) -> None:
-    """Give a task the samples of one branch of the node at `start`. `branches` ends with the shared slice."""
-    task.start, task.n = start + branches[branch].start, branches[branch].n
-    task.shared, task.n_shared = start + branches[-1].start, branches[-1].n
-    task.share = branches[branch].share
+@inlined
+def assign_branch(child: Any, parent_start: int, branches: Records, branch: int) -> None:
+    """Point a pending child at the samples of its branch. The last of `branches` holds the missing cells."""
+    child.start = parent_start + branches[branch].start
+    child.n_own = branches[branch].n_samples
+    child.missing_start = parent_start + branches[-1].start
+    child.n_missing = branches[-1].n_samples
+    child.missing_share = branches[branch].share
 
 
-@kernel_step
-def copy_samples(samples: Records, task: Any) -> None:
-    """Put a task's own samples, and its share of the shared ones, together at its top."""
-    for i in range(task.n):
-        copy_record(samples[task.top + i], samples[task.start + i])
-    for i in range(task.n_shared):
-        copy_record(samples[task.top + task.n + i], samples[task.shared + i])
-        samples[task.top + task.n + i].weight *= task.share
-        samples[task.top + task.n + i].count *= task.share
+@inlined
+def copy_samples(samples: Records, pending: Any) -> None:
+    """Copy a node's own samples to the free space, followed by its share of the fractional ones."""
+    for i in range(pending.n_own):
+        copy_record(samples[pending.free_start + i], samples[pending.start + i])
+    for i in range(pending.n_missing):
+        copy = samples[pending.free_start + pending.n_own + i]
+        copy_record(copy, samples[pending.missing_start + i])
+        copy.weight *= pending.missing_share
+        copy.count *= pending.missing_share
 
 
-@kernel_step
-def copy_words(words: Words, task: Any) -> None:
-    # Numba compares a signed with an unsigned number as floats.
-    n_own, n_shared = np.uint64(task.n), np.uint64(task.n_shared)
-    for feature in range(len(words)):
-        own, shared = words[feature][task.start :][: task.n], words[feature][task.shared :][: task.n_shared]
-        merged = words[feature][task.top :]
+@inlined
+def copy_columns(columns: SortedColumns, pending: Any) -> None:
+    """Merge each column's own and fractional entries into the free space, to match `copy_samples`."""
+    # The cursors are unsigned, and Numba would compare them with a signed number as floats.
+    n_own = np.uint64(pending.n_own)
+    n_missing = np.uint64(pending.n_missing)
+    for index in range(len(columns)):
+        own = columns[index][pending.start :][: pending.n_own]
+        fractional = columns[index][pending.missing_start :][: pending.n_missing]
+        merged = columns[index][pending.free_start :]
         i = j = np.uint64(0)
-        while i < n_own and j < n_shared:
-            first, second = own[i], shared[j] + len(own)
-            merged[i + j] = min(first, second)
-            i += np.uint64(first <= second)
-            j += np.uint64(first > second)
-        rest, shift = (own[i:], 0) if i < n_own else (shared[j:], len(own))
+        while i < n_own and j < n_missing:
+            own_entry = own[i]
+            # The fractional samples were copied after the node's own, so their positions shift.
+            fractional_entry = fractional[j] + len(own)
+            merged[i + j] = min(own_entry, fractional_entry)
+            i += np.uint64(own_entry <= fractional_entry)
+            j += np.uint64(own_entry > fractional_entry)
+        rest = own[i:] if i < n_own else fractional[j:]
+        shift = 0 if i < n_own else len(own)
         merged = merged[i + j :]
         for k in range(len(rest)):
             merged[k] = rest[k] + shift
 
 
-@kernel_step
-def move_to_copy(task: Any) -> None:
-    task.start, task.n, task.n_shared = task.top, task.n + task.n_shared, 0
-    task.top += task.n
+@inlined
+def switch_to_copy(pending: Any) -> None:
+    """Make the copy in the free space the node's own samples."""
+    pending.start = pending.free_start
+    pending.n_own += pending.n_missing
+    pending.n_missing = 0
+    pending.free_start += pending.n_own

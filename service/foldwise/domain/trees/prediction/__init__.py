@@ -1,1 +1,1 @@
-"""Send rows down a tree."""
+"""Route rows through a tree to their leaves."""

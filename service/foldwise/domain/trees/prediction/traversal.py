@@ -1,247 +1,228 @@
-"""Send many rows down a tree: whole, or in shares where missing values divide them."""
+"""Route many rows through a tree at once.
 
-from collections.abc import Iterator
+The traversal visits a node at a time and partitions the rows that reach it. Each rule is then read once, and
+the rows' cache misses overlap instead of following one another.
+"""
+
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Codes, Floats, Rows
+from foldwise.domain.core.arrays import Codes, Rows
 from foldwise.domain.trees.data.addresses import floats_at
 from foldwise.domain.trees.data.blocks import for_each_block
-from foldwise.domain.trees.jit import copy_record, kernel, kernel_step
-from foldwise.domain.trees.prediction.routing import NO_ANSWER, Cells, choose_branch
+from foldwise.domain.trees.jit import inlined, kernel
+from foldwise.domain.trees.prediction.routing import NO_ANSWER, FeatureMatrix, choose_branch, threshold_branch
 from foldwise.domain.trees.structure import Records, Structure
 
-MIN_BLOCK_ROWS, MAX_BLOCK_ROWS = 1 << 14, 1 << 16
-ARRIVAL = np.dtype([("position", "i4"), ("node", "i4"), ("share", "f8")])
+# A larger block spreads the cost of visiting a node over more rows, until their cells overflow the cache.
+MIN_BLOCK_ROWS = 2**14
+MAX_BLOCK_ROWS = 2**16
 
 
-def reach(structure: Structure, cells: Cells, rows: Rows, reached: Codes, order: Codes) -> None:
-    """Move each row on from its node in `reached` to its leaf, or to the node where it is divided.
+class _TraversalBuffers(NamedTuple):
+    branches: Codes
+    spare: Codes
+    cursors: Codes
+    stack: Codes
+    """Each item is (node, start, end): a node to visit, and the slice of `to_route` that has reached it."""
+    cached_children: Codes
+    """The child to which each of the table's categories was last sent."""
 
-    `order` lists the positions to move, and is left with those of each subtree together.
+
+def descend(structure: Structure, matrix: FeatureMatrix, rows: Rows, reached: Codes, to_route: Codes) -> None:
+    """Move rows from their nodes in `reached` down to their leaves, or to the nodes where they are divided.
+
+    `to_route` lists the indices into `rows` to move. It is reordered so that each subtree's are together.
     """
-    branches, spare = np.empty((2, len(order)), np.int32)
-    space = _Space(
-        branches,
-        spare,
-        np.empty(len(structure.nodes) + 1, np.int32),
-        np.empty((len(order), 3), np.int32),
-        np.zeros(len(cells.codes), np.int32),
+    branches, spare = np.empty((2, len(to_route)), np.int32)
+    buffers = _TraversalBuffers(
+        branches=branches,
+        spare=spare,
+        cursors=np.empty(len(structure.nodes) + 1, np.int32),
+        stack=np.empty((len(to_route), 3), np.int32),
+        cached_children=np.zeros(len(matrix.codes), np.int32),
     )
-    _reach(structure, cells, rows, reached, order, space)
+    _descend(structure, matrix, rows, reached, to_route, buffers)
 
 
-def reach_from_root(structure: Structure, cells: Cells, rows: Rows, threads: int = 1) -> Codes:
-    reached, order = np.zeros(len(rows), np.int32), np.arange(len(rows), dtype=np.int32)
+def descend_from_root(structure: Structure, matrix: FeatureMatrix, rows: Rows, threads: int = 1) -> Codes:
+    """Return each row's leaf, or the node where it is divided among the branches."""
+    reached = np.zeros(len(rows), np.int32)
+    to_route = np.arange(len(rows), dtype=np.int32)
 
-    def reach_block(first: int, end: int) -> None:
-        reach(structure, cells, rows, reached, order[first:end])
+    def descend_block(start: int, end: int) -> None:
+        descend(structure, matrix, rows, reached, to_route[start:end])
 
-    # The more rows go down together, the less each pays of a node's cost, until their cells leave the cache.
-    block_rows = min(max(MIN_BLOCK_ROWS, -(-len(rows) // threads)), MAX_BLOCK_ROWS)
-    for_each_block(reach_block, len(rows), block_rows, threads)
+    block_rows = min(max(MIN_BLOCK_ROWS, ceil(len(rows) / threads)), MAX_BLOCK_ROWS)
+    for_each_block(descend_block, len(rows), block_rows, threads)
     return reached
 
 
-def known_leaves(structure: Structure, by_leaf: Records, n_rows: int) -> Codes:
-    """For each row of the table: its leaf if the tree grew on it, else the root."""
+def training_leaves(structure: Structure, samples_by_leaf: Records, n_rows: int) -> Codes:
+    """Return the leaf of each row that the tree grew on, and the root for the table's other rows."""
     leaves = np.zeros(n_rows, np.int32)
-    _known_leaves(structure.nodes, by_leaf, np.zeros(len(structure.nodes) + 1, np.int32), leaves)
+    _training_leaves(structure.nodes, samples_by_leaf, np.zeros(len(structure.nodes) + 1, np.int32), leaves)
     return leaves
 
 
 @kernel
-def _known_leaves(nodes: Records, by_leaf: Records, waiting: Codes, leaves: Codes) -> None:
-    n_waiting, done = 1, 0
-    while n_waiting:
-        n_waiting -= 1
-        at = waiting[n_waiting]
-        node, n_placed = nodes[at], 0
+def _training_leaves(nodes: Records, samples_by_leaf: Records, stack: Codes, leaves: Codes) -> None:
+    """Visit the leaves from left to right, and give each one as many of the next rows as it holds."""
+    n_pending = 1
+    next_sample = 0
+    while n_pending:
+        n_pending -= 1
+        index = stack[n_pending]
+        node = nodes[index]
         for branch in range(node.n_children - 1, -1, -1):
-            waiting[n_waiting] = node.first_child + branch
-            n_waiting += 1
-        while node.n_children == 0 and n_placed < node.n_samples:
-            leaves[by_leaf[done].row] = at
-            n_placed += by_leaf[done].repeats
-            done += 1
-
-
-class _Space(NamedTuple):
-    branches: Codes
-    spare: Codes
-    cursors: Codes
-    waiting: Codes
-    """A stack of (node, first, end): the slice of the order that has come to a node."""
-    last_child: Codes
-    """Where each category went at the last node that asked."""
+            stack[n_pending] = node.first_child + branch
+            n_pending += 1
+        n_assigned = 0
+        while node.n_children == 0 and n_assigned < node.n_samples:
+            leaves[samples_by_leaf[next_sample].row] = index
+            n_assigned += samples_by_leaf[next_sample].repeats
+            next_sample += 1
 
 
 @kernel
-def _reach(
-    structure: Structure, cells: Cells, rows: Rows, reached: Codes, order: Codes, space: _Space
+def _descend(
+    structure: Structure,
+    matrix: FeatureMatrix,
+    rows: Rows,
+    reached: Codes,
+    to_route: Codes,
+    buffers: _TraversalBuffers,
 ) -> None:
-    """A node at a time, so that a rule is read once and rows do not wait on one another's cache misses."""
-    n_waiting = first = 0
-    for end in range(1, len(order) + 1):
-        if end == len(order) or reached[order[end]] != reached[order[first]]:
-            n_waiting = _push(space.waiting, n_waiting, reached[order[first]], first, end)
-            first = end
-    while n_waiting:
-        n_waiting -= 1
-        at, first, end = space.waiting[n_waiting, 0], space.waiting[n_waiting, 1], space.waiting[n_waiting, 2]
-        node, here = structure.nodes[at], order[first:end]
-        n_staying = len(here)
+    stack = buffers.stack
+    n_pending = start = 0
+    # Each run of rows that start at the same node is one item on the stack.
+    for end in range(1, len(to_route) + 1):
+        if end == len(to_route) or reached[to_route[end]] != reached[to_route[start]]:
+            n_pending = _push(stack, n_pending, reached[to_route[start]], start, end)
+            start = end
+    while n_pending:
+        n_pending -= 1
+        index = stack[n_pending, 0]
+        start = stack[n_pending, 1]
+        end = stack[n_pending, 2]
+        node = structure.nodes[index]
+        at_node = to_route[start:end]
+        n_stopping = len(at_node)
         if node.n_children:
-            _choose_branches(structure, node, cells, rows, here, space)
-            ends = space.cursors[: node.n_children + 1]
+            _choose_branches(structure, node, matrix, rows, at_node, buffers)
+            # The rows with no branch end at `ends[0]`, and those of branch b at `ends[b + 1]`.
+            ends = buffers.cursors[: node.n_children + 1]
             if node.n_children == 2 and node.missing != NO_ANSWER:
-                ends[0], ends[1], ends[2] = 0, _group_in_two(here, space.branches, space.spare), len(here)
+                ends[0] = 0
+                ends[1] = _partition_in_two(at_node, buffers.branches, buffers.spare)
+                ends[2] = len(at_node)
             else:
-                _group_by_branch(here, space.branches, space.spare, ends)
-            n_staying = ends[0]
+                _partition_by_branch(at_node, buffers.branches, buffers.spare, ends)
+            n_stopping = ends[0]
             for branch in range(node.n_children):
-                low, high = first + ends[branch], first + ends[branch + 1]
-                n_waiting = _push(space.waiting, n_waiting, node.first_child + branch, low, high)
-        for position in here[:n_staying]:
-            reached[np.uint32(position)] = at
+                child = node.first_child + branch
+                n_pending = _push(stack, n_pending, child, start + ends[branch], start + ends[branch + 1])
+        for row_index in at_node[:n_stopping]:
+            reached[np.uint32(row_index)] = index
 
 
-@kernel_step
-def _push(waiting: Codes, n_waiting: int, node: int, first: int, end: int) -> int:
-    if first == end:
-        return n_waiting
-    waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2] = node, first, end
-    return n_waiting + 1
+@inlined
+def _push(stack: Codes, n_pending: int, node: int, start: int, end: int) -> int:
+    """Push a node unless no row reached it, and return the new size of the stack."""
+    if start == end:
+        return n_pending
+    stack[n_pending, 0] = node
+    stack[n_pending, 1] = start
+    stack[n_pending, 2] = end
+    return n_pending + 1
 
 
-@kernel_step
+@inlined
+def _is_outside(branch: int, n_children: np.uint32) -> Any:
+    """Test `branch < 0 or branch >= n_children` in one comparison: a negative number wraps to a huge one."""
+    return np.uint32(branch) >= n_children
+
+
+@inlined
 def _choose_branches(
-    structure: Structure, node: Any, cells: Cells, rows: Rows, here: Codes, space: _Space
+    structure: Structure,
+    node: Any,
+    matrix: FeatureMatrix,
+    rows: Rows,
+    at_node: Codes,
+    buffers: _TraversalBuffers,
 ) -> None:
-    """With two short cuts: a known number, and a category that an earlier row brought to this node.
+    """Write each row's branch to `buffers.branches`.
 
-    Indices are unsigned because Numba checks the others for wrapping round.
+    The inner loop is a fast path for a known number, and for a category that an earlier row brought to this
+    node. Other rows leave it for `choose_branch`, so that the loop can keep its variables in registers.
     """
     rule = structure.rules[node.first_rule]
-    column, offset = floats_at(cells.addresses[rule.feature]), cells.offsets[rule.feature]
-    threshold, low_branch, first_child = rule.threshold, rule.low_branch, node.first_child
-    n_children, n_rows, done = np.uint32(node.n_children), np.uint64(len(here)), np.uint64(0)
+    column = floats_at(matrix.addresses[rule.feature])
+    offset = matrix.offsets[rule.feature]
+    threshold = rule.threshold
+    low_branch = rule.low_branch
+    first_child = node.first_child
+    n_children = np.uint32(node.n_children)
+    n_rows = np.uint64(len(at_node))
+    i = np.uint64(0)
     while True:
-        # The long way is outside this loop, which can thus keep all that it needs in registers.
-        while done < n_rows:
-            value = column[np.uint32(rows[np.uint32(here[done])])]
-            if value != value:
+        while i < n_rows:
+            value = column[np.uint32(rows[np.uint32(at_node[i])])]
+            if np.isnan(value):
                 break
             if offset < 0:
-                branch = int(value > threshold) ^ low_branch
+                branch = threshold_branch(value, threshold, low_branch)
             else:
-                branch = space.last_child[np.uint32(offset + int(value))] - first_child
-                if np.uint32(branch) >= n_children:
+                # A child that was cached at another node is not one of this node's children.
+                branch = buffers.cached_children[np.uint32(offset + int(value))] - first_child
+                if _is_outside(branch, n_children):
                     break
-            space.branches[done] = branch
-            done += np.uint64(1)
-        if done == n_rows:
+            buffers.branches[i] = branch
+            i += np.uint64(1)
+        if i == n_rows:
             return
-        branch, deciding = choose_branch(structure, node, cells, rows[here[done]])
-        if deciding == 0 and value == value:
-            space.last_child[offset + int(value)] = first_child + branch
-        space.branches[done] = branch
-        done += np.uint64(1)
+        branch, deciding_rule = choose_branch(structure, node, matrix, rows[at_node[i]])
+        if deciding_rule == 0 and not np.isnan(value):
+            buffers.cached_children[offset + int(value)] = first_child + branch
+        buffers.branches[i] = branch
+        i += np.uint64(1)
 
 
-@kernel_step
-def _group_in_two(here: Codes, branches: Codes, spare: Codes) -> int:
-    """Returns how many go left."""
+@inlined
+def _partition_in_two(at_node: Codes, branches: Codes, spare: Codes) -> int:
+    """Put the rows that go left first, and return their number.
+
+    Each row is written to both sides but only one cursor advances, so that there is no jump to mispredict.
+    """
     left = right = np.uint64(0)
-    for i in range(len(here)):
-        here[left] = spare[right] = here[i]
-        left, right = left + np.uint64(1 - branches[i]), right + np.uint64(branches[i])
-    rest = here[left:]
-    for i in range(len(rest)):
-        rest[i] = spare[i]
-    return len(here) - len(rest)
+    for i in range(len(at_node)):
+        at_node[left] = spare[right] = at_node[i]
+        goes_right = branches[i]
+        left += np.uint64(1 - goes_right)
+        right += np.uint64(goes_right)
+    right_rows = at_node[left:]
+    for i in range(len(right_rows)):
+        right_rows[i] = spare[i]
+    return len(at_node) - len(right_rows)
 
 
-@kernel_step
-def _group_by_branch(here: Codes, branches: Codes, spare: Codes, cursors: Codes) -> None:
-    """A counting sort that leaves each cursor at its group's end. The rows with no branch come first."""
+@inlined
+def _partition_by_branch(at_node: Codes, branches: Codes, spare: Codes, cursors: Codes) -> None:
+    """Sort the rows by branch with a counting sort, NO_ANSWER first. Each cursor stops at its group's end."""
     for group in range(len(cursors)):
         cursors[group] = 0
-    for i in range(len(here)):
+    for i in range(len(at_node)):
         cursors[np.uint32(branches[i] + 1)] += 1
-        spare[i] = here[i]
+        spare[i] = at_node[i]
     start = 0
     for group in range(len(cursors)):
-        cursors[group], start = start, start + cursors[group]
-    for i in range(len(here)):
-        own = np.uint32(branches[i] + 1)
-        here[np.uint32(cursors[own])] = spare[i]
-        cursors[own] += 1
-
-
-def spread(structure: Structure, cells: Cells, rows: Rows) -> Iterator[Records]:
-    """Every leaf that some share of each row comes to, in batches, since one row may come to them all."""
-    pending = np.empty(len(structure.nodes), ARRIVAL)
-    done = 0
-    while done < len(rows):
-        arrivals = np.empty(2 * len(pending) + (1 << 16), ARRIVAL)
-        done, n_arrivals = _spread(structure, cells, rows, done, pending, arrivals)
-        yield arrivals[:n_arrivals]
-
-
-@kernel
-def _spread(
-    structure: Structure, cells: Cells, rows: Rows, position: int, pending: Records, arrivals: Records
-) -> tuple[int, int]:
-    nodes, n_arrivals = structure.nodes, 0
-    while position < len(rows) and n_arrivals + len(nodes) <= len(arrivals):
-        pending[0].position, pending[0].node, pending[0].share = position, 0, 1.0
-        n_pending = 1
-        while n_pending:
-            last = pending[n_pending - 1]
-            node = nodes[last.node]
-            if node.n_children == 0:
-                copy_record(arrivals[n_arrivals], last)
-                n_arrivals += 1
-                n_pending -= 1
-                continue
-            branch, _ = choose_branch(structure, node, cells, rows[position])
-            if branch == NO_ANSWER:
-                n_pending = _divide_last(nodes, pending, n_pending)
-            else:
-                last.node = node.first_child + branch
-        position += 1
-    return position, n_arrivals
-
-
-@kernel_step
-def _divide_last(nodes: Records, pending: Records, n_pending: int) -> int:
-    n_pending -= 1
-    last = pending[n_pending]
-    position, node, share = last.position, nodes[last.node], last.share
-    total = 0.0
-    for branch in range(node.n_children):
-        total += nodes[node.first_child + branch].weight
-    for child in range(node.first_child + node.n_children - 1, node.first_child - 1, -1):
-        if nodes[child].weight > 0:
-            part = pending[n_pending]
-            part.position, part.node, part.share = position, child, share * (nodes[child].weight / total)
-            n_pending += 1
-    return n_pending
-
-
-def blend(structure: Structure, cells: Cells, rows: Rows) -> Floats:
-    """The answers of rows that are divided: their leaves' answers, each by its share."""
-    answers = np.zeros((len(rows), structure.values.shape[1]))
-    for arrivals in spread(structure, cells, rows):
-        _add_answers(structure.values, arrivals, answers)
-    # Shares may add up to just over 1, which a probability may not. A lone value is a mean.
-    return answers.clip(max=1.0) if answers.shape[1] > 1 else answers
-
-
-@kernel
-def _add_answers(values: Floats, arrivals: Records, answers: Floats) -> None:
-    for arrival in arrivals:
-        for k in range(values.shape[1]):
-            answers[arrival.position, k] += arrival.share * values[arrival.node, k]
+        n_rows = cursors[group]
+        cursors[group] = start
+        start += n_rows
+    for i in range(len(at_node)):
+        own_group = np.uint32(branches[i] + 1)
+        at_node[np.uint32(cursors[own_group])] = spare[i]
+        cursors[own_group] += 1

@@ -1,1 +1,1 @@
-"""Choose a subtree of a grown tree."""
+"""Select subtrees of a grown tree. The entries of `pruners` are built from these methods."""

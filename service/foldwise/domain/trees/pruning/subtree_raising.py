@@ -1,154 +1,179 @@
-"""C4.5's pruning, in which a node may also give way to its heaviest child, which then takes all its rows."""
+"""C4.5's error-based pruning with subtree raising (Quinlan, 1993).
+
+From the leaves up, a node is kept, made a leaf, or replaced by its heaviest child, whichever has the fewest
+estimated errors. A raised child takes all of the node's samples, and is then pruned again.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.trees.data.training import Training
-from foldwise.domain.trees.growing.buffers import Division, enlarged, new_division
+from foldwise.domain.trees.data.training import TrainingSet
+from foldwise.domain.trees.growing.buffers import (
+    SAMPLE_RANGE_FIELDS,
+    PartitionBuffers,
+    new_partition_buffers,
+    with_capacity,
+)
 from foldwise.domain.trees.growing.partition import (
-    aim_at_branch,
+    assign_branch,
     copy_samples,
-    move_to_copy,
-    sort_samples,
-    weigh_branches,
+    measure_branches,
+    partition_samples,
+    switch_to_copy,
 )
-from foldwise.domain.trees.jit import copy_record, kernel, kernel_step
-from foldwise.domain.trees.prediction.routing import NO_ANSWER, Cells, choose_branch
-from foldwise.domain.trees.pruning.bottom_up import ERROR_SLACK, error_bound, normal_deviate
-from foldwise.domain.trees.pruning.subtrees import extract
-from foldwise.domain.trees.splitting.impurity import summarise
-from foldwise.domain.trees.splitting.node_stats import C45_TIE
-from foldwise.domain.trees.structure import NODE, Records, Structure, all_splits
+from foldwise.domain.trees.jit import copy_record, inlined, kernel
+from foldwise.domain.trees.prediction.routing import NO_ANSWER, FeatureMatrix, choose_branch
+from foldwise.domain.trees.pruning.error_estimates import ERROR_TOLERANCE, estimate_errors, z_score
+from foldwise.domain.trees.pruning.subtrees import extract_subtree
+from foldwise.domain.trees.splitting.impurity import summarise_node
+from foldwise.domain.trees.splitting.node_stats import C45_TOLERANCE
+from foldwise.domain.trees.structure import NODE, Records, Structure, internal_nodes
 
-# A node is SETTLEd with the samples that reach it, and its children likewise. Then it is WEIGHed: its
-# heaviest child is given all those samples on TRIAL, which changes nothing. Then comes the VERDICT.
-SETTLE, WEIGH, TRIAL, VERDICT = range(4)
-_STEP = np.dtype(
-    [(name, "i8") for name in ("stage", "node", "start", "n", "shared", "n_shared", "top")]
-    + [("share", "f8")]
-)
+# The recursion runs on an explicit stack, and each frame is at one of these stages.
+_REFIT = 0  # Recompute the node from the samples that reach it, and then prune its children.
+_TRY_RAISING = 1  # The children are pruned. Send all the node's samples down its heaviest child.
+_ESTIMATE_RAISED = 2  # Add up the errors of that child's leaves, without changing the tree.
+_DECIDE = 3  # Compare the three estimates.
+_FRAME = np.dtype([("stage", "i8"), ("node", "i8"), *SAMPLE_RANGE_FIELDS])
 
 
-class _Court(NamedTuple):
+class _RaisingState(NamedTuple):
     structure: Structure
-    cells: Cells
+    matrix: FeatureMatrix
     confidence: float
-    deviate: float
+    z: float
     errors: Floats
-    """Each settled subtree's estimated errors, and last those of the trial under way."""
-    trial_node: Records
-    trial_value: Floats
-    division: Division
+    """Each node's estimated errors: as a leaf until it is decided, and then as the subtree that was kept."""
+    raised_errors: Floats
+    """Its one element is the estimate for the child that is being tried in its parent's place."""
+    spare_node: Records
+    spare_value: Floats
+    partition: PartitionBuffers
 
 
-def prune_with_raising(training: Training, unpruned: Structure, confidence: float) -> Structure:
+def prune_with_raising(training: TrainingSet, unpruned: Structure, confidence: float) -> Structure:
     structure = unpruned._replace(nodes=unpruned.nodes.copy(), values=unpruned.values.copy())
-    samples, max_branches = training.samples.copy(), int(structure.nodes["n_children"].max())
-    court = _Court(
-        structure,
-        training.source.cells,
-        confidence,
-        normal_deviate(confidence),
-        np.zeros(len(structure.nodes) + 1),
-        np.empty(1, NODE),
-        np.empty(structure.values.shape[1]),
-        new_division(len(samples), max_branches),
+    samples = training.samples.copy()
+    state = _RaisingState(
+        structure=structure,
+        matrix=training.arrays.matrix,
+        confidence=confidence,
+        z=z_score(confidence),
+        errors=np.zeros(len(structure.nodes)),
+        raised_errors=np.zeros(1),
+        spare_node=np.empty(1, NODE),
+        spare_value=np.empty(structure.values.shape[1]),
+        partition=new_partition_buffers(len(samples), int(structure.nodes["n_children"].max())),
     )
-    # Besides the step in hand, the stack never holds more than one for each node.
-    steps, n_steps = np.zeros(len(structure.nodes) + 2, _STEP), 1
-    steps["n"][0] = steps["top"][0] = len(samples)
-    while n_steps := _prune(court, samples, steps, n_steps):
-        samples = enlarged(samples, len(samples), len(samples) + len(training.samples))
-    pruned = extract(structure, all_splits(structure))
+    # The stack holds at most one frame for each node. Its last element is a copy of the current frame.
+    stack = np.zeros(len(structure.nodes) + 2, _FRAME)
+    stack["n_own"][0] = stack["free_start"][0] = len(samples)
+    n_frames = 1
+    while n_frames := _run_frames(state, samples, stack, n_frames):
+        samples = with_capacity(samples, len(samples), len(samples) + len(training.samples))
+    pruned = extract_subtree(structure, internal_nodes(structure))
+    # An empty leaf predicts as its parent does, whose value raising may have changed.
     empty = np.flatnonzero(pruned.nodes["weight"] == 0)
     pruned.values[empty] = pruned.values[pruned.nodes["parent"][empty]]
     return pruned
 
 
 @kernel
-def _prune(court: _Court, samples: Records, steps: Records, n_steps: int) -> int:
-    """Returns the steps left, which is not 0 only if the samples need more room."""
-    while n_steps:
-        step = steps[n_steps - 1]
-        if step.n_shared:
-            if step.top + step.n + step.n_shared > len(samples):
+def _run_frames(state: _RaisingState, samples: Records, stack: Records, n_frames: int) -> int:
+    """Work through the stack, and return the frames left. Some are left only if `samples` needs more room."""
+    while n_frames:
+        frame = stack[n_frames - 1]
+        if frame.n_missing:
+            if frame.free_start + frame.n_own + frame.n_missing > len(samples):
                 break
-            copy_samples(samples, step)
-            move_to_copy(step)
-        if step.stage == WEIGH:
-            copy_record(steps[n_steps], step)
-            steps[n_steps].stage = TRIAL
-            steps[n_steps].node = _heaviest_child(court.structure.nodes, step.node)
-            step.stage, court.errors[-1] = VERDICT, 0.0
-            n_steps += 1
-        elif step.stage == VERDICT:
-            step.stage = SETTLE
-            n_steps -= not _judge(court, step.node)
+            copy_samples(samples, frame)
+            switch_to_copy(frame)
+        if frame.stage == _TRY_RAISING:
+            copy_record(stack[n_frames], frame)
+            stack[n_frames].stage = _ESTIMATE_RAISED
+            stack[n_frames].node = _heaviest_child(state.structure.nodes, frame.node)
+            n_frames += 1
+            frame.stage = _DECIDE
+            state.raised_errors[0] = 0.0
+        elif frame.stage == _DECIDE:
+            if _decide(state, frame.node):
+                frame.stage = _REFIT
+            else:
+                n_frames -= 1
         else:
-            n_steps = _descend(court, samples[step.start : step.start + step.n], steps, n_steps)
-    return n_steps
+            n_frames = _visit_node(state, samples[frame.start : frame.start + frame.n_own], stack, n_frames)
+    return n_frames
 
 
-@kernel_step
-def _descend(court: _Court, samples: Records, steps: Records, n_steps: int) -> int:
-    copy_record(steps[-1], steps[n_steps - 1])
-    step, structure, division = steps[-1], court.structure, court.division
-    node, settling = structure.nodes[step.node], step.stage == SETTLE
-    if settling or node.n_children == 0:
-        summary = node if settling else court.trial_node[0]
-        value = structure.values[step.node] if settling else court.trial_value
-        summarise(samples, True, True, summary, value)
-        errors = error_bound(summary.weight, value, court.confidence, court.deviate)
-        if settling:
-            court.errors[step.node] = errors
+@inlined
+def _visit_node(state: _RaisingState, samples: Records, stack: Records, n_frames: int) -> int:
+    """Run a _REFIT or _ESTIMATE_RAISED frame, push its children likewise, and return the stack's size."""
+    copy_record(stack[-1], stack[n_frames - 1])
+    frame = stack[-1]
+    structure = state.structure
+    partition = state.partition
+    node = structure.nodes[frame.node]
+    refits = frame.stage == _REFIT
+    if refits or node.n_children == 0:
+        summary = node if refits else state.spare_node[0]
+        value = structure.values[frame.node] if refits else state.spare_value
+        summarise_node(samples, True, True, summary, value)
+        errors = estimate_errors(summary.weight, value, state.confidence, state.z)
+        if refits:
+            state.errors[frame.node] = errors
         else:
-            court.errors[-1] += errors
+            state.raised_errors[0] += errors
     if node.n_children == 0:
-        return n_steps - 1
-    if settling:
-        steps[n_steps - 1].stage = WEIGH
+        return n_frames - 1
+    if refits:
+        stack[n_frames - 1].stage = _TRY_RAISING
     else:
-        n_steps -= 1
+        n_frames -= 1
 
     n_branches = node.n_children
     for i in range(len(samples)):
-        branch, _ = choose_branch(structure, node, court.cells, samples[i].row)
-        division.branch_of[i] = n_branches if branch == NO_ANSWER else branch
-    weigh_branches(samples, n_branches, False, division)
-    sort_samples(samples, n_branches, division)
-    branches = division.branches[: n_branches + 1]
+        branch, _ = choose_branch(structure, node, state.matrix, samples[i].row)
+        partition.branch_of[i] = n_branches if branch == NO_ANSWER else branch
+    measure_branches(samples, n_branches, False, partition)
+    partition_samples(samples, n_branches, partition)
+    branches = partition.branches[: n_branches + 1]
     for branch in range(n_branches):
-        if branches[branch].n:
-            copy_record(steps[n_steps], step)
-            steps[n_steps].node = node.first_child + branch
-            aim_at_branch(steps[n_steps], step.start, branches, branch)
-            n_steps += 1
-    return n_steps
+        if branches[branch].n_samples:
+            copy_record(stack[n_frames], frame)
+            stack[n_frames].node = node.first_child + branch
+            assign_branch(stack[n_frames], frame.start, branches, branch)
+            n_frames += 1
+    return n_frames
 
 
-@kernel_step
+@inlined
 def _heaviest_child(nodes: Records, parent: int) -> Any:
-    heaviest = first = nodes[parent].first_child
-    for child in range(first, first + nodes[parent].n_children):
-        if nodes[child].weight >= nodes[heaviest].weight - C45_TIE:
+    """Return the child with the most weight. As in C4.5, the last one wins a tie."""
+    first_child = nodes[parent].first_child
+    heaviest = first_child
+    for child in range(first_child, first_child + nodes[parent].n_children):
+        if nodes[child].weight >= nodes[heaviest].weight - C45_TOLERANCE:
             heaviest = child
     return heaviest
 
 
-@kernel_step
-def _judge(court: _Court, index: int) -> bool:
-    """Keep the node, make it a leaf or raise its heaviest child. True if raised: it must be settled again."""
-    nodes, errors = court.structure.nodes, court.errors
-    node, as_leaf, as_raised, as_subtree = nodes[index], errors[index], errors[-1], 0.0
+@inlined
+def _decide(state: _RaisingState, index: int) -> bool:
+    """Keep the node, make it a leaf, or raise its heaviest child. Return whether the child was raised."""
+    nodes = state.structure.nodes
+    node = nodes[index]
+    as_leaf = state.errors[index]
+    as_raised = state.raised_errors[0]
+    as_subtree = 0.0
     for child in range(node.first_child, node.first_child + node.n_children):
-        as_subtree += errors[child]
-    if as_leaf <= min(as_subtree, as_raised) + ERROR_SLACK + C45_TIE:
+        as_subtree += state.errors[child]
+    if as_leaf <= min(as_subtree, as_raised) + ERROR_TOLERANCE + C45_TOLERANCE:
         node.n_children = 0
-    elif as_raised <= as_subtree + ERROR_SLACK + C45_TIE:
+    elif as_raised <= as_subtree + ERROR_TOLERANCE + C45_TOLERANCE:
         copy_record(nodes[index], nodes[_heaviest_child(nodes, index)])
         return True
     else:
-        errors[index] = as_subtree
+        state.errors[index] = as_subtree
     return False

@@ -1,127 +1,161 @@
-"""Pick a tree out of a larger one. A cut of a tree is a flag for each node: does it still split?"""
+"""Work with the subtrees of a grown tree.
+
+A subtree that keeps the root is given by `splits`: a flag for each node that says whether it is still split.
+The flags of nodes below a leaf do not matter.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from foldwise.domain.core.arrays import Codes, Flags
-from foldwise.domain.trees.growing.buffers import FORK
-from foldwise.domain.trees.jit import copy_record, kernel, kernel_step
-from foldwise.domain.trees.structure import Records, Structure, joined
+from foldwise.domain.trees.growing.buffers import ALTERNATIVE
+from foldwise.domain.trees.jit import copy_record, inlined, kernel
+from foldwise.domain.trees.structure import Records, Structure, concatenate_records
 
-_NO_FORKS = np.empty(0, FORK)
+_NO_ALTERNATIVES = np.empty(0, ALTERNATIVE)
 
 
-def extract(
-    structure: Structure, splits: Flags, forks: Records = _NO_FORKS, leaf_size: float = 0.0
+def extract_subtree(
+    structure: Structure,
+    splits: Flags,
+    alternatives: Records = _NO_ALTERNATIVES,
+    min_samples_leaf: float = 0.0,
 ) -> Structure:
-    """The nodes that can be reached, numbered level by level. The rules are shared, unused ones too."""
-    nodes, sources = np.empty_like(structure.nodes), np.empty(len(structure.nodes), np.int32)
-    n_nodes = _extract(structure.nodes, splits, forks, leaf_size, nodes, sources)
+    """Copy the subtree's nodes in breadth-first order. The rules are shared, including the unused ones.
+
+    Given the `alternatives` of a tree grown for several leaf sizes, it follows those for `min_samples_leaf`.
+    """
+    nodes = np.empty_like(structure.nodes)
+    sources = np.empty(len(structure.nodes), np.int32)
+    n_nodes = _copy_nodes(structure.nodes, splits, alternatives, min_samples_leaf, nodes, sources)
     return structure._replace(nodes=nodes[:n_nodes], values=structure.values.take(sources[:n_nodes], axis=0))
 
 
 @kernel
-def _extract(
-    old: Records, splits: Flags, forks: Records, leaf_size: float, new: Records, sources: Codes
+def _copy_nodes(
+    old: Records, splits: Flags, alternatives: Records, min_samples_leaf: float, new: Records, sources: Codes
 ) -> int:
-    sources[0], new[0].parent, n_nodes, at = 0, -1, 1, 0
-    while at < n_nodes:
-        while len(forks) and forks[sources[at]].sure_up_to < leaf_size:
-            sources[at] = forks[sources[at]].alternative
-        parent = new[at].parent
-        copy_record(new[at], old[sources[at]])
-        node = new[at]
-        node.parent, node.depth = parent, new[parent].depth + 1 if at else 0
-        if not splits[sources[at]]:
+    """Fill `new`, note in `sources` the old index of each new node, and return the number of new nodes."""
+    sources[0] = 0
+    new[0].parent = -1
+    n_nodes = 1
+    index = 0
+    while index < n_nodes:
+        while len(alternatives) and alternatives[sources[index]].leaf_size_bound < min_samples_leaf:
+            sources[index] = alternatives[sources[index]].node
+        parent = new[index].parent
+        copy_record(new[index], old[sources[index]])
+        node = new[index]
+        node.parent = parent
+        node.depth = new[parent].depth + 1 if index else 0
+        if not splits[sources[index]]:
             _make_leaf(node)
         for branch in range(node.n_children):
-            sources[n_nodes + branch], new[n_nodes + branch].parent = node.first_child + branch, at
+            sources[n_nodes + branch] = node.first_child + branch
+            new[n_nodes + branch].parent = index
         node.first_child = n_nodes
         n_nodes += node.n_children
-        at += 1
+        index += 1
     return n_nodes
 
 
-@kernel_step
+@inlined
 def _make_leaf(node: Any) -> None:
-    node.n_children, node.first_rule, node.n_rules, node.missing, node.gain = 0, 0, 0, -1, 0.0
+    node.n_children = node.first_rule = node.n_rules = 0
+    node.missing = -1
+    node.gain = 0.0
 
 
 def without_unused_rules(structure: Structure) -> Structure:
-    nodes = joined(structure.nodes)
-    nodes["first_rule"], rules = _gather(structure.rules, nodes["first_rule"], nodes["n_rules"])
-    rules["first_category"], categories = _gather(
+    """Return a copy that keeps only the rules and categories to which its nodes refer."""
+    nodes = concatenate_records(structure.nodes)
+    nodes["first_rule"], rules = _gather_slices(structure.rules, nodes["first_rule"], nodes["n_rules"])
+    rules["first_category"], categories = _gather_slices(
         structure.categories, rules["first_category"], rules["n_categories"]
     )
     return Structure(nodes, structure.values, rules, categories)
 
 
-def _gather(items: Records, firsts: Codes, lengths: Codes) -> tuple[Records, Records]:
-    """Put the runs side by side. Returns where each now starts, and the items."""
-    starts = lengths.cumsum() - lengths
-    return starts, items.take(np.repeat(firsts - starts, lengths) + np.arange(lengths.sum()), axis=0)
+def _gather_slices(items: Records, starts: Codes, lengths: Codes) -> tuple[Records, Records]:
+    """Concatenate slices of `items`. Return where each slice now starts, and the concatenation."""
+    new_starts = lengths.cumsum() - lengths
+    indices = np.repeat(starts - new_starts, lengths) + np.arange(lengths.sum())
+    return new_starts, items.take(indices, axis=0)
 
 
-def partings(earlier: Structure, later: Structure) -> Codes:
-    """For each node of one tree, the deepest node of another from the same growth that its rows pass."""
-    same_until = np.zeros(len(earlier.nodes), np.int32)
-    _partings(earlier.nodes, later.nodes, same_until)
-    return same_until
+def last_common_nodes(first: Structure, second: Structure) -> Codes:
+    """Map each node of `first` to the deepest node of `second` that all of its rows are sure to reach.
+
+    Both trees must come from the same growth, so that equal rule indices mean equal splits.
+    """
+    common = np.zeros(len(first.nodes), np.int32)
+    _last_common_nodes(first.nodes, second.nodes, common)
+    return common
 
 
 @kernel
-def _partings(earlier: Records, later: Records, same_until: Codes) -> None:
-    for at in range(len(earlier)):
-        node, twin = earlier[at], later[same_until[at]]
-        same_split = twin.n_children > 0 and twin.first_rule == node.first_rule
+def _last_common_nodes(first: Records, second: Records, common: Codes) -> None:
+    for index in range(len(first)):
+        node = first[index]
+        counterpart = second[common[index]]
+        same_split = counterpart.n_children > 0 and counterpart.first_rule == node.first_rule
         for branch in range(node.n_children):
-            same_until[node.first_child + branch] = (
-                twin.first_child + branch if same_split else same_until[at]
+            common[node.first_child + branch] = (
+                counterpart.first_child + branch if same_split else common[index]
             )
 
 
-def first_tests(structure: Structure, feature: int) -> Codes:
-    """For each node, the first on the way to it that has a rule on the feature; else the node itself."""
-    firsts = np.arange(len(structure.nodes), dtype=np.int32)
-    _first_tests(structure.nodes, structure.rules, feature, firsts)
-    return firsts
+def first_nodes_testing(structure: Structure, feature: int) -> Codes:
+    """Map each node to its highest ancestor that has a rule on the feature, or to itself if none has."""
+    first_nodes = np.arange(len(structure.nodes), dtype=np.int32)
+    _first_nodes_testing(structure.nodes, structure.rules, feature, first_nodes)
+    return first_nodes
 
 
 @kernel
-def _first_tests(nodes: Records, rules: Records, feature: int, firsts: Codes) -> None:
-    for at in range(len(nodes)):
-        node, tested = nodes[at], firsts[at] != at
+def _first_nodes_testing(nodes: Records, rules: Records, feature: int, first_nodes: Codes) -> None:
+    for index in range(len(nodes)):
+        node = nodes[index]
+        is_tested = first_nodes[index] != index
         for rule in range(node.first_rule, node.first_rule + node.n_rules):
-            tested |= rules[rule].feature == feature
+            is_tested |= rules[rule].feature == feature
         for child in range(node.first_child, node.first_child + node.n_children):
-            firsts[child] = firsts[at] if tested else child
+            first_nodes[child] = first_nodes[index] if is_tested else child
 
 
-def follow_cuts(structure: Structure, cuts: Flags, reached: Codes) -> tuple[Codes, Codes]:
-    """For each cut: where the rows stop that reach these nodes of the whole tree, and its leaves."""
-    stops, n_leaves = np.empty((len(cuts), len(reached)), np.int32), np.empty(len(cuts), np.int32)
+def nodes_in_subtrees(structure: Structure, splits: Flags, reached: Codes) -> tuple[Codes, Codes]:
+    """Find where rows end in each of several subtrees, given the nodes that they reach in the whole tree.
+
+    `splits` has the shape (subtrees, nodes). The results are the end nodes, in shape (subtrees, rows), and
+    each subtree's number of leaves.
+    """
+    end_nodes = np.empty((len(splits), len(reached)), np.int32)
+    n_leaves = np.empty(len(splits), np.int32)
     parents = np.ascontiguousarray(structure.nodes["parent"])
-    _follow_cuts(parents, cuts, reached, np.empty(len(parents), np.int32), stops, n_leaves)
-    return stops, n_leaves
+    _nodes_in_subtrees(parents, splits, reached, np.empty(len(parents), np.int32), end_nodes, n_leaves)
+    return end_nodes, n_leaves
 
 
 def count_leaves(structure: Structure, splits: Flags) -> int:
-    return int(follow_cuts(structure, splits[None, :], np.empty(0, np.int32))[1][0])
+    _, n_leaves = nodes_in_subtrees(structure, splits[None, :], np.empty(0, np.int32))
+    return int(n_leaves[0])
 
 
 @kernel
-def _follow_cuts(
-    parents: Codes, cuts: Flags, reached: Codes, stop_of: Codes, stops: Codes, n_leaves: Codes
+def _nodes_in_subtrees(
+    parents: Codes, splits: Flags, reached: Codes, kept_ancestors: Codes, end_nodes: Codes, n_leaves: Codes
 ) -> None:
-    for cut in range(len(cuts)):
-        splits, stop_of[0] = cuts[cut], 0
-        leaves = int(not splits[0])
+    """`kept_ancestors` is scratch space that maps a kept node to itself, and a pruned one to its leaf."""
+    for subtree in range(len(splits)):
+        is_split = splits[subtree]
+        kept_ancestors[0] = 0
+        leaves = int(not is_split[0])
         for node in range(1, len(parents)):
-            stop = stop_of[np.uint32(parents[node])]
-            goes_on = splits[np.uint32(stop)]
-            stop_of[node] = node if goes_on else stop
-            leaves += goes_on & (not splits[node])
-        n_leaves[cut] = leaves
-        for position in range(len(reached)):
-            stops[cut, position] = stop_of[np.uint32(reached[position])]
+            ancestor = kept_ancestors[np.uint32(parents[node])]
+            is_kept = is_split[np.uint32(ancestor)]
+            kept_ancestors[node] = node if is_kept else ancestor
+            leaves += is_kept & (not is_split[node])
+        n_leaves[subtree] = leaves
+        for i in range(len(reached)):
+            end_nodes[subtree, i] = kept_ancestors[np.uint32(reached[i])]

@@ -1,55 +1,70 @@
-"""Ready a node for its scans: what they read of each sample, and how close two gains must be to tie."""
+"""Prepare a node for the split search: gather its samples' targets and weights, and set its tie tolerance."""
 
 from typing import Any
 
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.trees.growing.buffers import C45, Scratch, Settings
-from foldwise.domain.trees.jit import kernel_step
-from foldwise.domain.trees.splitting.impurity import SIZE, SUMS, WEIGHT, Focus
+from foldwise.domain.trees.growing.buffers import GrowthSettings, ScratchBuffers
+from foldwise.domain.trees.jit import inlined
+from foldwise.domain.trees.splitting.impurity import SIZE, TARGET, WEIGHT, NodeStats
 from foldwise.domain.trees.structure import Records
 
-# Gains are equal within this share of the node's weighted impurity, which no change of unit can move.
-TIE = 1e-10
-# C4.5's own allowance, in bits.
-C45_TIE = 1e-6
+# Gains are tied within this share of the node's weighted impurity, so no change of unit can break a tie.
+RELATIVE_TOLERANCE = 1e-10
+# C4.5 allows this much in all its comparisons. For gains it is in bits.
+C45_TOLERANCE = 1e-6
+# A classification proxy, and thus its rounding error, is as large as the weight even in a nearly pure node.
+_CLASSIFICATION_IMPURITY_FLOOR = 1e-3
 
 
-@kernel_step
-def focus_on(samples: Records, node: Any, value: Floats, settings: Settings, scratch: Scratch) -> Focus:
-    """Only the classes present get a place in a tally, so most nodes of a many-class tree have two."""
+@inlined
+def compute_node_stats(
+    samples: Records, node: Any, value: Floats, settings: GrowthSettings, scratch: ScratchBuffers
+) -> NodeStats:
+    """Return the node's statistics, and write its sums to `scratch.sums.node`.
+
+    Only the classes that are present get an index in the sums. Most nodes of a multiclass tree hold two
+    classes, and so can use the faster scan for a single target sum.
+    """
     n_classes = 0
     for k in range(settings.n_classes):
-        scratch.places[k] = SUMS + (n_classes if value[k] > 0 else 0)
+        scratch.class_indices[k] = TARGET + (n_classes if value[k] > 0 else 0)
         n_classes += value[k] > 0
-    tally, whole, by_weight, amounts = scratch.tallies.node, True, settings.algorithm == C45, 0.0
+    sums = scratch.sums.node
     for k in range(n_classes):
-        tally[SUMS + k] = 0.0
+        sums[TARGET + k] = 0.0
+    sizes_are_weights = settings.traits.sizes_are_weights
+    weights_are_counts = True
+    target_sum = 0.0
     for i in range(len(samples)):
         sample = samples[i]
-        scratch.weights[i], scratch.sizes[i] = sample.weight, sample.weight if by_weight else sample.count
-        whole &= (sample.weight == sample.repeats) & (sample.count == sample.repeats)
+        scratch.weights[i] = sample.weight
+        scratch.sizes[i] = sample.weight if sizes_are_weights else sample.count
+        weights_are_counts &= (sample.weight == sample.repeats) & (sample.count == sample.repeats)
         if n_classes > 2:
-            scratch.amounts[i] = scratch.places[np.uint32(sample.y)]
-            tally[int(scratch.amounts[i])] += sample.weight
+            scratch.targets[i] = scratch.class_indices[np.uint32(sample.y)]
+            sums[int(scratch.targets[i])] += sample.weight
         else:
-            target = scratch.places[np.uint32(sample.y)] - SUMS if n_classes else sample.y - value[0]
-            scratch.amounts[i] = sample.weight * target
-            amounts += sample.weight * target
-    tally[SIZE], tally[WEIGHT] = node.weight if by_weight else node.n_samples, node.weight
+            target = scratch.class_indices[np.uint32(sample.y)] - TARGET if n_classes else sample.y - value[0]
+            weighted_target = sample.weight * target
+            scratch.targets[i] = weighted_target
+            target_sum += weighted_target
+    sums[SIZE] = node.weight if sizes_are_weights else node.n_samples
+    sums[WEIGHT] = node.weight
     if n_classes <= 2:
-        tally[SUMS] = amounts
-    # A purity of classes is as large as the weight however pure the node is, and so is its rounding error.
-    tolerance = node.weight * (C45_TIE if by_weight else TIE * (node.impurity + (1e-3 if n_classes else 0.0)))
-    return Focus(
-        scratch.amounts,
-        scratch.weights,
-        scratch.sizes,
-        whole,
-        whole and node.n_samples == len(samples),
-        n_classes,
-        settings.entropy,
-        tolerance,
-        scratch.x_log_x,
+        sums[TARGET] = target_sum
+
+    impurity_scale = node.impurity + (_CLASSIFICATION_IMPURITY_FLOOR if n_classes else 0.0)
+    tolerance = C45_TOLERANCE if settings.traits.fixed_tolerance else RELATIVE_TOLERANCE * impurity_scale
+    return NodeStats(
+        targets=scratch.targets,
+        weights=scratch.weights,
+        sizes=scratch.sizes,
+        weights_are_counts=weights_are_counts,
+        unit_weights=weights_are_counts and node.n_samples == len(samples),
+        n_classes=n_classes,
+        uses_entropy=settings.uses_entropy,
+        tolerance=node.weight * tolerance,
+        x_log_x_table=scratch.x_log_x_table,
     )

@@ -1,111 +1,153 @@
-"""Surrogate splits: rules on other columns that imitate a node's split, for rows that lack its column."""
+"""Find surrogate splits: rules on other features that predict a node's primary split.
+
+They route the rows that lack the primary feature (Breiman and others, 1984). A surrogate's agreement is the
+weight that it sends the same way as the primary split.
+"""
 
 from typing import Any
 
 from foldwise.domain.core.arrays import Codes, Floats
-from foldwise.domain.trees.data.sorted_columns import POSITION, Words, count_known
-from foldwise.domain.trees.data.training import THRESHOLD, Source
-from foldwise.domain.trees.growing.buffers import Arena, Sapling, Scratch, Settings, new_rule
-from foldwise.domain.trees.jit import kernel_step
+from foldwise.domain.trees.data.sorted_columns import (
+    SortedColumn,
+    count_known,
+    is_constant,
+    keys_differ,
+    position_of,
+)
+from foldwise.domain.trees.data.training import THRESHOLD, TrainingArrays
+from foldwise.domain.trees.growing.buffers import (
+    GrowingData,
+    GrowthSettings,
+    ScratchBuffers,
+    TreeBuffers,
+    add_rule,
+)
+from foldwise.domain.trees.jit import inlined
 from foldwise.domain.trees.prediction.routing import NO_ANSWER
-from foldwise.domain.trees.splitting.node_stats import TIE
-from foldwise.domain.trees.splitting.rules import list_sides, threshold_after
+from foldwise.domain.trees.splitting.node_stats import RELATIVE_TOLERANCE
+from foldwise.domain.trees.splitting.rules import list_binary_categories, threshold_after
 from foldwise.domain.trees.structure import Records
 
 MAX_SURROGATES = 5
-# A threshold that sets one row apart agrees by chance.
-MIN_SIDE = 2
+# A threshold that sets a single row apart agrees by chance, so each side needs this many rows, as in rpart.
+_MIN_SIDE = 2
 
 
-@kernel_step
+@inlined
 def add_surrogates(
-    sapling: Sapling,
+    tree: TreeBuffers,
     node: Any,
-    arena: Arena,
+    data: GrowingData,
     start: int,
     samples: Records,
-    source: Source,
-    settings: Settings,
-    scratch: Scratch,
+    training: TrainingArrays,
+    settings: GrowthSettings,
+    scratch: ScratchBuffers,
 ) -> None:
-    """Add, best first, those that agree with the split more than sending every row the commoner way does.
+    """Add, best first, the surrogates that agree more than sending every row to the heavier side would.
 
-    No column may be counted, since the split must be read sample by sample.
+    Every feature must have a sorted column, since a histogram does not know the branch of each sample. The
+    search for the primary split is over, so its buffers are reused: a SPLIT_INFO's gain holds the agreement.
     """
-    offers, sides, branches = scratch.offers, scratch.bins.sides, scratch.division.branches
-    votes, known_weight = scratch.amounts, branches[0].weight + branches[1].weight
+    split_infos = scratch.split_infos
+    sides = scratch.categories.sides
+    branches = scratch.partition.branches
+    known_weight = branches[0].weight + branches[1].weight
+    tolerance = RELATIVE_TOLERANCE * known_weight
+    # A signed weight is positive if the primary split sends the sample left, and 0 if it cannot route it.
+    signed_weights = scratch.targets
     for i in range(len(samples)):
-        branch = scratch.division.branch_of[i]
-        votes[i] = samples[i].weight if branch == 0 else -samples[i].weight if branch == 1 else 0.0
-    tolerance = TIE * known_weight
+        branch = scratch.partition.branch_of[i]
+        signed_weights[i] = samples[i].weight if branch == 0 else -samples[i].weight if branch == 1 else 0.0
 
-    for feature in range(len(offers)):
-        column, offer = arena.words[feature][start : start + len(samples)], offers[feature]
-        offer.gain = 0.0
-        if column[0] ^ column[-1] > POSITION and feature != sapling.structure.rules[node.first_rule].feature:
+    primary_feature = tree.structure.rules[node.first_rule].feature
+    for feature in range(len(split_infos)):
+        column = data.columns[feature][start : start + len(samples)]
+        split = split_infos[feature]
+        split.gain = 0.0
+        if feature != primary_feature and not is_constant(column):
             known = column[: count_known(column)]
-            if source.columns[feature].kind == THRESHOLD:
-                _imitate_by_threshold(known, votes, scratch.sizes, tolerance, offer)
+            if training.feature_info[feature].split_kind == THRESHOLD:
+                _find_threshold_surrogate(known, signed_weights, scratch.sizes, tolerance, split)
             else:
-                offer.gain = _imitate_by_categories(known, votes, node.missing, tolerance, sides)
+                split.gain = _find_categorical_surrogate(
+                    known, signed_weights, node.missing, tolerance, sides
+                )
 
     for _ in range(settings.max_surrogates):
-        best, bar = -1, branches[node.missing].weight
-        for feature in range(len(offers)):
-            if offers[feature].gain > bar + tolerance:
-                best, bar = feature, offers[feature].gain
-        if best < 0:
+        best_feature = -1
+        best_agreement = branches[node.missing].weight
+        for feature in range(len(split_infos)):
+            if split_infos[feature].gain > best_agreement + tolerance:
+                best_feature = feature
+                best_agreement = split_infos[feature].gain
+        if best_feature < 0:
             return
-        column, offer, rule = (
-            arena.words[best][start : start + len(samples)],
-            offers[best],
-            new_rule(sapling, node, best),
-        )
-        rule.agreement, offer.gain = bar / known_weight, 0.0
-        if source.columns[best].kind == THRESHOLD:
+        column = data.columns[best_feature][start : start + len(samples)]
+        split = split_infos[best_feature]
+        split.gain = 0.0
+        rule = add_rule(tree, node, best_feature)
+        rule.agreement = best_agreement / known_weight
+        if training.feature_info[best_feature].split_kind == THRESHOLD:
             rule.threshold = threshold_after(
-                column, offer.last_left, best, samples, arena.slots, source, settings
+                column, split.last_left, best_feature, samples, data.layout, training, settings
             )
-            rule.low_branch = offer.low_branch
+            rule.low_branch = split.low_branch
         else:
+            # Later features have overwritten `sides`, so they are computed again.
             known = column[: count_known(column)]
-            _imitate_by_categories(known, votes, node.missing, tolerance, sides)
-            list_sides(sapling, rule, known, sides, False)
+            _find_categorical_surrogate(known, signed_weights, node.missing, tolerance, sides)
+            list_binary_categories(tree, rule, known, sides, False)
 
 
-@kernel_step
-def _imitate_by_threshold(known: Words, votes: Floats, sizes: Floats, tolerance: float, offer: Any) -> None:
-    """A vote is a sample's weight: positive if the split sends it left, 0 if the split cannot place it."""
-    left = right = all_size = 0.0
-    for word in known:
-        vote = votes[word & POSITION]
-        left += max(vote, 0.0)
-        right += max(-vote, 0.0)
-        all_size += sizes[word & POSITION] if vote else 0.0
-    lead = size = 0.0
+@inlined
+def _find_threshold_surrogate(
+    known: SortedColumn, signed_weights: Floats, sizes: Floats, tolerance: float, split: Any
+) -> None:
+    """Write to `split` the threshold and direction that agree most with the primary split."""
+    left_weight = right_weight = total_size = 0.0
+    for entry in known:
+        signed_weight = signed_weights[position_of(entry)]
+        left_weight += max(signed_weight, 0.0)
+        right_weight += max(-signed_weight, 0.0)
+        total_size += sizes[position_of(entry)] if signed_weight else 0.0
+    signed_sum = size = 0.0
     for i in range(len(known) - 1):
-        vote = votes[known[i] & POSITION]
-        lead += vote
-        size += sizes[known[i] & POSITION] if vote else 0.0
-        agreeing = max(right + lead, left - lead)
-        admissible = (known[i] ^ known[i + 1] > POSITION) & (size >= MIN_SIDE) & (size <= all_size - MIN_SIDE)
-        if admissible & (agreeing > offer.gain + tolerance):
-            offer.gain, offer.last_left, offer.low_branch = agreeing, i, left - lead > right + lead
+        position = position_of(known[i])
+        signed_weight = signed_weights[position]
+        signed_sum += signed_weight
+        size += sizes[position] if signed_weight else 0.0
+        if_low_goes_left = right_weight + signed_sum
+        if_low_goes_right = left_weight - signed_sum
+        agreement = max(if_low_goes_left, if_low_goes_right)
+        is_valid = (
+            keys_differ(known[i], known[i + 1]) & (size >= _MIN_SIDE) & (size <= total_size - _MIN_SIDE)
+        )
+        if is_valid & (agreement > split.gain + tolerance):
+            split.gain = agreement
+            split.last_left = i
+            split.low_branch = if_low_goes_right > if_low_goes_left
 
 
-@kernel_step
-def _imitate_by_categories(
-    known: Words, votes: Floats, commoner: int, tolerance: float, sides: Codes
+@inlined
+def _find_categorical_surrogate(
+    known: SortedColumn, signed_weights: Floats, heavier_side: int, tolerance: float, sides: Codes
 ) -> float:
-    """Each category goes the way that most of its weight does. Returns the weight that agrees."""
-    agreeing = lead = weight = 0.0
-    n_bins = 0
+    """Send each category the way that most of its weight goes, and return the agreement."""
+    agreement = signed_sum = weight = 0.0
+    n_categories = 0
     for i in range(len(known)):
-        lead += votes[known[i] & POSITION]
-        weight += abs(votes[known[i] & POSITION])
-        if i + 1 == len(known) or known[i] ^ known[i + 1] > POSITION:
-            sides[n_bins] = NO_ANSWER if weight == 0 else commoner if abs(lead) <= tolerance else lead < 0
-            agreeing += (weight + abs(lead)) / 2
-            lead = weight = 0.0
-            n_bins += 1
-    return agreeing
+        signed_weight = signed_weights[position_of(known[i])]
+        signed_sum += signed_weight
+        weight += abs(signed_weight)
+        if i + 1 == len(known) or keys_differ(known[i], known[i + 1]):
+            if weight == 0:
+                sides[n_categories] = NO_ANSWER
+            elif abs(signed_sum) <= tolerance:
+                sides[n_categories] = heavier_side
+            else:
+                sides[n_categories] = signed_sum < 0
+            agreement += (weight + abs(signed_sum)) / 2
+            signed_sum = weight = 0.0
+            n_categories += 1
+    return agreement

@@ -1,140 +1,201 @@
-"""The best threshold in one numeric column of a node."""
+"""Find the best threshold of one numeric feature by scanning its sorted column.
+
+Both scans take the sums `initial_left` of samples that stay on the left throughout, and the sums `total` of
+all samples. They look only for a split that gains more than `best_gain`.
+"""
 
 import math
 from typing import NamedTuple
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.trees.data.sorted_columns import POSITION, Words
-from foldwise.domain.trees.jit import kernel_step
+from foldwise.domain.trees.data.sorted_columns import SortedColumn, is_constant, keys_differ, position_of
+from foldwise.domain.trees.jit import inlined
 from foldwise.domain.trees.splitting.impurity import (
     SIZE,
-    SUMS,
+    TARGET,
     WEIGHT,
-    Focus,
-    clear,
-    purity,
-    sum_purity,
-    tally_purity,
-    term,
+    NodeStats,
+    clear_sums,
+    proxy,
+    proxy_from_terms,
+    proxy_term,
+    single_sum_proxy,
 )
 
-# Most stretches of a large node cannot hold the best cut, and a quick pass is enough to show it.
-STRETCH = 32
+# A column is scanned in chunks of this many entries. In a large node, an upper bound rules most chunks out.
+CHUNK_SIZE = 32
 
 
-class Cut(NamedTuple):
+class ThresholdScan(NamedTuple):
+    """The best threshold that a scan found."""
+
     gain: float
     margin: float
-    """Over the best before it."""
+    """How much more it gains than the best split found before it."""
     last_left: int
-    """-1 if no cut passed the bar."""
+    """The index of the last entry that goes left, or -1 if no threshold beat `best_gain`."""
     left_size: float
     left_weight: float
-    n_admissible: int
-    """Complete only if it was asked for."""
+    n_thresholds: int
+    """How many thresholds leave both sides large enough. `scan_single_sum` counts all only if asked to."""
 
 
-@kernel_step
-def scan_sum(
-    column: Words, start: Floats, total: Floats, least: float, bar: float, count_cuts: bool, focus: Focus
-) -> Cut:
-    """For regression and two classes. `start` is on the left throughout; each side needs size `least`."""
-    size, weight, amount = start[SIZE], start[WEIGHT], start[SUMS]
-    all_weight, all_amount, most = total[WEIGHT], total[SUMS], total[SIZE] - least
-    mean, unsplit = all_amount / all_weight, sum_purity(all_amount, all_weight, focus)
-    # The between-sides sum of squares needs no division or logarithm. It is the gain in squared error, half
-    # the gain in Gini, and (as chi-square bounds mutual information) a bound on the gain in entropy.
-    scale = mean * (1.0 - mean) * math.log(2.0) if focus.entropy else 0.5 if focus.n_classes else 1.0
-    scale /= all_weight
-    margin, last_left, left_size, left_weight, n_admissible = 0.0, -1, 0.0, 0.0, 0
-    for first in range(0, len(column) - 1, STRETCH):
-        stretch, hurdle = column[first : first + STRETCH + 1], bar * scale
-        if 0 < first < len(column) - STRETCH:
-            end_size, end_weight, end_amount, peak = _skim(stretch, size, weight, amount, mean, focus)
-            narrowest = min(weight * (all_weight - weight), end_weight * (all_weight - end_weight))
-            if stretch[0] ^ stretch[-1] <= POSITION or (not count_cuts and peak * peak <= hurdle * narrowest):
-                size, weight, amount = end_size, end_weight, end_amount
-                continue
-        for i in range(len(stretch) - 1):
-            size, weight, amount = _add(stretch[i] & POSITION, size, weight, amount, focus)
-            admissible = (stretch[i] ^ stretch[i + 1] > POSITION) & (size >= least) & (size <= most)
-            n_admissible += admissible
-            excess, rest = amount - mean * weight, all_weight - weight
-            if admissible & (excess * excess > hurdle * weight * rest):
-                gain = sum_purity(amount, weight, focus) + sum_purity(all_amount - amount, rest, focus)
-                gain -= unsplit
-                if gain > bar + focus.tolerance:
-                    margin, last_left, left_size, left_weight = gain - bar, first + i, size, weight
-                    bar, hurdle = gain, gain * scale
-    return Cut(bar, margin, last_left, left_size, left_weight, n_admissible)
-
-
-@kernel_step
-def _add(
-    position: int, size: float, weight: float, amount: float, focus: Focus
-) -> tuple[float, float, float]:
-    if focus.unit:
-        return weight + 1.0, weight + 1.0, amount + focus.amounts[position]
-    return size + focus.sizes[position], weight + focus.weights[position], amount + focus.amounts[position]
-
-
-@kernel_step
-def _skim(
-    stretch: Words, size: float, weight: float, amount: float, mean: float, focus: Focus
-) -> tuple[float, float, float, float]:
-    """The sums at the end of a full stretch, and how far the left side strays from the mean in it."""
-    peak = 0.0
-    for i in range(STRETCH):
-        size, weight, amount = _add(stretch[i] & POSITION, size, weight, amount, focus)
-        stray = abs(amount - mean * weight)
-        peak = stray if stray > peak else peak
-    return size, weight, amount, peak
-
-
-@kernel_step
-def _move(tally: Floats, position: int, focus: Focus) -> float:
-    """Add a sample to its class, and return the change in the tally's terms."""
-    place = int(focus.amounts[position])
-    before = tally[place]
-    tally[place] = before + focus.weights[position]
-    return term(tally[place], focus) - term(before, focus)
-
-
-@kernel_step
-def scan_classes(
-    column: Words,
-    start: Floats,
+@inlined
+def scan_single_sum(
+    column: SortedColumn,
+    initial_left: Floats,
     total: Floats,
-    least: float,
-    bar: float,
-    focus: Focus,
-    tally: Floats,
-    right_purities: Floats,
-) -> Cut:
-    """For more classes, at a cost that does not grow with their number.
+    min_samples_leaf: float,
+    best_gain: float,
+    count_thresholds: bool,
+    stats: NodeStats,
+) -> ThresholdScan:
+    """Scan a column for regression or two classes.
 
-    Each side is summed in its own direction, since taking one from the total would lose the small ones.
+    Thresholds are screened by the between-groups sum of squares, which can be compared without a division or
+    a logarithm. It equals the gain in squared error and half the gain in Gini. It also bounds the gain in
+    entropy, since chi-square bounds mutual information. Only a threshold that passes gets its exact gain.
     """
-    clear(tally, focus)
+    size = initial_left[SIZE]
+    weight = initial_left[WEIGHT]
+    target_sum = initial_left[TARGET]
+    total_weight = total[WEIGHT]
+    total_sum = total[TARGET]
+    max_left_size = total[SIZE] - min_samples_leaf
+    mean = total_sum / total_weight
+    node_proxy = single_sum_proxy(total_sum, total_weight, stats)
+    # A split can beat a gain only if deviation² > gain * scale * left weight * right weight, where the
+    # deviation is the left side's target sum minus its weight times the mean.
+    scale = mean * (1.0 - mean) * math.log(2.0) if stats.uses_entropy else 0.5 if stats.n_classes else 1.0
+    scale /= total_weight
+
+    last_left = -1
+    margin = left_size = left_weight = 0.0
+    n_thresholds = 0
+    for start in range(0, len(column) - 1, CHUNK_SIZE):
+        chunk = column[start : start + CHUNK_SIZE + 1]
+        scaled_gain = best_gain * scale
+        if 0 < start < len(column) - CHUNK_SIZE:
+            end_size, end_weight, end_sum, max_deviation = _sum_chunk(
+                chunk, size, weight, target_sum, mean, stats
+            )
+            # The product of the two sides' weights is concave, so it is smallest at an end of the chunk.
+            min_product = min(weight * (total_weight - weight), end_weight * (total_weight - end_weight))
+            if is_constant(chunk) or (
+                not count_thresholds and max_deviation * max_deviation <= scaled_gain * min_product
+            ):
+                size = end_size
+                weight = end_weight
+                target_sum = end_sum
+                continue
+        for i in range(len(chunk) - 1):
+            size, weight, target_sum = _add_sample(position_of(chunk[i]), size, weight, target_sum, stats)
+            # `&` evaluates every operand, which avoids the unpredictable jumps of `and`.
+            is_valid = (
+                keys_differ(chunk[i], chunk[i + 1]) & (size >= min_samples_leaf) & (size <= max_left_size)
+            )
+            n_thresholds += is_valid
+            deviation = target_sum - mean * weight
+            right_weight = total_weight - weight
+            if is_valid & (deviation * deviation > scaled_gain * weight * right_weight):
+                left_proxy = single_sum_proxy(target_sum, weight, stats)
+                right_proxy = single_sum_proxy(total_sum - target_sum, right_weight, stats)
+                gain = left_proxy + right_proxy - node_proxy
+                if gain > best_gain + stats.tolerance:
+                    margin = gain - best_gain
+                    best_gain = gain
+                    scaled_gain = gain * scale
+                    last_left = start + i
+                    left_size = size
+                    left_weight = weight
+    return ThresholdScan(best_gain, margin, last_left, left_size, left_weight, n_thresholds)
+
+
+@inlined
+def _add_sample(
+    position: int, size: float, weight: float, target_sum: float, stats: NodeStats
+) -> tuple[float, float, float]:
+    """Return the left side's size, weight and target sum with one more sample."""
+    if stats.unit_weights:
+        return weight + 1.0, weight + 1.0, target_sum + stats.targets[position]
+    return (
+        size + stats.sizes[position],
+        weight + stats.weights[position],
+        target_sum + stats.targets[position],
+    )
+
+
+@inlined
+def _sum_chunk(
+    chunk: SortedColumn, size: float, weight: float, target_sum: float, mean: float, stats: NodeStats
+) -> tuple[float, float, float, float]:
+    """Return the left side's three sums after a full chunk, and its largest deviation within the chunk."""
+    max_deviation = 0.0
+    for i in range(CHUNK_SIZE):
+        size, weight, target_sum = _add_sample(position_of(chunk[i]), size, weight, target_sum, stats)
+        deviation = abs(target_sum - mean * weight)
+        max_deviation = deviation if deviation > max_deviation else max_deviation
+    return size, weight, target_sum, max_deviation
+
+
+@inlined
+def _add_to_class(sums: Floats, position: int, stats: NodeStats) -> float:
+    """Add a sample's weight to its class, and return the change in that class's proxy term."""
+    index = int(stats.targets[position])
+    before = sums[index]
+    sums[index] = before + stats.weights[position]
+    return proxy_term(sums[index], stats) - proxy_term(before, stats)
+
+
+@inlined
+def scan_multiclass(
+    column: SortedColumn,
+    initial_left: Floats,
+    total: Floats,
+    min_samples_leaf: float,
+    best_gain: float,
+    stats: NodeStats,
+    sums: Floats,
+    right_proxies: Floats,
+) -> ThresholdScan:
+    """Scan a column for more than two classes. `sums` and `right_proxies` are scratch space.
+
+    Each sample updates only the term of its own class, so the cost does not grow with the number of classes.
+    The right side has its own backward pass, since subtracting from the total would lose small weights.
+    """
+    clear_sums(sums, stats)
     terms = weight = 0.0
     for i in range(len(column) - 1, -1, -1):
-        terms += _move(tally, column[i] & POSITION, focus)
-        weight += focus.weights[column[i] & POSITION]
-        right_purities[i] = purity(terms, weight, focus)
+        position = position_of(column[i])
+        terms += _add_to_class(sums, position, stats)
+        weight += stats.weights[position]
+        right_proxies[i] = proxy_from_terms(terms, weight, stats)
+
     terms = 0.0
-    for k in range(SUMS, SUMS + focus.n_classes):
-        tally[k] = start[k]
-        terms += term(start[k], focus)
-    size, weight, most, unsplit = start[SIZE], start[WEIGHT], total[SIZE] - least, tally_purity(total, focus)
-    margin, last_left, left_size, left_weight, n_admissible = 0.0, -1, 0.0, 0.0, 0
+    for k in range(TARGET, TARGET + stats.n_classes):
+        sums[k] = initial_left[k]
+        terms += proxy_term(initial_left[k], stats)
+    size = initial_left[SIZE]
+    weight = initial_left[WEIGHT]
+    max_left_size = total[SIZE] - min_samples_leaf
+    node_proxy = proxy(total, stats)
+    last_left = -1
+    margin = left_size = left_weight = 0.0
+    n_thresholds = 0
     for i in range(len(column) - 1):
-        position = column[i] & POSITION
-        terms += _move(tally, position, focus)
-        size += focus.sizes[position]
-        weight += focus.weights[position]
-        admissible = (column[i] ^ column[i + 1] > POSITION) & (size >= least) & (size <= most)
-        n_admissible += admissible
-        gain = purity(terms, weight, focus) + right_purities[i + 1] - unsplit
-        if admissible & (gain > bar + focus.tolerance):
-            bar, margin, last_left, left_size, left_weight = gain, gain - bar, i, size, weight
-    return Cut(bar, margin, last_left, left_size, left_weight, n_admissible)
+        position = position_of(column[i])
+        terms += _add_to_class(sums, position, stats)
+        size += stats.sizes[position]
+        weight += stats.weights[position]
+        is_valid = (
+            keys_differ(column[i], column[i + 1]) & (size >= min_samples_leaf) & (size <= max_left_size)
+        )
+        n_thresholds += is_valid
+        gain = proxy_from_terms(terms, weight, stats) + right_proxies[i + 1] - node_proxy
+        if is_valid & (gain > best_gain + stats.tolerance):
+            margin = gain - best_gain
+            best_gain = gain
+            last_left = i
+            left_size = size
+            left_weight = weight
+    return ThresholdScan(best_gain, margin, last_left, left_size, left_weight, n_thresholds)

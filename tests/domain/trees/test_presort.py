@@ -15,14 +15,14 @@ def test_the_order_is_a_sort_with_the_missing_cells_last():
         Column("x", "numeric", one)
         for one in (random.normal(size=500), random.choice(odd, 500), close, -close)
     ]
-    for column, _, rows, rises in zip(columns, *rank_columns(columns, 1)[:3], strict=True):
+    for column, _, rows, is_new_value in zip(columns, *rank_columns(columns, 1)[:3], strict=True):
         np.testing.assert_array_equal(column.values[rows], np.sort(column.values))
         assert sorted(rows) == list(range(500))
         known = np.sort(column.values)[: 500 - column.n_missing]
-        np.testing.assert_array_equal(rises[1 : len(known)], known[1:] > known[:-1])
+        np.testing.assert_array_equal(is_new_value[1 : len(known)], known[1:] > known[:-1])
 
 
-def test_a_ranking_lasts_as_long_as_its_columns():
+def test_a_sort_order_lasts_as_long_as_its_columns():
     columns = [Column(name, "numeric", np.arange(3.0)) for name in "ab"]
     assert len(rank_columns(columns[:1], 1).order) == 1
     order = weakref.ref(rank_columns(columns, 1).order)
