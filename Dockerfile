@@ -9,7 +9,7 @@ RUN /opt/foldwise/bin/pip install --quiet --constraint constraints.txt ".[postgr
 
 FROM python:3.11-slim-bookworm
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-wqy-microhei \
+    && apt-get install --yes --no-install-recommends fonts-wqy-microhei libgomp1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 foldwise \
     && install --directory --owner foldwise /data

@@ -83,6 +83,8 @@ class ModelResult(Schema):
     leaves_before_pruning: int | None = None
     ccp_alpha: float | None = None
     """The alpha that a tree was pruned at, whether given or chosen by inner cross-validation."""
+    n_estimators: int | None = None
+    """The boosting rounds of a `lightgbm` model, whether given or chosen by early stopping."""
     intercepts: list[Intercept] | None = None
     coefficients: list[Coefficient] | None = None
     """Of a linear model, in the columns' own units. Past 20,000 they are only in the export."""

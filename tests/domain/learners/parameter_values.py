@@ -9,6 +9,7 @@ from foldwise.domain.learners.registry import LEARNERS
 from foldwise.domain.learners.sklearn.learner import WITHHELD, SklearnLearner
 
 QUICK = {"random_forest": {"n_estimators": 3}, "gradient_boosting": {"n_estimators": 3}}
+QUICK["lightgbm"] = {"n_estimators": 4, "min_child_samples": 4, "min_data_per_group": 3}
 
 _TREE = {
     "algorithm": [],
@@ -113,6 +114,43 @@ VALUES = {
         "validation_fraction": [{"n_iter_no_change": 1, "validation_fraction": 0.3}],
         "n_iter_no_change": [1],
         "tol": [{"n_iter_no_change": 1, "tol": 10.0}],
+    },
+    "lightgbm": {
+        "boosting_type": ["dart", {"boosting_type": "rf", "colsample_bytree": 0.7}],
+        "n_estimators": [1, 7, "auto", {"boosting_type": "dart", "n_estimators": 12}],
+        "learning_rate": [0.5],
+        "num_leaves": [2],
+        "max_depth": [2],
+        "objective": ["regression_l1", "poisson", "huber"],
+        "class_weight": ["balanced"],
+        "min_split_gain": [2],
+        "min_child_weight": [3],
+        "min_child_samples": [15, 50],
+        "subsample": [{"subsample": 0.5, "subsample_freq": 1}],
+        "subsample_freq": [{"subsample": 0.5, "subsample_freq": 2}],
+        "subsample_for_bin": [30],
+        "colsample_bytree": [0.5],
+        "reg_alpha": [1],
+        "reg_lambda": [5],
+        "random_state": [{"colsample_bytree": 0.5, "random_state": 1}],
+        "importance_type": ["split"],
+        "data_sample_strategy": [{"data_sample_strategy": "goss", "learning_rate": 0.5}],
+        "extra_trees": [True],
+        "colsample_bynode": [0.5],
+        "path_smooth": [5],
+        "max_delta_step": [0.1],
+        "max_bin": [4],
+        "min_data_in_bin": [10],
+        "cat_smooth": [{"max_cat_to_onehot": 1, "cat_smooth": 1}],
+        "cat_l2": [{"max_cat_to_onehot": 1, "cat_l2": 0}],
+        "min_data_per_group": [{"max_cat_to_onehot": 1, "min_data_per_group": 30}],
+        "max_cat_threshold": [{"max_cat_to_onehot": 1, "max_cat_threshold": 1}],
+        "max_cat_to_onehot": [1],
+        "monotone_constraints": [[-1, 1, 0]],
+        "is_unbalance": [True],
+        "scale_pos_weight": [3],
+        "alpha": [{"objective": "quantile", "alpha": 0.2}],
+        "tweedie_variance_power": [{"objective": "tweedie", "tweedie_variance_power": 1.1}],
     },
     "dummy": {
         "strategy": ["most_frequent", "stratified", "uniform", "median"],

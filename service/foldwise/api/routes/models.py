@@ -139,5 +139,8 @@ def evaluate_model(
     summary="Export a model",
 )
 def export_model(id: str, service: ServiceDep, format: ModelFormat = "json") -> Response:
-    """`json` is the whole model with its preprocessing, never pickle. A tree has the other formats too."""
+    """`json` is the whole model with its preprocessing, never pickle.
+
+    `lightgbm` is LightGBM's own text, with the order and codes of its columns. The rest are for trees.
+    """
     return exported(exports.export_model(service, jobs.MODELS, id, format), format)

@@ -24,7 +24,7 @@ from foldwise.storage.models import ModelRow
 from foldwise.usecases import jobs, resources
 from foldwise.usecases.models import evaluation, exports, training, tree_reading
 from foldwise.usecases.models.evaluation import EvaluateRequest, ImportanceQuery, Importances
-from foldwise.usecases.models.exports import ModelFormat
+from foldwise.usecases.models.exports import ModelFormat, TreeFormat
 from foldwise.usecases.models.predictor import load_predictor
 from foldwise.usecases.models.records import StoredTree, describe_tree
 from foldwise.usecases.models.training import TreeRequest
@@ -68,7 +68,7 @@ def import_body(*documents: type) -> dict[str, Any]:
 
 
 def exported(text: str, format: ModelFormat) -> Response:
-    return Response(text, media_type="application/json" if format == "json" else "text/plain")
+    return Response(text, media_type="application/json" if format in ("json", "lightgbm") else "text/plain")
 
 
 @router.post("", status_code=201, responses=accepted(StoredTree), summary="Train a tree")
@@ -179,6 +179,6 @@ def evaluate_tree(
     responses=EXPORT_RESPONSES,
     summary="Export a tree",
 )
-def export_tree(id: str, service: ServiceDep, format: ModelFormat = "json") -> Response:
+def export_tree(id: str, service: ServiceDep, format: TreeFormat = "json") -> Response:
     """`json`, `sql` and `python` predict as the service does; `text`, `rules` and `dot` are for reading."""
     return exported(exports.export_model(service, jobs.TREES, id, format), format)

@@ -7,6 +7,7 @@ from pydantic import Field
 from foldwise.domain.core.errors import unknown
 from foldwise.domain.core.schema import Text
 from foldwise.domain.learners.base import Learner
+from foldwise.domain.learners.lightgbm.learner import LightGbmLearner
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.sklearn.dummy import DummyLearner
 from foldwise.domain.learners.sklearn.ensembles import GradientBoostingLearner, RandomForestLearner
@@ -34,6 +35,7 @@ LEARNERS: dict[str, Learner[Any]] = {
         SvmLearner(),
         RandomForestLearner(),
         GradientBoostingLearner(),
+        LightGbmLearner(),
         DummyLearner(),
     )
 }

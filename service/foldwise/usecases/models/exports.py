@@ -15,6 +15,7 @@ from foldwise.jobs.model_record import ModelSetup, result_of
 from foldwise.render.exports.document import TreeDocument, as_json
 from foldwise.render.exports.dot import as_dot
 from foldwise.render.exports.importing import read_document
+from foldwise.render.exports.lightgbm import as_lightgbm
 from foldwise.render.exports.model_document import ModelDocument, model_as_json, read_model_document
 from foldwise.render.exports.python import as_python
 from foldwise.render.exports.sql import as_sql
@@ -26,7 +27,8 @@ from foldwise.usecases.creation import create
 from foldwise.usecases.models.records import ModelKind, load_model
 from foldwise.usecases.service import Service
 
-ModelFormat: TypeAlias = Literal["json", "text", "rules", "dot", "sql", "python"]
+TreeFormat: TypeAlias = Literal["json", "text", "rules", "dot", "sql", "python"]
+ModelFormat: TypeAlias = Literal[TreeFormat, "lightgbm"]
 
 _TREE_EXPORTERS: dict[ModelFormat, Callable[[Tree], str]] = {
     "json": as_json,
@@ -41,6 +43,8 @@ _TREE_EXPORTERS: dict[ModelFormat, Callable[[Tree], str]] = {
 def export_model(service: Service, kind: ModelKind, id: str, format: ModelFormat) -> str:
     row = jobs.succeeded(service, kind, id)
     model = load_model(service, row)
+    if format == "lightgbm":
+        return as_lightgbm(model)
     if model.tree is not None:
         return _TREE_EXPORTERS[format](model.tree)
     if format != "json":

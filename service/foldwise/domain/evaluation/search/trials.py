@@ -20,8 +20,9 @@ class Trials:
     def run(self, groups: Sequence[Sequence[Candidate]], folds: Sequence[Fold]) -> Iterator[Arrays]:
         """Every fold of the first group, then every fold of the next."""
         names, beta = [metric.name for metric in self.study.metrics], self.study.request.beta
-        threads = max(1, self.executor.threads // (len(groups) * len(folds)))
-        units = (Trial(group, fold, names, beta, threads) for group in groups for fold in folds)
+        pairs = ((group, fold) for group in groups for fold in folds)
+        threads = _threads_by_unit(len(groups) * len(folds), self.executor.threads)
+        units = (Trial(*pair, names, beta, count) for pair, count in zip(pairs, threads, strict=True))
         for number, outcome in enumerate(self.executor.map(run_trial, units)):
             self._done += len(groups[number // len(folds)])
             self.executor.report(min(self._done, self.study.n_fits), self.study.n_fits)
@@ -32,3 +33,9 @@ class Trials:
             if "error" in outcome:
                 raise InvalidInput(f"The winner could not be fitted again: {outcome['error']}")
             yield outcome
+
+
+def _threads_by_unit(n_units: int, n_cores: int) -> list[int]:
+    """Each unit has one thread, but the last few share the cores that would otherwise stand idle."""
+    n_last = n_units % n_cores
+    return [1] * (n_units - n_last) + [n_cores // max(n_last, 1)] * n_last

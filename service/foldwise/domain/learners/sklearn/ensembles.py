@@ -14,8 +14,8 @@ from sklearn.ensemble import (
 )
 
 from foldwise.domain.core.arrays import Floats, Rows
-from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.core.schema import TaskType
+from foldwise.domain.learners.monotone import constraints_by_feature
 from foldwise.domain.learners.sklearn.ensemble_model import EnsembleModel, node_arrays
 from foldwise.domain.learners.sklearn.learner import (
     Estimator,
@@ -66,7 +66,7 @@ class RandomForestLearner(_EnsembleLearner):
     def new_estimator(self, params: Mapping[str, Any], task: Task) -> Estimator:
         estimator = super().new_estimator(params, task)
         if estimator.monotonic_cst is not None:
-            estimator.monotonic_cst = _constraints_by_feature(estimator.monotonic_cst, task)
+            estimator.monotonic_cst = constraints_by_feature("monotonic_cst", estimator.monotonic_cst, task)
         return estimator
 
     def fit_encoded(self, estimator: Estimator, data: TrainingData) -> EnsembleModel:
@@ -127,22 +127,3 @@ def _scaled_target(estimator: Estimator, data: TrainingData) -> tuple[Any, Scali
     scaling = Scaling.learn(y, ScalingRule("extreme", centre=not is_count))
     scaling.apply(y)
     return y[:, 0], scaling
-
-
-def _constraints_by_feature(given: object, task: Task) -> list[int]:
-    """`monotonic_cst` lists an entry for each of the user's features, or is an object by their names."""
-    names = [column.name for column in task.features]
-    if isinstance(given, dict):
-        if stray := given.keys() - set(names):
-            raise unknown("feature", min(stray), names)
-        given = [given.get(name, 0) for name in names]
-    if not isinstance(given, list) or len(given) != len(names) or not set(given) <= {-1, 0, 1}:
-        raise InvalidInput(
-            f"monotonic_cst needs -1, 0 or 1 for each of the {len(names):,} features, or {{feature: 1}}."
-        )
-    for column, direction in zip(task.features, given, strict=True):
-        if direction and column.type == "categorical":
-            raise InvalidInput(f"monotonic_cst needs an order, and {quoted(column.name)} is categorical.")
-    # scikit-learn constrains the probability of the later class, and users mean that of the positive one.
-    sign = -1 if task.target.positive == 0 else 1
-    return [sign * int(direction) for direction in given]

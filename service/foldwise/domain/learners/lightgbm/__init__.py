@@ -1,0 +1,1 @@
+"""Gradient boosting by the LightGBM library."""
