@@ -24,7 +24,9 @@ def test_na_and_none_are_categories_unless_a_numeric_column_uses_na():
 
 def test_missing_words():
     assert column("1", "?", "n/A", "#N/A", "nan", "Null", "na") == [1, *[None] * 6]
-    assert column("?", "-", "", "NULL", missing=["-"]) == ["?", None, None, "NULL"]
+    assert column("?", "-", "", "NULL", missing=["-"]) == [None] * 4
+    assert column("?", "-", "", "NULL", missing=["-"], default_missing=False) == ["?", None, None, "NULL"]
+    assert column("?", "NULL", missing=[""]) == ["?", "NULL"]
     assert column("1", "-999", "-999.0", missing=["-999"]) == [1, None, None]
 
 
@@ -189,7 +191,7 @@ def test_dates_against_the_given_order_are_refused():
     assert '"1/31/2024" at line 2' in refusal(file_of("1/31/2024", "1/30/2024"), date_order="dmy")
 
 
-@pytest.mark.parametrize("spelling", ["({}.5)", "{}.5-", "{},5"])
+@pytest.mark.parametrize("spelling", ["<{}.5", "{},5"])
 def test_numbers_in_two_styles_are_refused(spelling):
     words = [*(f"{i}.5" for i in range(40)), *map(spelling.format, range(30))]
     assert "at line 42" in refusal(file_of(*words))
@@ -218,3 +220,40 @@ def test_thousands_of_spellings_of_one_word_are_one_category():
 
 def test_a_word_among_thousands_of_numbers_is_found():
     assert '"1.2.3" at line 3,' in refusal(file_of("0.5", "1.2.3", *(f"{i}.25" for i in range(3_000))))
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["$1,200.00", "($45.10)", "$7.25"], [1200, -45.1, 7.25]),
+        (["$ 1,200.00", "$ (45.10)", "$ -"], [1200, -45.1, 0]),
+        (["1.200,00", "45,10-", "(7)"], [1200, -45.1, -7]),
+        (["(2.5%)", "4%"], [-0.025, 0.04]),
+        (["EUR 1.200,50", "–3 EUR"], [1200.5, -3]),
+        (["R$ 1,50", "-R$ 2"], [1.5, -2]),
+        (["12,5 kr.", "3 kr."], [12.5, 3]),
+        (["USD 1", "EUR 2"], ["USD 1", "EUR 2"]),
+        (["(1)", "(2)"], ["(1)", "(2)"]),
+        (["1", "2-"], ["1", "2-"]),
+        (["007.1", "7.1", "008.45", "8.45"], ["007.1", "7.1", "008.45", "8.45"]),
+        (["007.1", "7.1"], ["007.1", "7.1"]),
+        (["008.45", "401.9"], ["008.45", "401.9"]),
+        (["05.3", "12.1"], [5.3, 12.1]),
+    ],
+)
+def test_amounts_and_codes(words, expected):
+    assert column(*words) == expected
+
+
+def test_naming_a_stray_word_as_missing_changes_nothing_else():
+    content = "x,n,city\n1,?,N/A\n2,NA,NA\nunknown,3,Rome\n4,4,?\n"
+    assert "missing=" in refusal(content)
+    assert cells(content, missing=["unknown"]) == cells(content.replace("unknown", ""))
+    assert cells(content, missing=["unknown"])["city"] == [None, None, "Rome", None]
+
+
+def test_giving_the_decimal_mark_changes_no_column_that_proves_its_own():
+    content = "a;b;c\n1.234;0,5;0.5\n"
+    assert "decimal=comma" in refusal(content)
+    assert cells(content, decimal="comma") == {"a": [1234], "b": [0.5], "c": [0.5]}
+    assert '"c"' in warnings(content, decimal="comma")["mixed_decimal_marks"]

@@ -1,31 +1,19 @@
 import gzip
-import io
 import json
 import tracemalloc
-import zipfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from foldwise.domain.core.limits import Limits
-from tests.ingest.reading import cells, refusal, upload, warnings, workbook
-
-
-def parquet(**columns):
-    file = io.BytesIO()
-    pq.write_table(pa.table(columns), file)
-    return file.getvalue()
+from tests.ingest.reading import cells, parquet, refusal, rezipped, upload, warnings, workbook
 
 
 def with_sheet_changed(change):
-    source, file = zipfile.ZipFile(io.BytesIO(workbook(A=[["x"], [1]]))), io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as target:
-        for name in source.namelist():
-            target.writestr(name, change(source.read(name)) if "worksheets/" in name else source.read(name))
-    return file.getvalue()
+    content = workbook(A=[["x"], [1]])
+    return rezipped(content, lambda name, part: (name, change(part) if "worksheets/" in name else part))
 
 
 @pytest.mark.parametrize(
@@ -199,5 +187,22 @@ def test_a_cover_sheet_is_passed_over():
 
 def test_decimal_commas_in_text_cells_never_change_a_workbooks_numbers():
     content = workbook(A=[["number", "text"], [1.234, "0,5"]])
-    assert "decimal=" in refusal(content)
+    assert cells(content) == {"number": [1.234], "text": [0.5]}
+    assert "decimal=" in refusal(workbook(A=[["number", "text"], [1.234, "0,5"], ["n/a", "1,5"]]))
     assert cells(content, decimal="comma") == {"number": [1.234], "text": [0.5]}
+
+
+def test_the_warning_of_a_detected_encoding_shows_a_cell_as_it_was_read():
+    content = "id,label\n" + "".join(f"{i},{'男女'[i % 2]}\n" for i in range(200))
+    read = upload(content.encode("big5"))
+    message = warnings(content.encode("big5"))["encoding_detected"]
+    assert f'"{"男".encode("big5").decode(read.reading.encoding)}" at line 2' in message
+    assert "encoding=big5" in message
+    assert cells(content.encode("big5"), encoding="big5") == cells(content)
+
+
+@pytest.mark.parametrize("start", ["", "% weather, by day\n%\n\n"])
+def test_an_arff_file_is_refused_by_name(start):
+    assert "ARFF" in refusal(
+        f"{start}@RELATION w\n@attribute a {{x,y}}\n@attribute b real\n@data\nx,1\ny,2\n"
+    )

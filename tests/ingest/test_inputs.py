@@ -111,3 +111,14 @@ def test_a_number_is_read_alike_whether_or_not_its_text_is_kept(cell):
 def test_an_infinite_number_is_refused_by_name_and_line():
     with pytest.raises(InvalidInput, match='"age" has "1e999" at line 3'):
         from_file("age\n1\n1e999\n")
+
+
+def test_absent_columns_are_named_all_at_once():
+    with pytest.raises(InvalidInput, match='the columns "age", "ok", which are absent'):
+        InputReader(FEATURES, {"age", "ok"}).from_rows([{"code": "12"}])
+
+
+def test_a_row_of_totals_is_refused():
+    with pytest.raises(InvalidInput, match='"Total" at line 4 is the sum'):
+        from_file("name,age\nAnn,1\nBo,2\nTotal,3\n,\n")
+    assert cells_of(from_file("name,age\nAnn,1\nBo,2\nTotal,4\n").table)["age"] == [1, 2, 4]

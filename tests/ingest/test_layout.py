@@ -86,7 +86,7 @@ def test_the_reading_is_reported():
         ("Title\na,b\nx,1\ny,2\n", "title_skipped"),
         (",x\n0,a\n1,b\n", "index_dropped"),
         ("a,b\n1,2\n,\n3,4\n", "empty_rows"),
-        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "numeric_header"),
+        ("place,2023,2024\nx,1,2\ny,3,4\n", "numeric_header"),
         ("Sales,,\nplace,2023,2024\nx,1,2\n", "unnamed_columns"),
         (workbook(A=[["x"], [1]], B=[["y"], [2]]), "other_sheets"),
     ],
@@ -104,3 +104,66 @@ def test_a_line_counts_titles_gaps_and_line_breaks_in_cells():
 @pytest.mark.parametrize(("between", "line"), [([], 4), ([""], 5), (['"x', 'y",3'], 6)])
 def test_a_line_is_found_whether_or_not_each_is_a_row(end, between, line):
     assert f"at line {line}," in refusal(end.join(["Title", "a,b", "z,2", *between, "w,inf", "v,1", ""]))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sunny,hot,weak,no\nsunny,hot,strong,no\nrain,mild,weak,yes\n",
+        "3,?,88.6,gas\n1,164,94.5,gas\n2,158,99.8,diesel\n",
+        "5.1,3.5,1.4,0.2\n4.9,3.0,1.3,0.1\n",
+        "Ann,2024-01-31\nBo,2024-02-01\n",
+        "Ann 30 Rome\nBo 41 Oslo\n",
+    ],
+)
+def test_a_first_row_of_data_is_not_taken_for_the_names(content):
+    assert "header=false" in refusal(content)
+    assert upload(content, header=False).table.n_rows == content.count("\n")
+    assert upload(content, header=True).table.n_rows == content.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0,1,2\n0.5,1.5,1\n2,0,3\n",
+        "dose,10,20,30\na,1,2,3\nb,4,5,6\n",
+        "smoker,city\nsmoker,Rome\nnon-smoker,Oslo\n",
+        "milk,bread\nmilk,\n,bread\n",
+        "7,price\n1,2\n3,4\n",
+    ],
+)
+def test_names_that_resemble_their_cells_are_still_names(content):
+    assert list(cells(content)) == content.split("\n")[0].split(",")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x z y\n1.5 2 a\n2.5 3 b\n",
+        "   x   z  y \r\n 1.5   2  a\r\n 2.5   3  b  \r\n",
+        "Report of May\n\nx z y\n1.5 2 a\n2.5 3 b\n",
+        '"x" "z" "y"\n"1" 1.5 2 "a"\n"2" 2.5 3 "b"\n',
+        '"x","z","y"\n"4",1.5,2,"a"\n"9",2.5,3,"b"\n',
+        "x\tz\ty\n1\t1.5\t2\ta\n2\t2.5\t3\tb\n",
+        "x,z,y\n1,1.5,2,a\n2,2.5,3,b\n",
+        "# made by logger, v2\nx,z,y\n1.5,2,a\n2.5,3,b\n",
+        '## a "log; of\n# one, two, three\nx,z,y\n1.5,2,a\n2.5,3,b\n',
+    ],
+)
+def test_spaces_comments_and_row_names(content):
+    assert cells(content) == {"x": [1.5, 2.5], "z": [2, 3], "y": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("# made by logger, v2\nx,y\n1,a\n", {"x": [1], "y": ["a"]}),
+        ("# of rooms,y\n1,a\n2,b\n", {"# of rooms": [1, 2], "y": ["a", "b"]}),
+        ("#,y\n1,a\n2,b\n", {"#": [1, 2], "y": ["a", "b"]}),
+        ('who  n\n"Ann  Lee" 1\n"Bo, Jo" 2\n', {"who": ["Ann  Lee", "Bo, Jo"], "n": [1, 2]}),
+        ("full name\nAnn Lee\nBo Jo\n", {"full name": ["Ann Lee", "Bo Jo"]}),
+        ("date of birth\n31 Jan 2024\n", {"date of birth": ["2024-01-31"]}),
+    ],
+)
+def test_a_hash_or_a_space_may_belong_to_a_cell(content, expected):
+    assert cells(content) == expected

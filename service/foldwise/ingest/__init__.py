@@ -1,1 +1,1 @@
-"""From bytes to a table."""
+"""Read files into typed tables: uploads in `upload`, and rows to predict in `inputs`."""

@@ -1,33 +1,36 @@
-"""Rows to predict, typed by a model's own columns instead of by what they hold."""
+"""Read rows to predict. The model's own columns give the types, and its training file the notation."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from foldwise.domain.core.arrays import Floats
-from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.errors import InvalidInput, listed, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding, Label
 from foldwise.domain.core.table import Column, ColumnType, Table
-from foldwise.ingest.columns import Draft, decimal_findings, evidence_of
-from foldwise.ingest.feature import Feature, Unseen
-from foldwise.ingest.formats import read_grid
-from foldwise.ingest.grid import Grid, listed, no_rows
+from foldwise.ingest.columns.inference import ParsedText, decimal_findings
+from foldwise.ingest.columns.numbers import DecimalEvidence, ambiguous_mark
+from foldwise.ingest.columns.raw import RawColumn, each_column, raw_column
+from foldwise.ingest.columns.text import TextColumn, normalised
+from foldwise.ingest.formats.detection import read_raw_table
+from foldwise.ingest.input_column import InputColumn, UnseenCategories
 from foldwise.ingest.layout import (
-    Cells,
-    cells_at,
     column_names,
-    each_column,
+    drop_empty_rows,
     is_unnamed,
-    less_empty_rows,
-    refuse_repeats,
+    refuse_repeated_names,
+    refuse_total_row,
     rows_with_cells,
 )
-from foldwise.ingest.options import ReadOptions
-from foldwise.ingest.words import Words, tidied
+from foldwise.ingest.notation import Notation
+from foldwise.ingest.options import DecimalMark, Reading, ReadOptions
+from foldwise.ingest.raw_table import ReadHints, no_rows
+
+_USUAL_MARKS: dict[str | None, DecimalMark] = {",": "point", ";": "comma"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +38,12 @@ class Inputs:
     table: Table
     """A column for each feature, with the feature's own categories. A category that it lacks is missing."""
     kept: Mapping[str, Any]
-    """The columns to carry along, in a form that the CSV writer takes."""
+    """The columns to copy into the answer, in a form that the CSV writer takes."""
     findings: Sequence[Finding]
 
 
-class Expected(Protocol):
-    """A table's column or a tree's feature."""
+class ColumnDescription(Protocol):
+    """A table's column or a model's feature."""
 
     @property
     def name(self) -> str: ...
@@ -53,108 +56,192 @@ class Expected(Protocol):
 class InputReader:
     """Build it once for a model. A feature that is absent is all missing, unless it is `required`."""
 
-    def __init__(self, features: Sequence[Expected], required: Collection[str]) -> None:
-        self._features = [Feature(column.name, column.type, column.categories) for column in features]
-        self._required = [column.name for column in features if column.name in required]
+    def __init__(
+        self,
+        features: Sequence[ColumnDescription],
+        required: Collection[str],
+        notation: Notation | None = None,
+    ) -> None:
+        self._notation = notation or Notation()
+        self._features = {
+            each.name: InputColumn(each.name, each.type, each.categories, self._notation.of_column(each.name))
+            for each in features
+        }
+        self._required = [name for name in self._features if name in required]
 
     def from_rows(self, rows: Sequence[Mapping[str, Any]], keep: Sequence[str] = ()) -> Inputs:
-        """Plain Python, because most calls bring one row."""
+        """This uses plain Python, which is faster than Arrow for the one row that most calls bring."""
         if not rows:
             raise InvalidInput("rows is empty.")
         self._check_present(rows[0] if len(rows) == 1 else set().union(*rows), keep)
-        unseen: Unseen = {}
-        values = np.array([feature.of_json(rows, unseen) for feature in self._features], dtype=np.float64)
+        unseen: UnseenCategories = {}
+        values = np.array([each.from_json(rows, unseen) for each in self._features.values()], np.float64)
         kept = {name: [row.get(name) for row in rows] for name in keep}
-        return self._inputs(values, len(rows), kept, unseen)
+        return Inputs(self._table(values, len(rows)), kept, self._unseen_findings(unseen))
 
     def from_table(self, table: Table, keep: Sequence[str] = ()) -> Inputs:
         self._check_present(table.by_name, keep)
-        return self._from_cells(table.by_name, table.n_rows, keep, ReadOptions(), None)
+        converted, findings = self._convert(table.by_name, table.n_rows, ReadOptions(), None)
+        return Inputs(converted, {name: table.by_name[name] for name in keep}, findings)
 
     def from_file(
         self, data: bytes, options: ReadOptions, limits: Limits, keep: Sequence[str] = ()
     ) -> Inputs:
-        numeric = {feature.name for feature in self._features if feature.type == "numeric"}
-        grid = read_grid(data, options, limits, numeric.difference(keep))
-        names = column_names(grid)
+        options = self._notation.with_missing_words(options)
+        raw = read_raw_table(data, options, limits, self._hints(keep))
+        names = column_names(raw)
         self._check_present(names, keep)
-        features = {feature.name for feature in self._features}
-        used = [at for at, name in enumerate(names) if name in features or name in keep]
-        refuse_repeats([names[at] for at in used], grid)
-        n_rows = len(grid.columns[0])
-        columns = each_column(lambda at: cells_at(grid, at, names[at]), used, n_rows)
-
-        # Beside other columns, such as an id, an empty row is padding. Without any, it is a row to predict.
-        others = [
-            at for at, name in enumerate(names) if name not in features and not is_unnamed(grid.names[at])
-        ]
-        if others and not grid.declares_types and not (columns and rows_with_cells(columns).all()):
-            kept = rows_with_cells([*columns, *(cells_at(grid, at, names[at]) for at in others)])
-            columns, dropped = less_empty_rows(columns, kept, grid)
-            grid, n_rows = replace(grid, findings=[*grid.findings, *dropped]), int(kept.sum())
-        if not n_rows:
+        used = [at for at, name in enumerate(names) if name in self._features or name in keep]
+        refuse_repeated_names([names[at] for at in used], raw)
+        if not (n_rows := len(raw.columns[0])):
             raise no_rows()
-        return self._from_cells({cells.name: cells for cells in columns}, n_rows, keep, options, grid)
+
+        def read(at: int) -> RawColumn:
+            return raw_column(names[at], raw.columns[at], raw)
+
+        # The first column is where a row of totals has its label, so it is read even if it is not used.
+        columns = each_column(read, used if raw.declares_types else sorted({0, *used}), n_rows)
+        findings = list(raw.findings)
+        # Beside other columns, such as an id, an empty row is padding. Without any, it is a row to predict.
+        others = [at for at, name in enumerate(names) if name not in self._features]
+        others = [at for at in others if not is_unnamed(raw.names[at])]
+        if others and not raw.declares_types and not rows_with_cells(columns).all():
+            is_filled = rows_with_cells([*columns, *map(read, others)])
+            columns, dropped = drop_empty_rows(columns, is_filled, raw)
+            findings += dropped
+            n_rows = int(is_filled.sum())
+        if columns and not self._ends_in_known_category(columns[0]):
+            refuse_total_row(columns, n_rows, options, "remove it")
+        by_name = {column.name: column for column in columns}
+        table, more_findings = self._convert(by_name, n_rows, options, raw.reading)
+        return Inputs(table, {name: _as_written(by_name[name]) for name in keep}, findings + more_findings)
+
+    def _hints(self, keep: Sequence[str]) -> ReadHints:
+        numeric = {
+            name
+            for name, feature in self._features.items()
+            if feature.type == "numeric" and feature.notation.decimal != "comma" and name not in keep
+        }
+        return ReadHints(self._features, numeric, keep, self._notation.encoding)
+
+    def _ends_in_known_category(self, column: RawColumn) -> bool:
+        feature = self._features.get(column.name)
+        return feature is not None and isinstance(column, TextColumn) and column.at(-1) in feature.categories
 
     def _check_present(self, names: Collection[str], keep: Sequence[str]) -> None:
-        for name in (*self._required, *keep):
+        if absent := [name for name in self._required if name not in names]:
+            raise _absent_columns(absent, names)
+        for name in keep:
             if name not in names:
-                if name in keep:
-                    raise unknown("column", name, names)
-                alike = [other for other in names if _squeezed(other) == _squeezed(name)]
-                mend = f"; rename {quoted(alike[0])} if that is it" if alike else ""
-                raise InvalidInput(f"The model needs the column {quoted(name)}, which is absent{mend}.")
+                raise unknown("column", name, names)
 
-    def _from_cells(
-        self,
-        columns: Mapping[str, Cells],
-        n_rows: int,
-        keep: Sequence[str],
-        options: ReadOptions,
-        grid: Grid | None,
-    ) -> Inputs:
-        given = [feature for feature in self._features if feature.name in columns]
-        drafts = each_column(lambda feature: feature.draft(columns[feature.name], options), given, n_rows)
-        parsed = [draft for draft in drafts if isinstance(draft, Draft)]
-        evidence = evidence_of(parsed, grid.reading.separator if grid else None)
-        unseen: Unseen = {}
-        typed = each_column(
-            lambda at: given[at].of_cells(drafts[at], evidence, options, unseen), range(len(given)), n_rows
+    def _convert(
+        self, columns: Mapping[str, RawColumn], n_rows: int, options: ReadOptions, reading: Reading | None
+    ) -> tuple[Table, list[Finding]]:
+        """Give the columns the model's types. `reading` is None for a stored dataset."""
+        given = [feature for name, feature in self._features.items() if name in columns]
+        results = each_column(lambda feature: feature.parse(columns[feature.name], options), given, n_rows)
+        parsed = dict(zip(given, results, strict=True))
+        numbers = {feature: each for feature, each in parsed.items() if isinstance(each, ParsedText)}
+        marks, findings = self._decimal_marks(numbers, options, reading)
+        dates = _read_dates(parsed, n_rows, options)
+        unseen: UnseenCategories = {}
+
+        def convert(feature: InputColumn) -> Floats:
+            if feature not in parsed:
+                return np.full(n_rows, np.nan)
+            column = parsed[feature]
+            if feature in dates:
+                return dates[feature]
+            if isinstance(column, ParsedText):
+                values = feature.from_numbers(column, marks[feature], options, unseen)
+            else:
+                values = feature.from_column(column, options, unseen)
+            if reading and feature.type == "numeric":
+                feature.check_unit(values, column.numbers.unit if isinstance(column, ParsedText) else None)
+            return values
+
+        table = self._table(each_column(convert, self._features.values(), n_rows), n_rows)
+        return table, findings + self._unseen_findings(unseen)
+
+    def _decimal_marks(
+        self, columns: Mapping[InputColumn, ParsedText], options: ReadOptions, reading: Reading | None
+    ) -> tuple[dict[InputColumn, DecimalMark | None], list[Finding]]:
+        """A column that either mark can read takes its training mark, unless this file speaks against it."""
+        proofs = {
+            feature: mark
+            for feature, parsed in columns.items()
+            if parsed.is_numeric and (mark := parsed.numbers.proved_mark)
+        }
+        evidence = DecimalEvidence(
+            options.decimal, reading.separator if reading else None, set(proofs.values())
         )
-        by_name = {feature.name: values for feature, values in zip(given, typed, strict=True)}
-        values = [by_name[f.name] if f.name in by_name else np.full(n_rows, np.nan) for f in self._features]
-        kept = {name: _as_written(columns[name]) for name in keep}
-        findings = [*(grid.findings if grid else ()), *decimal_findings(parsed, evidence)]
-        return self._inputs(values, n_rows, kept, unseen, findings)
+        has_changed = any(feature.notation.decimal not in (None, mark) for feature, mark in proofs.items())
+        marks = {}
+        findings: list[Finding] = []
+        for feature, parsed in columns.items():
+            trained = feature.notation.decimal
+            if options.decimal or trained is None or not parsed.numbers.is_ambiguous:
+                marks[feature] = evidence.choose_mark(parsed.without_na, parsed.numbers)
+                findings = findings or decimal_findings(parsed, evidence)
+            elif has_changed or self._suggested_mark(evidence, reading) not in (None, trained):
+                raise ambiguous_mark(parsed.without_na, parsed.numbers)
+            else:
+                marks[feature] = trained
+        return marks, findings
 
-    def _inputs(
-        self,
-        values: Iterable[Floats],
-        n_rows: int,
-        kept: Mapping[str, Any],
-        unseen: Unseen,
-        findings: Sequence[Finding] = (),
-    ) -> Inputs:
-        columns = tuple(
-            Column(f.name, f.type, v, f.categories) for f, v in zip(self._features, values, strict=True)
-        )
-        if unseen:
-            findings = [
-                *findings,
-                *(_unseen_finding(f.name, unseen[f.name]) for f in self._features if f.name in unseen),
-            ]
-        return Inputs(Table(columns, n_rows), kept, findings)
+    def _suggested_mark(self, evidence: DecimalEvidence, reading: Reading | None) -> DecimalMark | None:
+        """Return the mark that the file's format suggests, unless training had that format too."""
+        if reading and reading.format == "xlsx":
+            return "point"
+        trained = self._notation
+        if evidence.proved_marks or trained.is_decimal_given or evidence.separator == trained.separator:
+            return None
+        return _USUAL_MARKS.get(evidence.separator)
+
+    def _table(self, values: Iterable[Floats], n_rows: int) -> Table:
+        pairs = zip(self._features.values(), values, strict=True)
+        return Table(tuple(Column(f.name, f.type, cells, f.categories) for f, cells in pairs), n_rows)
+
+    def _unseen_findings(self, unseen: UnseenCategories) -> list[Finding]:
+        return [_unseen_finding(name, unseen[name]) for name in self._features if name in unseen]
 
 
-def _squeezed(name: str) -> str:
+def _read_dates(
+    columns: Mapping[InputColumn, RawColumn | ParsedText], n_rows: int, options: ReadOptions
+) -> dict[InputColumn, Floats]:
+    """Read dates in their training order, unless one column proves that this file has another order."""
+    texts = {f: text for f, text in columns.items() if f.type == "date" and isinstance(text, TextColumn)}
+    dates = each_column(lambda f: f.from_dates(texts[f], options, as_trained=True), texts, n_rows)
+    orders = zip(
+        (feature.notation.date_order for feature in texts), (each.order for each in dates), strict=True
+    )
+    if any(trained and found and trained != found for trained, found in orders):
+        dates = each_column(lambda f: f.from_dates(texts[f], options, as_trained=False), texts, n_rows)
+    return {feature: each.seconds for feature, each in zip(texts, dates, strict=True)}
+
+
+def _absent_columns(absent: Sequence[str], names: Collection[str]) -> InvalidInput:
+    wanted = set(map(_letters_and_digits, absent))
+    advice = ""
+    if similar := [name for name in names if _letters_and_digits(name) in wanted and name not in absent]:
+        advice = f"; rename {listed(map(quoted, similar))} to match"
+    elif all(name.removeprefix("column_").isdigit() for name in absent) and absent[0].startswith("column_"):
+        advice = "; if the file has no column names, pass header=false"
+    shown = listed(map(quoted, absent), most=50)
+    needed = f"the column {shown}, which is" if len(absent) == 1 else f"the columns {shown}, which are"
+    return InvalidInput(f"The model needs {needed} absent{advice}.")
+
+
+def _letters_and_digits(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _as_written(cells: Cells) -> Column | pa.Array:
-    return tidied(cells).cells() if isinstance(cells, Words) else cells
+def _as_written(column: RawColumn) -> Column | pa.Array:
+    return normalised(column).cells() if isinstance(column, TextColumn) else column
 
 
 def _unseen_finding(name: str, labels: Iterable[Label]) -> Finding:
-    shown = listed(dict.fromkeys(labels))
+    shown = listed(map(quoted, dict.fromkeys(labels)), most=5)
     message = f"Column {quoted(name)} has {shown}, which the model has not seen and takes as missing."
     return Finding(code="unseen_category", message=message)

@@ -1,143 +1,115 @@
-"""From a grid to the table in it: named columns, less empty rows, empty columns and pandas' index."""
+"""Find the table within a file's cells: its column names, and the rows and columns that are not data."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from foldwise.domain.core.arrays import Flags
 from foldwise.domain.core.errors import InvalidInput, quoted
-from foldwise.domain.core.schema import MAX_EXACT_INTEGER, Finding, Label
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column
-from foldwise.ingest.dates import EARLIEST, LATEST, seconds_of
-from foldwise.ingest.grid import TEXT, Grid, cell_fault, no_rows
-from foldwise.ingest.words import (
-    FORMULA_GUARD,
-    NOT_TEXT,
-    Words,
-    floats,
-    tidy_word,
-    trimmed,
-    unguarded,
-    words_of,
-)
-
-# Text that is still to be typed, or a column whose type the file declares.
-Cells: TypeAlias = Words | Column
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from foldwise.ingest.columns.inference import parse_text
+from foldwise.ingest.columns.numbers import without_missing
+from foldwise.ingest.columns.raw import RawColumn, filled_rows
+from foldwise.ingest.columns.text import FORMULA_GUARD, NOT_TEXT, TextColumn, all_match, normalise
+from foldwise.ingest.options import ReadOptions
+from foldwise.ingest.raw_table import RawTable, no_rows
 
 _UNNAMED = re.compile(r"|Unnamed: [\d.]+|__index_level_\d+__")
-_ROWS_WORTH_THREADS = 10_000
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计|合計|總計)[:：]?", re.IGNORECASE)
 
 
-def each_column(work: Callable[[Item], Result], items: Sequence[Item], n_rows: int) -> list[Result]:
-    if n_rows < _ROWS_WORTH_THREADS:
-        return list(map(work, items))
-    with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as threads:
-        return list(threads.map(work, items))
-
-
-def column_names(grid: Grid) -> list[str]:
-    """Tidied, with `column_3` for a third column that has none."""
-    written = (
-        grid.names if grid.declares_types else (re.sub(FORMULA_GUARD, r"\1", name) for name in grid.names)
-    )
-    names = [tidy_word(name) or f"column_{position}" for position, name in enumerate(written, 1)]
+def column_names(raw: RawTable) -> list[str]:
+    """Normalise the names. A third column that has none is called `column_3`."""
+    written = raw.names if raw.declares_types else (re.sub(FORMULA_GUARD, r"\1", name) for name in raw.names)
+    names = [normalise(name) or f"column_{position}" for position, name in enumerate(written, 1)]
     for name in filter(NOT_TEXT.search, names):
         raise InvalidInput(f"The column name {quoted(name)} holds a NUL or a lone surrogate.")
     return names
 
 
-def refuse_repeats(names: Sequence[str], grid: Grid) -> None:
+def refuse_repeated_names(names: Sequence[str], raw: RawTable) -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            line = grid.reading.header_line
-            mend = f" at line {line}; rename one, or pass header=false or header_line=" if line else ""
-            raise InvalidInput(f"The column name {quoted(name)} is repeated{mend}.")
+            line = raw.reading.header_line
+            advice = f" at line {line}; rename one, or pass header=false or header_line=" if line else ""
+            raise InvalidInput(f"The column name {quoted(name)} is repeated{advice}.")
 
 
 def is_unnamed(name: str) -> bool:
     return bool(_UNNAMED.fullmatch(name.strip()))
 
 
-def cells_at(grid: Grid, position: int, name: str) -> Cells:
-    cells = grid.columns[position]
-    if cells.type != TEXT and not pa.types.is_dictionary(cells.type):
-        return _declared(
-            name, pa.chunked_array(cells if isinstance(cells, pa.ChunkedArray) else [cells]), grid
-        )
-    words = trimmed(words_of(name, cells, grid.place))
-    if not grid.declares_types:
-        return unguarded(words).without([""])[0]
-    if (has_nul := words.matching(r"\x00")).any():
-        raise words.fault(has_nul, "which holds a NUL")
-    return words
+def is_row_index(name: str, position: int, column: RawColumn) -> bool:
+    """Recognise the row numbers of pandas and R. They may repeat, as they do once two tables are joined."""
+    if not (_PANDAS_INDEX.fullmatch(name) or (position == 0 and is_unnamed(name))):
+        return False
+    if isinstance(column, TextColumn):
+        return all_match(column.values, r"^(0|[1-9]\d*)$")
+    return column.type == "numeric" and not (column.values % 1 > 0).any()
 
 
-def _declared(name: str, cells: pa.ChunkedArray, grid: Grid) -> Cells:
-    array = cells.combine_chunks()
-    if pa.types.is_integer(array.type):
-        extremes = pc.min_max(array).as_py().values()
-        if any(abs(extreme or 0) > MAX_EXACT_INTEGER for extreme in extremes):
-            return words_of(name, array.cast(TEXT), grid.place)
-    if pa.types.is_timestamp(array.type):
-        column = Column(name, "date", seconds_of(array))
-        wrong, cause = (column.values < EARLIEST) | (column.values > LATEST), "outside the years 1 to 9999"
-    else:
-        column = Column(name, "numeric", floats(array))
-        wrong, cause = np.isinf(column.values), "which is infinite"
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise cell_fault(name, column.values[row], grid.place(row), cause)
-    return as_categories(column, bool) if pa.types.is_boolean(array.type) else column
+def rows_with_cells(columns: Sequence[RawColumn]) -> Flags:
+    filled = filled_rows(columns[0]).copy()
+    for column in columns[1:]:
+        if filled.all():
+            break
+        filled |= filled_rows(column)
+    return filled
 
 
-def as_categories(column: Column, label: Callable[[float], Label | None]) -> Column:
-    distinct = np.unique(column.values[~column.missing])
-    codes = np.where(column.missing, np.nan, np.searchsorted(distinct, column.values))
-    return Column(column.name, "categorical", codes, tuple(cast(list[Label], map(label, distinct))))
-
-
-def filled_rows(cells: Cells) -> Flags:
-    return cells.by_row(cells.filled) if isinstance(cells, Words) else ~cells.missing
-
-
-def less_empty_rows(columns: list[Cells], kept: Flags, grid: Grid) -> tuple[list[Cells], list[Finding]]:
+def drop_empty_rows(
+    columns: list[RawColumn], kept: Flags, raw: RawTable
+) -> tuple[list[RawColumn], list[Finding]]:
+    """Empty rows at the end are dropped without a warning."""
     if not kept.any():
         raise no_rows()
     if kept.all():
         return columns, []
     findings = []
     if n_gaps := np.count_nonzero(~np.trim_zeros(kept, "b")):
-        first = grid.place(int(kept.argmin()))
-        message = f"Rows with no cells were left out: {n_gaps:,}, the first at {first}."
+        message = (
+            f"Rows with no cells were left out: {n_gaps:,}, the first at {raw.locate(int(kept.argmin()))}."
+        )
         findings.append(Finding(code="empty_rows", message=message))
-    return [_at_rows(cells, kept) for cells in columns], findings
+    return [_select_rows(column, kept) for column in columns], findings
 
 
-def _at_rows(cells: Cells, kept: Flags) -> Cells:
-    if isinstance(cells, Column):
-        return replace(cells, values=cells.values[kept])
+def _select_rows(column: RawColumn, kept: Flags) -> RawColumn:
+    if isinstance(column, Column):
+        return replace(column, values=column.values[kept])
+    locate_in_file = column.locate
 
-    def place(row: int) -> str:
-        return cells.place(int(np.flatnonzero(kept)[row]))
+    def locate(row: int) -> str:
+        return locate_in_file(int(np.flatnonzero(kept)[row]))
 
-    if cells.index is None:
-        return replace(cells, text=cells.text.filter(kept), place=place)
-    return replace(cells, index=cells.index[kept], place=place)
+    if column.index is None:
+        return replace(column, values=column.values.filter(kept), locate=locate)
+    return replace(column, index=column.index[kept], locate=locate)
 
 
-def rows_with_cells(columns: Sequence[Cells]) -> Flags:
-    filled = filled_rows(columns[0]).copy()
-    for cells in columns[1:]:
-        if filled.all():
-            break
-        filled |= filled_rows(cells)
-    return filled
+@np.errstate(over="ignore", invalid="ignore")
+def refuse_total_row(columns: Sequence[RawColumn], n_rows: int, options: ReadOptions, advice: str) -> None:
+    """Refuse a last row that the first column calls a total, if it is the sum of some column."""
+    first = columns[0]
+    if n_rows < 3 or not isinstance(first, TextColumn):
+        return
+    label = first.at(-1)
+    if label is None or not _TOTAL.fullmatch(label) or first.count_rows(first.is_in([label])) > 1:
+        return
+    for column in columns[1:]:
+        if isinstance(column, TextColumn):
+            numbers = parse_text(column, options).numbers
+            readings = [column.by_row(numbers.point), column.by_row(numbers.comma)]
+        else:
+            readings = [column.values] if column.type == "numeric" else []
+        for values in (without_missing(reading, options.missing) for reading in readings):
+            if values[-1] != 0 and np.isclose(np.nansum(values[:-1]), values[-1], atol=0):
+                location = first.locate(n_rows - 1)
+                raise InvalidInput(
+                    f"The row {quoted(label)} at {location} is the sum of the others; {advice}."
+                )

@@ -1,4 +1,4 @@
-"""The read-only tables that every server has: scikit-learn's, with the label in `target`."""
+"""The built-in sample tables. They are scikit-learn's, with the label in the column `target`."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What a reader wants to know of a column before using it."""
+"""Summary statistics of a column."""
 
 import math
 from typing import Any
@@ -18,13 +18,13 @@ class CategoryCount(Schema):
 
 
 class ColumnSummary(Schema):
-    """What does not apply to the column's type is null."""
+    """A column's summary statistics. A field that does not apply to its type is null."""
 
     name: str
     type: ColumnType
     n_missing: int
     n_distinct: int
-    """Missing is not counted."""
+    """The number of distinct values. Missing cells do not count as one."""
     min: int | float | str | None = None
     median: int | float | str | None = None
     max: int | float | str | None = None

@@ -1,93 +1,86 @@
-"""An uploaded file as a typed table, with an account of how it was read."""
+"""Read an uploaded file into a typed table, with a report of how it was read."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
-from foldwise.domain.core.table import Column, Table
-from foldwise.ingest.columns import file_findings, type_columns
-from foldwise.ingest.doubts import refuse_total_row
-from foldwise.ingest.formats import read_grid
-from foldwise.ingest.grid import Grid, listed, no_rows
-from foldwise.ingest.header import NUMBER
+from foldwise.domain.core.table import Table
+from foldwise.ingest.columns.inference import InferredColumn, infer_types, type_findings
+from foldwise.ingest.columns.raw import RawColumn, consume, each_column, filled_rows, raw_column
+from foldwise.ingest.formats.detection import read_raw_table
+from foldwise.ingest.header_check import check_header
 from foldwise.ingest.layout import (
-    Cells,
-    cells_at,
     column_names,
-    each_column,
-    filled_rows,
+    drop_empty_rows,
+    is_row_index,
     is_unnamed,
-    less_empty_rows,
-    refuse_repeats,
+    refuse_repeated_names,
+    refuse_total_row,
     rows_with_cells,
 )
-from foldwise.ingest.options import Reading, UploadOptions
-from foldwise.ingest.words import Words, all_match
-
-_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+from foldwise.ingest.notation import ColumnNotation, Notation
+from foldwise.ingest.options import DecimalMark, Reading, UploadOptions
+from foldwise.ingest.raw_table import RawTable, ReadHints, no_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Upload:
     table: Table
     reading: Reading
+    notation: Notation
     findings: Sequence[Finding]
     title: str | None
     """The name that the file gives itself."""
 
 
 def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
-    grid = read_grid(data, options, limits)
-    columns, findings = _table_in(grid, options)
-    _check_choices([cells.name for cells in columns], options)
+    raw = read_raw_table(data, options, limits, ReadHints())
+    columns, findings = _data_columns(raw, options)
+    _check_requested_types([column.name for column in columns], options)
     n_rows = len(filled_rows(columns[0]))
-    typed = type_columns(columns, n_rows, grid, options)
-    table = Table(tuple(each.column for each in typed), n_rows)
-    if isinstance(columns[0], Words) and columns[0].name not in options.categorical:
-        refuse_total_row(columns[0], table)
+    if (first := columns[0].name) not in options.categorical:
+        refuse_total_row(columns, n_rows, options, f"remove it, or pass categorical={first} to keep it")
+    inferred = infer_types(columns, n_rows, raw, options)
+    table = Table(tuple(each.column for each in inferred), n_rows)
+    findings += type_findings(inferred, options) + check_header(table, raw, options)
 
-    findings += file_findings(typed) + _header_findings(table, grid)
-    marks = {each.decimal for each in typed}
-    how = {
-        "missing": sorted({word for each in typed for word in each.missing}),
-        "decimal": None if grid.declares_types else "comma" if "comma" in marks else "point",
+    has_commas = any(each.notation.decimal == "comma" for each in inferred)
+    found = {
+        "missing": sorted({word for each in inferred for word in each.missing_words}),
+        "decimal": None if raw.declares_types else options.decimal or ("comma" if has_commas else "point"),
     }
-    return Upload(table, grid.reading.model_copy(update=how), [*grid.findings, *findings], grid.title)
+    reading = raw.reading.model_copy(update=found)
+    notation = _notation(inferred, reading, options)
+    return Upload(table, reading, notation, [*raw.findings, *findings], raw.title)
 
 
-def _table_in(grid: Grid, options: UploadOptions) -> tuple[list[Cells], list[Finding]]:
-    names = column_names(grid)
-    every = each_column(lambda at: cells_at(grid, at, names[at]), range(len(names)), len(grid.columns[0]))
-    columns: list[Cells] = []
+def _data_columns(raw: RawTable, options: UploadOptions) -> tuple[list[RawColumn], list[Finding]]:
+    """Leave out the row index, unnamed empty columns and empty rows. This empties `raw.columns`."""
+    n_rows = len(raw.columns[0])
+    named = zip(column_names(raw), consume(raw.columns), strict=True)
+    every = each_column(lambda pair: raw_column(pair[0], pair[1], raw), named, n_rows)
+    columns: list[RawColumn] = []
     findings = []
-    for position, (written, cells) in enumerate(zip(grid.names, every, strict=True)):
-        if is_unnamed(written) and not filled_rows(cells).any():
+    for position, (written, column) in enumerate(zip(raw.names, every, strict=True)):
+        if is_unnamed(written) and not filled_rows(column).any():
             continue
-        if options.header and len(every) > 1 and _is_index(written, position, cells):
+        if options.has_header and len(every) > 1 and is_row_index(written, position, column):
             message = "The unnamed column of row numbers was left out; give it a name to keep it."
             findings = [Finding(code="index_dropped", message=message)]
         else:
-            columns.append(cells)
-    refuse_repeats([cells.name for cells in columns], grid)
-    if not columns or not len(grid.columns[0]):
+            columns.append(column)
+    refuse_repeated_names([column.name for column in columns], raw)
+    if not columns or not n_rows:
         raise no_rows()
-    if grid.declares_types:
+    if raw.declares_types:
         return columns, findings
-    columns, dropped = less_empty_rows(columns, rows_with_cells(every), grid)
+    columns, dropped = drop_empty_rows(columns, rows_with_cells(every), raw)
     return columns, findings + dropped
 
 
-def _is_index(name: str, position: int, cells: Cells) -> bool:
-    """The numbers may repeat, as they do once pandas has joined two tables."""
-    if not (_PANDAS_INDEX.fullmatch(name) or (position == 0 and is_unnamed(name))):
-        return False
-    return cells.type == "numeric" if isinstance(cells, Column) else all_match(cells.text, r"^(0|[1-9]\d*)$")
-
-
-def _check_choices(names: Sequence[str], options: UploadOptions) -> None:
+def _check_requested_types(names: Sequence[str], options: UploadOptions) -> None:
     for name in (*options.categorical, *options.numeric):
         if name not in names:
             raise unknown("column", name, names)
@@ -95,20 +88,24 @@ def _check_choices(names: Sequence[str], options: UploadOptions) -> None:
             raise InvalidInput(f"Column {quoted(name)} is named in both categorical and numeric.")
 
 
-def _header_findings(table: Table, grid: Grid) -> list[Finding]:
-    line = grid.reading.header_line
-    if line is None:
-        return []
-    numeric = [column.name for column in table.columns if column.type == "numeric"]
-    if numeric and all(map(NUMBER.fullmatch, numeric)):
-        message = f"Line {line} looks like data but was taken for the names; see header=false."
-        return [Finding(code="numeric_header", message=message)]
-    given = (
-        name for name, written in zip(column_names(grid), grid.names, strict=True) if not written.strip()
+def _notation(inferred: Sequence[InferredColumn], reading: Reading, options: UploadOptions) -> Notation:
+    marks = {each.notation.decimal for each in inferred} - {None}
+    file_mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    return Notation(
+        missing=[word for word in options.missing or () if word],
+        default_missing=options.uses_default_missing,
+        encoding=reading.encoding,
+        separator=reading.separator,
+        is_decimal_given=options.decimal is not None,
+        columns={each.column.name: _column_notation(each, file_mark, options) for each in inferred},
     )
-    if unnamed := [name for name in given if name in table.by_name]:
-        message = (
-            f"Line {line} has no name for {listed(unnamed)}; if it is not the header, pass header_line=."
-        )
-        return [Finding(code="unnamed_columns", message=message)]
-    return []
+
+
+def _column_notation(
+    inferred: InferredColumn, file_mark: DecimalMark | None, options: UploadOptions
+) -> ColumnNotation:
+    found: dict[str, object] = {"decimal": inferred.notation.decimal or file_mark}
+    if inferred.column.type == "date":
+        found["century_start"] = options.century_start
+        found["date_order"] = options.date_order or inferred.notation.date_order
+    return inferred.notation.model_copy(update=found)

@@ -1,4 +1,4 @@
-"""A table as it is stored: one Arrow stream of float64 columns, cut into chunks."""
+"""The stored form of a table: Arrow streams of float64 columns, one after another, cut into chunks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,30 +16,34 @@ _COLUMNS_KEY = b"foldwise.columns"
 
 
 def encode_table(table: Table) -> Iterator[bytes]:
-    """Arrow's own format is as small as Parquet here, and compresses its columns on all cores."""
-    described = [(column.name, column.type, column.categories, column.order) for column in table.columns]
-    batch = pa.record_batch(
-        [column.values for column in table.columns],
-        [str(position) for position in range(len(described))],
-    )
+    """Arrow holds two more copies of what it compresses, so each stream takes about a chunk of columns."""
+    n_columns = max(1, CHUNK_BYTES // (8 * max(table.n_rows, 1)))
+    for first in range(0, len(table.columns), n_columns):
+        stream = memoryview(_encode_columns(table.columns[first : first + n_columns]))
+        for start in range(0, len(stream), CHUNK_BYTES):
+            yield bytes(stream[start : start + CHUNK_BYTES])
+
+
+def _encode_columns(columns: Sequence[Column]) -> pa.Buffer:
+    """Arrow's own format is as small as Parquet here, and compresses its columns in parallel."""
+    described = [(column.name, column.type, column.categories, column.order) for column in columns]
+    batch = pa.record_batch([column.values for column in columns], [str(at) for at in range(len(columns))])
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
         writer.write_batch(batch, {_COLUMNS_KEY: orjson.dumps(described)})
-    file = memoryview(sink.getvalue())
-    for start in range(0, len(file), CHUNK_BYTES):
-        yield bytes(file[start : start + CHUNK_BYTES])
+    return sink.getvalue()
 
 
 def decode_table(chunks: Iterable[bytes]) -> Table:
-    batch, metadata = pa.ipc.open_stream(b"".join(chunks)).read_next_batch_with_custom_metadata()
-    # Numba would compile each kernel a second time for a read-only array.
-    arrays = (
-        np.require(np.frombuffer(array.buffers()[1], np.float64, len(array)), requirements="W")
-        for array in batch.columns
-    )
-    described = orjson.loads(metadata[_COLUMNS_KEY])
-    columns = (_column(values, *entry) for values, entry in zip(arrays, described, strict=True))
-    return Table(tuple(columns), batch.num_rows)
+    source = pa.BufferReader(b"".join(chunks))
+    columns = []
+    while source.tell() < source.size():
+        for batch, metadata in pa.ipc.open_stream(source).iter_batches_with_custom_metadata():
+            for array, described in zip(batch.columns, orjson.loads(metadata[_COLUMNS_KEY]), strict=True):
+                values = np.frombuffer(array.buffers()[1], np.float64, len(array))
+                # Numba would compile each kernel a second time for a read-only array.
+                columns.append(_column(np.require(values, requirements="W"), *described))
+    return Table(tuple(columns), len(columns[0].values))
 
 
 def _column(

@@ -1,6 +1,5 @@
 """Upload a table, and read it back."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -8,11 +7,11 @@ from typing import Literal, TypeAlias
 from foldwise.domain.core.errors import Conflict, quoted
 from foldwise.domain.core.schema import Finding, Schema
 from foldwise.domain.core.table import Table
-from foldwise.ingest.layout import each_column
+from foldwise.ingest.columns.raw import each_column
 from foldwise.ingest.options import Reading, UploadOptions
 from foldwise.ingest.samples import SAMPLE_IDS, sample_table
 from foldwise.ingest.summary import ColumnSummary, summarise
-from foldwise.ingest.upload import read_upload
+from foldwise.ingest.upload import Upload, read_upload
 from foldwise.render.arrow import write_parquet
 from foldwise.render.csv import write_csv
 from foldwise.render.labels import labels_of
@@ -30,7 +29,7 @@ _CELLS_A_PAGE = 2_000_000
 
 
 class Dataset(Schema):
-    """A table. It never changes."""
+    """An uploaded table or a built-in sample. It never changes."""
 
     id: str
     name: str | None
@@ -48,9 +47,7 @@ def upload(
     service: Service, data: bytes, file_name: str | None, options: UploadOptions, key: str | None
 ) -> Dataset:
     read = read_upload(data, options, service.settings)
-    record = _record(
-        read.table, options.name or read.title or file_name, read.reading, read.findings, options.missing
-    )
+    record = _record(read.table, options.name or read.title or file_name) | _how_read(read, options)
     stored = resources.add_dataset(service, record, list(encode_table(read.table)), key)
     service.keep_table(stored.id, read.table)
     return _shown(stored)
@@ -91,22 +88,27 @@ def export(service: Service, id: str, format: ExportFormat) -> bytes:
     return write_csv(table.by_name) if format == "csv" else write_parquet(table)
 
 
-def _record(
-    table: Table,
-    name: str | None,
-    reading: Reading | None = None,
-    findings: Sequence[Finding] = (),
-    missing: list[str] | None = None,
-) -> Record:
+def _record(table: Table, name: str | None) -> Record:
     return {
         "name": name,
         "n_rows": table.n_rows,
         "columns": [summary.model_dump() for summary in each_column(summarise, table.columns, table.n_rows)],
-        "read_as": reading and reading.model_dump(),
-        "missing": missing,
-        "warnings": [finding.model_dump() for finding in findings],
+        "read_as": None,
+        "missing": None,
+        "warnings": [],
+    }
+
+
+def _how_read(read: Upload, options: UploadOptions) -> Record:
+    return {
+        "read_as": read.reading.model_dump(),
+        "missing": options.missing,
+        "notation": read.notation.model_dump(exclude_defaults=True),
+        "warnings": [finding.model_dump() for finding in read.findings],
     }
 
 
 def _shown(stored: Stored) -> Dataset:
-    return Dataset.model_validate({"id": stored.id, "created_at": stored.created_at, **stored.record})
+    # The notation is kept only for reading files to predict.
+    fields = {name: value for name, value in stored.record.items() if name != "notation"}
+    return Dataset.model_validate({"id": stored.id, "created_at": stored.created_at, **fields})

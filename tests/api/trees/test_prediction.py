@@ -163,4 +163,5 @@ def test_a_file_is_read_with_the_missing_words_of_the_training_file(client):
     dataset_id = answer(client.post("/datasets?missing=-999", content=content), 201)["id"]
     tree = train(client, dataset_id)
     assert post(client, tree, content="depth\n-999\n1\n").text.split() == ["y", "high", "low"]
-    assert post(client, tree, "predict?missing=?", content="depth\n-999\n").text.split() == ["y", "low"]
+    as_number = post(client, tree, "predict?default_missing=false", content="depth\n-999\n")
+    assert as_number.text.split() == ["y", "low"]

@@ -20,7 +20,6 @@ from foldwise.usecases.models.prediction import (
     PredictionCall,
     PredictionResult,
     PredictRequest,
-    missing_words_of,
 )
 from foldwise.usecases.models.predictor import Predictor
 
@@ -59,7 +58,7 @@ PredictQueryDep: TypeAlias = Annotated[PredictQuery, Depends(_read_query)]
 
 
 async def predict(predictor: Predictor, request: Request, query: PredictQuery) -> Response:
-    call = await _read_call(request, query, predictor.dataset_id)
+    call = await _read_call(request, query)
 
     def answer() -> Response:
         return _respond(predictor.answer(service_of(request), call), call)
@@ -67,15 +66,12 @@ async def predict(predictor: Predictor, request: Request, query: PredictQuery) -
     return answer() if call.is_small and predictor.model.predicts_quickly else await run_in_threadpool(answer)
 
 
-async def _read_call(request: Request, query: PredictQuery, dataset_id: str | None) -> PredictionCall:
+async def _read_call(request: Request, query: PredictQuery) -> PredictionCall:
     media_type = request.headers.get("content-type", "").partition(";")[0]
     body = (await read_file(request)).data
     if not body:
         raise InvalidInput('The body is empty: send {"rows": [...]}, {"dataset_id": ...} or a file.')
     if media_type in _FILE_TYPES or not _ONE_OBJECT.match(body):
-        if query.missing is None:
-            missing = await run_in_threadpool(missing_words_of, service_of(request), dataset_id)
-            query = query.model_copy(update={"missing": missing})
         return PredictionCall(body, query, tuple(query.keep), query.explain, query.format != "json")
 
     def parse() -> PredictRequest:

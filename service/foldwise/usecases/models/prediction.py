@@ -16,7 +16,6 @@ from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
 from foldwise.render.csv import Cells, write_csv
 from foldwise.render.labels import labels_of
-from foldwise.usecases import resources
 from foldwise.usecases.service import Service
 
 
@@ -61,11 +60,6 @@ class PredictionCall:
     wants_csv: bool
     is_small: bool = False
     """It has so few rows that a quick model answers sooner than a thread could be woken."""
-
-
-def missing_words_of(service: Service, dataset_id: str | None) -> list[str] | None:
-    """A model reads a file as its own training file was read, or -999 would be taken for a number."""
-    return None if dataset_id is None else resources.get(service, "dataset", dataset_id).record["missing"]
 
 
 def read_inputs(service: Service, reader: InputReader, call: PredictionCall) -> Inputs:

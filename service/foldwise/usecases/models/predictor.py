@@ -7,10 +7,11 @@ from foldwise.domain.evaluation.request import EXTERNAL
 from foldwise.domain.learners.codec import decode_model
 from foldwise.domain.learners.model import Model
 from foldwise.ingest.inputs import InputReader
+from foldwise.ingest.notation import Notation
 from foldwise.jobs.kinds.cv_job import store_missing_winner
 from foldwise.render.explanations import explain
 from foldwise.storage.models import MODEL
-from foldwise.usecases import jobs
+from foldwise.usecases import jobs, resources
 from foldwise.usecases.models.prediction import PredictionCall, PredictionResult, read_inputs
 from foldwise.usecases.models.records import ModelKind
 from foldwise.usecases.service import Service
@@ -18,17 +19,16 @@ from foldwise.usecases.service import Service
 _MODEL_ID = "model_id"
 
 
-def reader_for(model: Model) -> InputReader:
+def reader_for(model: Model, notation: Notation | None = None) -> InputReader:
     """Columns that the model never reads are ignored like any other extra column."""
     used = [model.features[position] for position in model.used_features]
-    return InputReader(used, {feature.name for feature in used})
+    return InputReader(used, {feature.name for feature in used}, notation)
 
 
 class Predictor:
-    def __init__(self, model: Model, dataset_id: str | None) -> None:
+    def __init__(self, model: Model, notation: Notation | None) -> None:
         self.model = model
-        self.dataset_id = dataset_id
-        self.reader = reader_for(model)
+        self.reader = reader_for(model, notation)
         # A kernel loads on its first call. That must happen here, in a thread, and not in the event loop.
         model.predict_dummy_row()
 
@@ -48,7 +48,10 @@ async def load_predictor(service: Service, kind: ModelKind, id: str) -> Predicto
     def load() -> Predictor:
         row = jobs.succeeded(service, kind, id)
         blob = service.blob(id, MODEL, "model")
-        predictor = Predictor(decode_model(row.kind, blob), row.dataset_id)
+        # An imported model has no training file whose notation could be followed.
+        dataset = resources.get(service, "dataset", row.dataset_id) if row.dataset_id else None
+        notation = Notation.of_record(dataset.record) if dataset else None
+        predictor = Predictor(decode_model(row.kind, blob), notation)
         service.cache.put(id, MODEL, predictor, 10_000 + 4 * len(blob))
         return predictor
 

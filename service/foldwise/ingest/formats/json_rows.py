@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: one object a row."""
+"""Read JSON and JSON Lines, which hold one object for each row."""
 
 import json
 import math
@@ -12,16 +12,16 @@ import pyarrow as pa
 
 from foldwise.domain.core.errors import InvalidInput, TooLarge, quoted, unknown
 from foldwise.domain.core.limits import Limits
-from foldwise.ingest.grid import TEXT, Grid, cell_fault, check_shape, no_rows, row_number
+from foldwise.ingest.columns.text import NOT_TEXT
 from foldwise.ingest.options import Reading, ReadOptions, UploadOptions
-from foldwise.ingest.words import NOT_TEXT
+from foldwise.ingest.raw_table import TEXT, RawTable, cell_error, check_shape, no_rows, row_number
 
 _SHAPE = 'send {"rows": [{"column": value}]}, a list of such rows, or one a line'
 _SPACE = re.compile(r"\s*")
 _KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false"}
 
 
-def read_records(text: str, options: ReadOptions, limits: Limits) -> Grid:
+def read_json(text: str, options: ReadOptions, limits: Limits) -> RawTable:
     megabytes = len(text) / 2**20
     limits.check("max_json_mb", megabytes, f"The JSON has {megabytes:,.2f} MB", TooLarge)
     documents = list(_documents(text))
@@ -30,12 +30,12 @@ def read_records(text: str, options: ReadOptions, limits: Limits) -> Grid:
     is_lines = len(rows) > 1 or _is_one_line(text, rows[0])
     title, rows = (None, rows) if is_lines else _unwrapped(rows[0])
 
-    def place(row: int) -> str:
+    def locate(row: int) -> str:
         return f"line {len(text[: starts[row] + 1].splitlines())}" if is_lines else row_number(row)
 
     for row, record in enumerate(rows):
         if not isinstance(record, dict):
-            raise InvalidInput(f"The JSON at {place(row)} of rows is not an object; {_SHAPE}.")
+            raise InvalidInput(f"The JSON at {locate(row)} of rows is not an object; {_SHAPE}.")
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     if not names:
         raise InvalidInput(f"The JSON has no rows with any cells; {_SHAPE}.") if not is_lines else no_rows()
@@ -43,11 +43,11 @@ def read_records(text: str, options: ReadOptions, limits: Limits) -> Grid:
     as_text = options.categorical if isinstance(options, UploadOptions) else None
     columns = [
         _column(
-            name, [record.get(name) for record in rows], place, may_mix=as_text is None or name in as_text
+            name, [record.get(name) for record in rows], locate, may_mix=as_text is None or name in as_text
         )
         for name in names
     ]
-    return Grid(names, columns, place, Reading(format="jsonl" if is_lines else "json"), title=title)
+    return RawTable(names, columns, locate, Reading(format="jsonl" if is_lines else "json"), title=title)
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
@@ -77,7 +77,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _is_one_line(text: str, document: object) -> bool:
-    """JSON Lines with a single row."""
+    """Whether the text is JSON Lines with a single row."""
     is_flat = isinstance(document, dict) and not any(
         isinstance(cell, list | dict) for cell in document.values()
     )
@@ -101,24 +101,26 @@ def _is_not_finite(cell: object) -> bool:
     return type(cell) is float and not math.isfinite(cell)
 
 
-def _column(name: str, cells: Sequence[Any], place: Callable[[int], str], *, may_mix: bool) -> pa.Array:
-    def fault(is_wrong: Callable[[Any], object], cause: str) -> InvalidInput:
+def _column(name: str, cells: Sequence[Any], locate: Callable[[int], str], *, may_mix: bool) -> pa.Array:
+    def refusal(is_wrong: Callable[[Any], object], cause: str) -> InvalidInput:
         row = next(row for row, cell in enumerate(cells) if cell is not None and is_wrong(cell))
-        return cell_fault(name, cells[row], place(row), cause)
+        return cell_error(name, cells[row], locate(row), cause)
 
     types = Counter(map(type, cells))
     del types[type(None)]
     if types.keys() - _KINDS.keys():
-        raise fault(lambda cell: type(cell) not in _KINDS, "which is not a number, text, true, false or null")
+        raise refusal(
+            lambda cell: type(cell) not in _KINDS, "which is not a number, text, true, false or null"
+        )
     if float in types and any(map(_is_not_finite, cells)):
-        raise fault(_is_not_finite, "which is not a finite number; a missing cell is null")
+        raise refusal(_is_not_finite, "which is not a finite number; a missing cell is null")
     kinds = {_KINDS[kind] for kind in types}
     if len(kinds) > 1 and not may_mix:
         usual = _KINDS[types.most_common(1)[0][0]]
         cause = f"where other rows have {usual}; use null for a missing cell, or pass categorical={name}"
-        raise fault(lambda cell: _KINDS[type(cell)] != usual, cause)
+        raise refusal(lambda cell: _KINDS[type(cell)] != usual, cause)
     if str in types and NOT_TEXT.search("".join(cell for cell in cells if type(cell) is str)):
-        raise fault(lambda cell: NOT_TEXT.search(str(cell)), "which holds a NUL or a lone surrogate")
+        raise refusal(lambda cell: NOT_TEXT.search(str(cell)), "which holds a NUL or a lone surrogate")
     if len(kinds) == 1:
         try:
             return pa.array(cells, TEXT if str in types else None)

@@ -1,6 +1,6 @@
-"""A file's cells before they are typed: what every format is read into."""
+"""A file's cells before type inference. The reader of every format returns this."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -15,29 +15,41 @@ TEXT = pa.large_string()
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class RawTable:
     names: Sequence[str]
-    """As written: perhaps empty, padded or repeated."""
-    columns: Sequence[pa.Array | pa.ChunkedArray]
-    """Text, or where the type is known also numbers, booleans and timestamps."""
-    place: Callable[[int], str]
-    """Where a user finds a row: "line 12". It may be slow, so it is for messages only."""
+    """The names as written, so they may be empty, padded or repeated."""
+    columns: list[pa.Array | pa.ChunkedArray]
+    """Text, or numbers, booleans and timestamps where the reader knows the type."""
+    locate: Callable[[int], str]
+    """Says where a user finds a row, such as "line 12". It may be slow, so it is only for messages."""
     reading: Reading
     findings: Sequence[Finding] = ()
     title: str | None = None
 
     @property
     def declares_types(self) -> bool:
-        """If so, text is text even where it looks like a number or a word for "missing"."""
+        """Whether text stays text even where it looks like a number or a missing value."""
         return self.reading.format in ("json", "jsonl", "parquet")
+
+
+@dataclass(frozen=True)
+class ReadHints:
+    """What a model knows in advance about a file to predict. An upload has no hints."""
+
+    names: Collection[str] = ()
+    numeric: Collection[str] = ()
+    """Columns with decimal points, which a reader may parse straight to numbers."""
+    as_text: Collection[str] = ()
+    """Columns whose text is wanted as it was written."""
+    encoding: str | None = None
 
 
 def row_number(row: int) -> str:
     return f"row {row}"
 
 
-def cell_fault(column: str, cell: object, place: str, cause: str) -> InvalidInput:
-    return InvalidInput(f"Column {quoted(column)} has {quoted(cell)} at {place}, {cause}.")
+def cell_error(column: str, cell: object, location: str, cause: str) -> InvalidInput:
+    return InvalidInput(f"Column {quoted(column)} has {quoted(cell)} at {location}, {cause}.")
 
 
 def no_rows() -> InvalidInput:

@@ -1,0 +1,1 @@
+"""Type inference: from columns of text to numbers, dates and categories."""
