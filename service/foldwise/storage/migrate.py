@@ -21,7 +21,7 @@ _FOLDER = (
 _ADVISORY_LOCK = int.from_bytes(b"foldwise")
 
 
-def migrate(db: Database) -> None:
+def migrate(db: Database, revision: str = "head") -> None:
     """One transaction under a lock, so that replicas may start together and a crash changes nothing."""
     config = Config()
     config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
@@ -36,4 +36,4 @@ def migrate(db: Database) -> None:
                 f"The database has schema {quoted(current)}, from a newer release; upgrade Foldwise."
             )
         config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
