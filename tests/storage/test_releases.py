@@ -21,7 +21,7 @@ def as_stored(now, then):
 
 
 def copy_to_postgres(file, url, schema):
-    """Both databases have the same tables, so the rows that a release wrote to one are what it writes to both."""
+    """A release writes the same rows to either database, so one fixture serves both."""
     source, tables = create_engine(f"sqlite:///{file}"), MetaData()
     tables.reflect(source, only=lambda name, _: name != "alembic_version")
     with closing(Database(url)) as db, source.connect() as reading:
