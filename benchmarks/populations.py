@@ -34,6 +34,13 @@ class Population:
         content = self.load().to_csv(index=False).encode()
         return read_upload(content, UploadOptions(), Limits()).table
 
+    @property
+    def default_metrics(self):
+        n_classes = len(self.table.column(self.target).categories)
+        if not n_classes:
+            return "rmse", "mae", "r2"
+        return "accuracy", "f1" if n_classes == 2 else "f1_macro", "roc_auc"
+
     def divide(self, n_rows, random):
         """Return the rows that the user has, and the rows on which the truth is measured."""
         return np.split(random.permutation(self.table.n_rows), [n_rows])
@@ -111,6 +118,7 @@ LOANS = Population("lending_club", lambda: public("modeldata", "lending_club"), 
 PRICES = Population("diamonds' price", _diamonds, "price")
 CUTS = Population("diamonds' cut", _diamonds, "cut")
 WAGES = Population("wages", lambda: public("AER", "CPS1988"), "wage")
+PUPILS_ALONE = Population("Chem97", lambda: _pupils().drop(columns="school"), "gcsescore")
 PATIENTS = GroupedPopulation("rwm5yr by patient", _patients, "outwork", {"split": {"group_by": "id"}})
 PUPILS = GroupedPopulation("Chem97 by school", _pupils, "gcsescore", {"split": {"group_by": "school"}})
 FLIGHTS = TimedPopulation(

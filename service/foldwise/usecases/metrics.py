@@ -92,8 +92,6 @@ def trace_precision_recall(
 
 def trace_cost(service: Service, request: requests.CostCurveRequest) -> CostCurve:
     scored, findings = _scored(service, request, request.costs)
-    if request.ci is not None:
-        request.ci.check(len(scored.scores), service.settings, always_resamples=True)
     return _with_findings(cost_curve(scored, request.ci, service.settings.threads), findings)
 
 

@@ -177,6 +177,12 @@ def test_few_positives_get_students_t_unless_delongs_own_test_is_asked_for(clien
     assert (default["test"], default["p_value"]) == ("delong_t", pytest.approx(2 * stats.t.sf(z, 2)))
 
 
+def test_the_paired_bootstrap_of_recall_has_the_degrees_of_freedom_of_the_positives(client):
+    models = {"a": {"y_pred": [1, 1, 1, 0] + [0] * 996}, "b": {"y_pred": [0] * 1000}}
+    body = compare(client, y_true=[1] * 4 + [0] * 996, models=models, metric="recall")
+    assert body["p_value"] == pytest.approx(2 * stats.t.sf(body["statistic"], 3), rel=0.03)
+
+
 @pytest.mark.parametrize("names", ["ab", "abc"])
 def test_equal_scores_show_no_difference(client, names):
     assert compare(client, scores={name: [0.5, 0.7] for name in names})["p_value"] == 1

@@ -116,7 +116,10 @@ def test_the_cost_curve_is_the_lowest_line_of_any_threshold(client, seed):
 
 @pytest.mark.parametrize(("scores", "area"), [([0, 1], 0), ([1, 1], 0.25), ([1, 0], 0.25)])
 def test_the_cost_curve_of_a_perfect_and_of_a_useless_score(client, scores, area):
-    assert answer(client, "cost-curve", y_true=[0, 1], y_score=scores)["area"] == area
+    body = answer(client, "cost-curve", y_true=[0, 1], y_score=scores, ci={})
+    low, high = body["intervals"]["area"]
+    assert body["area"] == area
+    assert high - low > 0.2
 
 
 @pytest.mark.parametrize("strategy", ["uniform", "quantile"])
@@ -170,7 +173,7 @@ def test_a_curve_can_be_a_picture(client, route):
         (
             "cost-curve",
             {"y_true": [0, 1], "y_score": [0, 1], "costs": [{"true": 1, "predicted": 0, "cost": 0}]},
-            "each error dearer",
+            "each error more costly",
         ),
     ],
 )

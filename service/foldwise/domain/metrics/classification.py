@@ -59,9 +59,9 @@ def _of_positive(rate: Rate, t: Tallies) -> Floats:
 
 def _macro(rate: Rate, t: Tallies) -> Floats:
     c = t.confusion
-    by_class = rate(c)
+    of_classes = rate(c)
     # A class that is only predicted counts where it has a value: it has a precision, but no recall.
-    return _average(by_class, (c.actual > 0) | np.isfinite(by_class))
+    return _average(of_classes, (c.actual > 0) | np.isfinite(of_classes))
 
 
 def _micro(rate: Rate, t: Tallies) -> Floats:
@@ -153,7 +153,7 @@ def _with_averages(
     mean = partial(Metric, undefined_when=mean_undefined_when, interval=adjusted_wald_interval)
     return [
         of_positive,
-        mean(f"{name}_macro", f"the mean of each class's {name}", partial(_macro, rate)),
+        mean(f"{name}_macro", f"the mean of each class's {name}", partial(_macro, rate), by_class=True),
         Metric(
             f"{name}_micro",
             f"{name} of TP, FP and FN summed over the classes",
@@ -165,10 +165,13 @@ def _with_averages(
 
 
 def _rate_metrics(beta: float) -> list[Metric]:
-    binary = partial(Metric, needs_positive=True, depends_on_positive=True)
+    binary = partial(Metric, needs_positive=True, depends_on_positive=True, by_class=True)
     of_overlap = partial(binary, undefined_when="no row is positive or predicted to be")
     of_negatives = partial(
-        binary, undefined_when="no row is negative", interval=proportion_interval(_actual_negatives)
+        binary,
+        undefined_when="no row is negative",
+        by_class=False,
+        interval=proportion_interval(_actual_negatives),
     )
     f_beta = partial(f_score, beta=beta)
     return [
@@ -230,7 +233,7 @@ def _rate_metrics(beta: float) -> list[Metric]:
 
 
 def _ranking_metrics() -> list[Metric]:
-    ranking = partial(Metric, needs="scores", undefined_when="the rows hold only one class")
+    ranking = partial(Metric, needs="scores", undefined_when="the rows hold only one class", by_class=True)
     # Each fold's model has its own scale of scores, so pooling the folds biases an AUC downwards.
     auc = partial(ranking, paired_test="delong", pools_folds=False)
     return [
@@ -281,7 +284,7 @@ def _worst_costs(outcomes: Outcomes) -> Floats:
 def classification_metrics(beta: float) -> list[Metric]:
     of_all_rows = partial(Metric, interval=proportion_interval(), paired_test="mcnemar")
     loss = partial(Metric, higher_is_better=False, bounds=(0, math.inf))
-    of_confusion = partial(Metric, interval=adjusted_wald_interval)
+    of_confusion = partial(Metric, interval=adjusted_wald_interval, by_class=True)
     return [
         of_all_rows("accuracy", "right / all", partial(_micro, recall)),
         of_all_rows("error_rate", "wrong / all", _error_rate, higher_is_better=False),

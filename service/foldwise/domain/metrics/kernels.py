@@ -1,4 +1,4 @@
-"""The loops over rows that metrics stand on.
+"""The compiled loops over rows that the metrics use.
 
 A batch has one member for each model or for each row of weights; an argument with a single row serves them
 all. Sums run in row order, so a member's result does not depend on the rest of its batch.
@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 
 @kernel
 def count_decisions(y: Codes, labels: Codes, index: Codes, weights: Floats, out: Floats) -> None:
-    """Add to `out[member, lane, class]` its misses, its hits and its false alarms; a fourth sum is waste."""
+    """Add to `out[member, lane, class]` its false negatives, true and false positives, and an unused sum."""
     for member in range(len(out)):
         answers, weight, table = index[member % len(index)], weights[member % len(weights)], out[member]
         for row in range(len(y)):
@@ -83,9 +83,9 @@ def mean_errors(y: Floats, values: Floats, index: Codes, weights: Floats, out: F
 
 @kernel
 def _mean_from(origin: float, value: Floats, weight: Floats) -> tuple[float, float]:
-    """The mean of `value - origin`, and the total weight.
+    """Return the mean of `value - origin`, and the total weight.
 
-    A row without weight has no say, even if its value is not finite.
+    A row without weight is left out, even if its value is not finite.
     """
     total = weighted = 0.0
     for row in range(len(value)):
@@ -138,7 +138,7 @@ def weighted_medians(
 
 @kernel
 def largest_sizes(values: Floats, weights: Floats, out: Floats) -> None:
-    """Among the rows that have weight."""
+    """Set `out[member]` to the largest absolute value among the rows that have weight."""
     for member in range(len(out)):
         value, weight = values[member % len(values)], weights[member % len(weights)]
         largest = -np.inf

@@ -41,6 +41,8 @@ class Metric:
     """The closed-form confidence interval that suits it. Without one, the rows are bootstrapped."""
     paired_test: Literal["mcnemar", "delong"] | None = None
     """The test that suits two models on the same rows. Without one, it is the paired bootstrap."""
+    by_class: bool = False
+    """Whether a small class weighs on it as much as a large one, and so limits what a sample can show."""
     pools_folds: bool = True
     """Whether a job's estimate scores all out-of-fold predictions together, or averages the folds' scores."""
     depends_on_positive: bool = False

@@ -1,4 +1,4 @@
-"""Rank the answers by their score for each class."""
+"""Rank the distinct predictions, or "answers", by their score for each class."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ class Ranking(NamedTuple):
     ranks: Codes
     """(classes, answers): 0 for the highest score. Equal scores share a rank, and one rank may be unused."""
     n_ranks: Codes
-    """(classes,)."""
+    """How many ranks each class has."""
 
 
 def rank_scores(scores: Floats) -> Ranking:
@@ -49,7 +49,7 @@ def _list_scores(scores: Floats, first_class: int, listed: Floats, lengths: Code
 def _places_to_ranks(
     listed: Floats, order: NDArray[np.intp], rank_at: Codes, places: Codes, n_ranks: Codes
 ) -> None:
-    """`rank_at` is scratch."""
+    """Replace each place in a class's list by the rank of the score there. `rank_at` is scratch space."""
     for column in range(len(listed)):
         scores, rising, own = listed[column], order[column], places[column]
         rank, level = 0, scores[rising[-1]]

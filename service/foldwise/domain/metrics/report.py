@@ -42,7 +42,7 @@ class MetricsReport(Schema):
     metrics: dict[str, float | None]
     """An undefined metric is `null`, and `warnings` says why."""
     intervals: Omissible[dict[str, Interval | None]] = None
-    """With `ci`: each metric's percentile bootstrap interval."""
+    """With `ci`: each metric's confidence interval."""
     n_rows: int
     classes: Omissible[list[Label]] = None
     positive_label: Omissible[Label] = None

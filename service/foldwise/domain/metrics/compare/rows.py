@@ -119,7 +119,9 @@ def _by_delong(rows: SameRows, scores: Mapping[str, float], level: float, *, use
 
 
 def _by_bootstrap(rows: SameRows, scores: Mapping[str, float], ci: Confidence, threads: int) -> PairTest:
-    n_units = rows.sample().n_units
+    sample = rows.sample()
+    n_units = sample.n_units
+    degrees_of_freedom = min(n_units - 1, _degrees_by_class(sample) if rows.metric.by_class else math.inf)
     draws = {name: bootstrap_scores([rows.metric], rows.sample(name), ci, threads)[0] for name in rows.models}
 
     def test_pair(a: str, b: str) -> PairResult:
@@ -130,11 +132,18 @@ def _by_bootstrap(rows: SameRows, scores: Mapping[str, float], ci: Confidence, t
                 f"There are too few rows or groups to compare {rows.metric.name} by resampling."
             )
         # Resampling n rows understates the variance by (n - 1) / n.
-        factor = n_units / (n_units - 1) * rows.variance_factor
-        spread = Spread(deviation(differences) * math.sqrt(factor), n_units - 1)
+        factor = (degrees_of_freedom + 1) / degrees_of_freedom * rows.variance_factor
+        spread = Spread(deviation(differences) * math.sqrt(factor), degrees_of_freedom)
         return t_test(scores[a] - scores[b], spread, ci.level)
 
     return test_pair
+
+
+def _degrees_by_class(sample: Sample) -> float:
+    """Return Satterthwaite's degrees of freedom for a mean over the classes, if all vary alike."""
+    sizes = np.bincount(sample.outcomes.truth[sample.weight > 0])
+    sizes = np.maximum(sizes[sizes > 0], 2)
+    return float((1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum())
 
 
 def compare_with_bound(rows: SameRows, bound: float, request: CompareRequest) -> Comparison:

@@ -11,9 +11,13 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Schema
 from foldwise.domain.metrics.curves.scored import Curve, Scored, Sweep, with_nulls
 from foldwise.domain.metrics.intervals.confidence import Confidence
+from foldwise.domain.metrics.intervals.wilson import wilson
 from foldwise.domain.metrics.measurement import measure
-from foldwise.domain.metrics.metric import Metric, defined
+from foldwise.domain.metrics.metric import Interval, Metric, defined
+from foldwise.domain.metrics.sample import Sample, effective_size
 from foldwise.domain.metrics.tallies import Tallies
+
+_CHANCE_AREA = 0.25
 
 
 class CostPoint(Schema):
@@ -67,13 +71,34 @@ def _area(tallies: Tallies) -> Floats:
     return areas
 
 
-_AREA = Metric("area", "the area under the cost curve", _area, undefined_when="the rows hold only one class")
+def _area_interval(metric: Metric, sample: Sample, value: float, level: float) -> Interval:
+    """Treat the area's share of its maximum as a proportion, whose error has a part from each class."""
+    sizes = [effective_size(sample.weight[sample.outcomes.truth == label]) for label in (0, 1)]
+    n = 1 / sum(1 / size for size in sizes)
+    share = value / _CHANCE_AREA
+    # The thresholds are fitted on these rows, so the area is too low by about this much (as in Mallows's Cp).
+    n_thresholds = len(_lower_envelope(Sweep.of(sample.outcomes, sample.weight)).thresholds)
+    optimism = share * n_thresholds / (2 * n)
+    low, _ = wilson(share, n, level)
+    _, high = wilson(min(share + optimism, 1), n, level)
+    return low * _CHANCE_AREA, high * _CHANCE_AREA
+
+
+_AREA = Metric(
+    "area",
+    "the area under the cost curve",
+    _area,
+    higher_is_better=False,
+    bounds=(0, _CHANCE_AREA),
+    undefined_when="the rows hold only one class",
+    interval=_area_interval,
+)
 
 
 def cost_curve(scored: Scored, ci: Confidence | None = None, threads: int = 1) -> CostCurve:
     (true_negative, false_alarm), (miss, hit) = scored.costs
     if miss <= hit or false_alarm <= true_negative:
-        raise InvalidInput("For a cost curve, costs must make each error dearer than the right answer.")
+        raise InvalidInput("For a cost curve, costs must make each error more costly than the right answer.")
     values, intervals, findings = measure([_AREA], scored.tallies, ci, threads)
     summary = CostCurve(
         area=values["area"], positive_label=scored.positive_label, intervals=intervals, warnings=findings

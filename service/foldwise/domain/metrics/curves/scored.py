@@ -1,4 +1,4 @@
-"""What every curve starts from, and what every curve's answer holds."""
+"""The scored rows that every curve is drawn from, and the fields that all curves share."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,13 +23,13 @@ TWO_CLASSES = Target("y", "classification", (False, True), positive=1)
 class Curve(Schema):
     positive_label: Label | None = None
     intervals: Omissible[dict[str, Interval | None]] = None
-    """With `ci`."""
+    """Given if the request has `ci`."""
     warnings: list[Finding] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """The rows called positive as the threshold falls. The first point calls none."""
+    """The weight of the false and true positives as the threshold falls. The first point has none."""
 
     thresholds: Floats
     fp: Floats
@@ -76,7 +76,7 @@ class Sweep:
         return total / (self.negatives + self.positives)
 
     def thinned(self, max_points: int) -> tuple[NDArray[np.intp], list[Finding]]:
-        """The points to list: all, or some at even steps along the ROC curve."""
+        """Choose the points to list: all, or some at even steps along the ROC curve."""
         n_points = len(self.thresholds)
         if n_points <= max_points:
             return np.arange(n_points), []

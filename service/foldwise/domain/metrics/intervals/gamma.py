@@ -91,7 +91,8 @@ def _gamma_interval(
     variance = factor * sum_of_squares(influence)
     extra = max(_FURTHER_LOSS * variance / mean if mean > 0 else 0, factor * missed / unit / sample.size)
     tail = (1 - level) / 2
-    low = _gamma_quantile(mean, variance, tail)
+    # However alike the losses are, a sample this size may have missed some rows that lose nothing.
+    low = min(_gamma_quantile(mean, variance, tail), mean * tail ** (factor / sample.size))
     high = _gamma_quantile(mean + extra, variance + extra**2, 1 - tail)
     return low * unit, high * unit
 

@@ -32,12 +32,13 @@ def proportion_interval(denominator: Callable[[Outcomes], Flags] | None = None) 
         weight = sample.weight if denominator is None else sample.weight * denominator(outcomes)
         weight = weight / weight.sum()
         is_right = outcomes.predicted == outcomes.truth
-        proportion = 1 - weight[~is_right].sum() if weight[is_right].any() else 0.0
-        influence = weight * (is_right - proportion)
+        right = weight[is_right].sum()
+        wrong = weight[~is_right].sum()
+        influence = weight * np.where(is_right, wrong, -right)
         n = effective_size(weight)
-        if (variance := sum_of_squares(influence)) > 0 and proportion < 1:
+        if (variance := sum_of_squares(influence)) > 0:
             # If the heavy rows are also the unusual ones, the rows count for less (Korn and Graubard).
-            n = min(n, proportion * (1 - proportion) / variance)
+            n = min(n, right * wrong / variance)
         return wilson(value, n / sample.variance_factor(influence, level), level)
 
     return interval
@@ -75,4 +76,7 @@ def average_precision_interval(metric: Metric, sample: Sample, value: float, lev
             influence += weight / weight.sum() * (precision - np.average(precision, weights=weight))
     # The mean of k proportions has the variance of one proportion of this many rows.
     n = len(sizes) ** 2 / sum(1 / size for size in sizes)
-    return wilson(value, n / sample.variance_factor(influence, level), level)
+    effective = n / sample.variance_factor(influence, level)
+    # A positive row counts itself in its own precision, which inflates the value where positives are few.
+    deflated = max(value - 1 / (2 * min(sizes)), 0)
+    return wilson(deflated, effective, level)[0], wilson(value, effective, level)[1]
