@@ -141,3 +141,17 @@ def test_grid_values():
         "ccp_alpha": [0.5, 0.001, "cv"],
         "w": [{"a": 1, "b": 2}, None],
     }
+
+
+def test_a_subject_is_grouped_unless_the_plan_says_otherwise(evaluate, table):
+    table.write_text(
+        f"patient,x,{SCRIPT}\n" + "".join(f"p{n // 3},{n % 7},{'ab'[n // 3 % 2]}\n" for n in range(60))
+    )
+    chosen = evaluate("--json")
+    assert (
+        json.loads(chosen.stdout)["split"]["group_by"] == "patient" and "repeated subjects" in chosen.stderr
+    )
+    assert (
+        json.loads(evaluate("--json", "--set", 'split={"group_by": null}').stdout)["split"]["group_by"]
+        is None
+    )

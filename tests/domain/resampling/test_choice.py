@@ -61,6 +61,23 @@ def test_a_plain_category_or_count_is_no_subject(random, is_sorted, kind):
     assert subject_in(columns) is None
 
 
+def test_no_subject_is_found_by_luck_among_many_columns_of_noise(random):
+    assert subject_in({f"g{i}": random.integers(100, size=1_000) for i in range(100)}) is None
+
+
+def test_a_count_with_the_name_of_a_subject_is_no_subject(random):
+    assert (
+        subject_in({"family": random.geometric(0.3, 600).clip(max=14), "y": random.normal(size=600)}) is None
+    )
+
+
+def test_spells_of_one_time_series_are_no_subjects(random):
+    spell = np.arange(200) // 5
+    columns = {"a": np.char.add("k", spell.astype(str)), "b": random.normal(size=40)[spell]}
+    assert subject_in(columns) == "a"
+    assert subject_in(columns | {"year": np.arange(1800, 2000)}) is None
+
+
 def test_of_nested_subjects_the_one_with_the_repeated_rows_is_taken(random):
     pupil = np.repeat(np.arange(120), 3)
     columns = {
@@ -87,7 +104,8 @@ def test_the_visits_are_not_taken_when_the_subject_is_a_feature():
         ("a", "date", np.zeros(30), False),
         ("year", "numeric", np.arange(1950, 1980), True),
         ("year", "numeric", np.repeat([2001, 2002, 2003], 10), False),
-        ("time", "numeric", np.arange(30) * 11, False),
+        ("time", "numeric", np.arange(30), True),
+        ("time", "numeric", np.arange(30) ** 2, False),
         ("area", "numeric", np.arange(1950, 1980), False),
     ],
 )

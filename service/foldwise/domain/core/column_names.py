@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 Meaning: TypeAlias = Literal["subject", "identifier", "time", "quantity", "category"]
 
 _WORDS: dict[Meaning, str] = {
-    "subject": """subject subj patient pat participant person individual respondent customer client user
+    "subject": """subject subj usubj patient pat participant person individual respondent customer client user
         member employee student pupil child animal household family firm company speaker player donor rater
-        account device""",
+        account lot batch""",
     "identifier": "id ids uid uuid guid pid sid idx idnum idno idcode identifier key nr mrn serial 编号",
     "time": """year yr years date time timestamp month months quarter qtr week weeks day days weekday hour
         hours minute minutes second seconds period wave visit occasion season hr mnth dow doy""",

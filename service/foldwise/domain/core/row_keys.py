@@ -33,12 +33,13 @@ def row_times(column: Column) -> Floats:
     known = np.flatnonzero(~column.missing)
     if not len(known):
         return np.zeros(len(column.values))
-    times = column.values[known]
+    times: Floats = column.values[known]
     if column.type == "categorical":
         times = _category_times(column)[times.astype(np.intp)]
     if not column.n_missing:
         return times
-    return times.take(np.maximum(np.cumsum(~column.missing) - 1, 0))
+    last_known: Rows = np.maximum(np.cumsum(~column.missing, dtype=np.int32) - 1, 0)
+    return times[last_known]
 
 
 def _category_times(column: Column) -> Floats:

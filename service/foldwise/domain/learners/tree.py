@@ -19,6 +19,7 @@ from foldwise.domain.trees.data.training import weigh_rows
 from foldwise.domain.trees.fit import check_validation_rows, fit_tree
 from foldwise.domain.trees.params import TreeParams, resolve_params
 from foldwise.domain.trees.prediction.predict import Shuffler, predict
+from foldwise.domain.trees.pruners.registry import PRUNERS
 from foldwise.domain.trees.structure import Structure
 from foldwise.domain.trees.tree import Tree
 
@@ -113,7 +114,7 @@ class TreeLearner(Learner[TreeParams]):
             weigh_rows(task, rows, params)
 
     def draws_inner_splits(self, params: TreeParams) -> bool:
-        return params.validation_fraction is not None or isinstance(params.ccp_alpha, str)
+        return PRUNERS[params.pruning].draws_inner_splits(params)
 
     def prepare(self, task: Task, threads: int) -> None:
         rank_columns(task.features, threads)

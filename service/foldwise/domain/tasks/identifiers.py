@@ -53,6 +53,8 @@ def _is_numeric_id(column: Column) -> bool:
     values = column.values[~column.missing]
     if meaning == "quantity" or len(values) < _MIN_DISTINCT_SHARE * len(column.values):
         return False
+    if values.max() - values.min() + 1 < _MIN_DISTINCT_SHARE * len(values):
+        return False
     if (values != np.floor(values)).any() or values.min() < 0:
         return False
     steps = np.diff(np.sort(values))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foldwise.domain.core.arrays import Codes, Floats, Rows
+from foldwise.domain.core.row_keys import codes_of
 from foldwise.domain.core.table import Column
 from foldwise.domain.resampling.fold import Counts
 
@@ -21,7 +22,10 @@ _SIMILAR_RATIO = 0.75
 _CONSTANT_RATIO = 0.2
 # The least z statistic of a sign test, which is high because many columns are tested.
 _SIGNIFICANT_Z = 3.0
-_MIN_EXPECTED_TIES = 7
+_MIN_EXPECTED_TIES = 12
+_MIN_SAMPLED_TIES = 3
+_MAX_TIE_RATIO = 0.05
+_MAX_CHECKED_COLUMNS = 3
 
 
 class Resemblance(NamedTuple):
@@ -59,13 +63,20 @@ def resemblance(rows: Rows, groups: Codes, others: Sequence[Column], is_numeric:
     is_whole = (np.floor(cells[:, 0]) == cells[:, 0]).all(axis=1)
     informative &= ~(is_whole & (mean_within == 0) & (to_any != 0).all(axis=1))
 
-    n_pairs = min(int((sizes * (sizes - 1) // 2).sum()), n_samples)
+    n_pairs = int((sizes * (sizes - 1) // 2).sum())
     tie_rate = ((to_next == 0).mean(axis=1) + (to_any == 0).mean(axis=1)) / 2
-    never_tied = (within == 0).mean(axis=1) <= 0.05 * tie_rate
+    expected_ties = tie_rate * n_pairs
+    seems_crossed = (within == 0).mean(axis=1) <= _MAX_TIE_RATIO * tie_rate
+    seems_crossed &= (expected_ties >= _MIN_EXPECTED_TIES) & (tie_rate * n_samples >= _MIN_SAMPLED_TIES)
+    # Among many columns some sample has no tie by luck, so the likeliest few are checked on all the rows.
+    likeliest = np.argsort(-expected_ties * seems_crossed)[: min(seems_crossed.sum(), _MAX_CHECKED_COLUMNS)]
+    is_crossed = any(
+        _count_ties(groups, others[at].values[rows]) <= _MAX_TIE_RATIO * expected_ties[at] for at in likeliest
+    )
     return Resemblance(
         n_constant=int(np.sum(informative & (mean_within <= _CONSTANT_RATIO * mean_between))),
         n_similar=int(np.sum(informative & (mean_within <= _SIMILAR_RATIO * mean_between))),
-        is_crossed=bool((never_tied & (tie_rate * n_pairs >= _MIN_EXPECTED_TIES)).any()),
+        is_crossed=is_crossed,
     )
 
 
@@ -86,6 +97,14 @@ def _sample_comparisons(groups: Codes, sizes: Counts, n_samples: int) -> Counts:
         starts[any_group] + random.integers(sizes[any_group]),
     ]
     return by_group.take(np.array(positions))
+
+
+def _count_ties(groups: Codes, values: Floats) -> int:
+    """Count the pairs of rows that share both their group and their value."""
+    known = ~np.isnan(values)
+    cells = groups[known].astype(np.int64) * len(values) + codes_of(values[known])
+    counts = np.unique(cells, return_counts=True)[1]
+    return int((counts * (counts - 1) // 2).sum())
 
 
 def _differences(cells: Floats, is_category: np.ndarray) -> Floats:

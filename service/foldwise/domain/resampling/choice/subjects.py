@@ -17,6 +17,7 @@ from foldwise.domain.core.column_names import meaning_of
 from foldwise.domain.core.row_keys import codes_of
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.choice.resemblance import Resemblance, resemblance
+from foldwise.domain.resampling.choice.time_columns import is_clock
 from foldwise.domain.resampling.fold import Counts
 
 # These bound the work on a wide or a long table.
@@ -27,6 +28,7 @@ _PREVIEW_ROWS = 128
 
 _MIN_GROUPS = 5
 _MIN_NAMED_GROUPS = 3
+_MIN_MEAN_ROWS = 1.75
 _MAX_MISSING_SHARE = 0.3
 _NAME_POINTS = {"subject": 3, "identifier": 2}
 _FEW_GROUPS = 10
@@ -58,7 +60,10 @@ def find_subject(table: Table, unavailable: Collection[str]) -> Subject | None:
 
 def _ranked_subjects(table: Table) -> list[Subject]:
     columns = _likeliest_first(table)
-    candidates = islice(filter(_may_name_subjects, columns), _MAX_CANDIDATES)
+    n_previewed = min(table.n_rows, _PREVIEW_ROWS)
+    preview_rows = np.random.default_rng(0).choice(table.n_rows, n_previewed, replace=False).astype(np.int32)
+    possible = (column for column in columns if _may_name_subjects(column, preview_rows))
+    candidates = islice(possible, _MAX_CANDIDATES)
     judged = (_judge(column, columns[:_MAX_COMPARED_COLUMNS]) for column in candidates)
     subjects = sorted(filter(None, judged), key=lambda found: (-found.points, -found.n_groups))
     # The visits of a balanced study show the signs of its subjects, so a runner-up must also have the name.
@@ -84,40 +89,44 @@ def _name_points(column: Column) -> int:
     return _NAME_POINTS.get(meaning_of(column.name) or "", 0)
 
 
-def _may_name_subjects(column: Column) -> bool:
+def _may_name_subjects(column: Column, preview_rows: Rows) -> bool:
     """Reject most columns from their name and a few of their cells."""
     if column.type == "date" or meaning_of(column.name) in ("time", "quantity", "category"):
         return False
-    if column.type == "categorical":
-        return len(column.categories) >= (_MIN_NAMED_GROUPS if _name_points(column) else _MIN_GROUPS)
-    preview = column.values[:: max(len(column.values) // _PREVIEW_ROWS, 1)]
-    return not (np.floor(preview) < preview).any()
+    if column.type == "categorical" and len(column.categories) < _MIN_NAMED_GROUPS:
+        return False
+    if column.n_missing > _MAX_MISSING_SHARE * len(column.values):
+        return False
+    preview = column.values.take(preview_rows)
+    preview.sort()
+    most = len(preview) * 3 // 5
+    is_mostly_one_value = np.count_nonzero(preview[most:] == preview[: len(preview) - most])
+    return not (is_mostly_one_value or np.count_nonzero(np.floor(preview) < preview))
 
 
 def _judge(column: Column, columns: list[Column]) -> Subject | None:
-    if column.n_missing > _MAX_MISSING_SHARE * len(column.values):
-        return None
     values = column.values[~column.missing] if column.n_missing else column.values
     sizes = _group_sizes(values)
     name_points = _name_points(column)
     if not _has_subject_sizes(sizes, name_points):
         return None
     is_numeric = column.type == "numeric"
-    is_surely_named = name_points > 0 and len(sizes) >= _MANY_GROUPS
-    if is_numeric and not is_surely_named and _is_quantity(values, sizes):
+    if name_points:
+        if is_numeric and _is_small_count(sizes):
+            return None
+    elif (is_numeric and _is_quantity(values, sizes)) or _is_calendar_cycle(values, sizes):
         return None
-    if not name_points and _is_calendar_cycle(values, sizes):
+    stand_together = _stand_together(values, sizes)
+    if stand_together and not name_points and any(map(is_clock, columns)):
+        # These are spells of one time series, such as the terms of presidents, and time order serves better.
         return None
-    needed = _points_needed(sizes, name_points)
-    points = name_points + _stand_together(values, sizes) + _are_equal(sizes)
     rows = _compared_rows(column)
-    groups = codes_of(column.values[rows])
     others = [other for other in columns if other is not column]
-    found = resemblance(rows, groups, others, is_numeric)
+    found = resemblance(rows, codes_of(column.values[rows]), others, is_numeric)
     if len(sizes) < _FEW_GROUPS and not (name_points or found.is_crossed):
         return None
-    points += _resemblance_points(found, sizes)
-    return Subject(column, len(sizes), points) if points >= needed else None
+    points = name_points + stand_together + _are_equal(sizes) + _resemblance_points(found, sizes)
+    return Subject(column, len(sizes), points) if points >= _points_needed(sizes, name_points) else None
 
 
 def _group_sizes(values: Floats) -> Counts:
@@ -134,16 +143,36 @@ def _has_subject_sizes(sizes: Counts, name_points: int) -> bool:
     n_rows = int(sizes.sum())
     if name_points:
         return len(sizes) >= _MIN_NAMED_GROUPS and len(sizes) <= 0.98 * n_rows and sizes.max() <= n_rows / 2
-    largest_share = max(0.1, 2 / len(sizes))
-    return len(sizes) >= _MIN_GROUPS and n_rows >= 1.75 * len(sizes) and sizes.max() <= largest_share * n_rows
+    if len(sizes) < _MIN_GROUPS or n_rows < _MIN_MEAN_ROWS * len(sizes) or np.mean(sizes == 1) > 0.6:
+        return False
+    return bool(sizes.max() <= max(0.1, 2 / len(sizes)) * n_rows)
 
 
 def _is_quantity(values: Floats, sizes: Counts) -> bool:
-    """Recognise calendar years, and counts or measurements, whose extreme values are rare."""
-    if values.min() < 0 or (values.min() >= 1800 and values.max() <= 2100):
+    """Recognise signed numbers, years, settings such as 10, 15, 20, and measurements with thin tails."""
+    lowest = values.min()
+    highest = values.max()
+    if lowest < 0 or (lowest >= 1800 and highest <= 2100) or _size_imbalance(sizes) > 3:
         return True
-    mean_sizes = [part.mean() for part in np.array_split(sizes, min(len(sizes), 5))]
-    return bool(max(mean_sizes) > 3 * min(mean_sizes))
+    sample = np.sort(values[:: max(len(values) // _MAX_COMPARED_ROWS, 1)])
+    step = np.diff(sample).min(initial=np.inf, where=sample[1:] > sample[:-1])
+    if step > 1 and highest - lowest == step * (len(sizes) - 1):
+        return True
+    # The middle half of evenly spread ids takes half of their range, and that of a measurement far less.
+    is_peaked = sample[len(sample) * 3 // 4] - sample[len(sample) // 4] < 0.3 * (highest - lowest)
+    return bool(is_peaked and np.mean(sizes == 1) > 0.4)
+
+
+def _is_small_count(sizes: Counts) -> bool:
+    """Recognise a count that has the name of a subject, such as "family" for the size of one."""
+    return len(sizes) < _MANY_GROUPS and _size_imbalance(sizes) > 10
+
+
+def _size_imbalance(sizes: Counts) -> float:
+    """Cut the sorted values into fifths, and divide the largest mean group size by the smallest."""
+    edges = np.unique(np.arange(6) * len(sizes) // 5)
+    mean_sizes = np.add.reduceat(sizes, edges[:-1]) / np.diff(edges)
+    return float(mean_sizes.max() / mean_sizes.min())
 
 
 def _is_calendar_cycle(values: Floats, sizes: Counts) -> bool:
@@ -167,7 +196,7 @@ def _are_equal(sizes: Counts) -> bool:
 
 def _points_needed(sizes: Counts, name_points: int) -> int:
     n_groups = len(sizes)
-    if name_points == _NAME_POINTS["subject"] and n_groups >= _FEW_GROUPS:
+    if name_points == _NAME_POINTS["subject"] and (n_groups >= _FEW_GROUPS or _are_equal(sizes)):
         return name_points
     needed = 2 + (n_groups < 15) + (n_groups < _FEW_GROUPS)
     are_large = sizes.mean() > _LARGE_GROUP_ROWS
@@ -177,8 +206,9 @@ def _points_needed(sizes: Counts, name_points: int) -> int:
 
 
 def _resemblance_points(found: Resemblance, sizes: Counts) -> int:
-    # Any useful category makes some columns similar, so several count for more only in small groups.
-    most_similar = 1 if found.n_constant or sizes.mean() > _LARGE_GROUP_ROWS else 2
+    # A useful category makes columns similar too, so several count for more only in small, even groups.
+    are_small_and_even = sizes.mean() <= _LARGE_GROUP_ROWS and sizes.std() <= 0.75 * sizes.mean()
+    most_similar = 2 if are_small_and_even and not found.n_constant else 1
     return min(found.n_constant, 2) + min(found.n_similar, most_similar) + 2 * found.is_crossed
 
 

@@ -61,6 +61,10 @@ class Pruner(ABC, Generic[PrunerParams]):
     def check_rows(self, task: Task, train: Rows, params: PrunerParams) -> None:
         """Raise InvalidInput if the parameters do not suit these training rows."""
 
+    def draws_inner_splits(self, params: PrunerParams) -> bool:
+        """Whether the pruner judges by rows from `Task.inner_folds` or `Task.inner_holdout`."""
+        return False
+
     def hold_out(self, task: Task, samples: Records, params: PrunerParams) -> tuple[Records, Records]:
         """Return the samples to grow on, and those to prune by."""
         return samples, samples[:0]

@@ -36,6 +36,9 @@ class CostComplexityPruner(Pruner[CostComplexityParams]):
     def defaults(self, stated: Mapping[str, Any]) -> dict[str, Any]:
         return {"ccp_alpha": "cv"}
 
+    def draws_inner_splits(self, params: CostComplexityParams) -> bool:
+        return isinstance(params.ccp_alpha, str)
+
     def prune(
         self, data: PruningData, candidates: Sequence[CostComplexityParams], subtrees: Sequence[Subtree]
     ) -> list[Subtree]:

@@ -46,6 +46,9 @@ class ReducedErrorPruner(Pruner[ReducedErrorParams]):
             raise InvalidInput(f"validation_rows names row {last}, but the last row is {len(task.y) - 1}.")
         self.hold_out(task, weigh_rows(task, train, params), params)
 
+    def draws_inner_splits(self, params: ReducedErrorParams) -> bool:
+        return params.validation_rows is None
+
     def hold_out(self, task: Task, samples: Records, params: ReducedErrorParams) -> tuple[Records, Records]:
         """A sample stands for all the repeats of its row, so those stay on one side."""
         if params.validation_rows is None:
