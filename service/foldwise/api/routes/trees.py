@@ -20,11 +20,12 @@ from foldwise.api.http.uploads import FILE_PICKER, read_file
 from foldwise.api.routes import prediction
 from foldwise.domain.metrics.report import MetricsReport
 from foldwise.render.exports.document import TreeDocument
+from foldwise.render.exports.tree_model import TreeFormat
 from foldwise.storage.models import ModelRow
 from foldwise.usecases import jobs, resources
 from foldwise.usecases.models import evaluation, exports, training, tree_reading
 from foldwise.usecases.models.evaluation import EvaluateRequest, ImportanceQuery, Importances
-from foldwise.usecases.models.exports import ModelFormat, TreeFormat
+from foldwise.usecases.models.exports import ModelFormat
 from foldwise.usecases.models.predictor import load_predictor
 from foldwise.usecases.models.records import StoredTree, describe_tree
 from foldwise.usecases.models.training import TreeRequest

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -41,17 +41,17 @@ class Learner(ABC, Generic[Params]):
     """An algorithm. `Params` is the checked form of its hyperparameters, which only it looks into."""
 
     name: str
-    model_type: ClassVar[type[Model]]
+    model_type: type[Model]
 
     task_types: tuple[TaskType, ...] = ("classification", "regression")
-    takes_weights: ClassVar[bool] = True
-    takes_missing: ClassVar[bool] = False
+    takes_weights: bool = True
+    takes_missing: bool = False
     """Whether it can fit on missing numbers that have not been imputed."""
-    takes_categories: ClassVar[bool] = False
+    takes_categories: bool = False
     """Whether it splits categories as they are, without one-hot coding."""
-    counts_leaves: ClassVar[bool] = False
+    counts_leaves: bool = False
     """Whether its candidates have a number of leaves, by which the one-standard-error rule orders them."""
-    class_weight_params: ClassVar[tuple[str, ...]] = ("class_weight",)
+    class_weight_params: tuple[str, ...] = ("class_weight",)
     """The parameters that give one class more weight than another."""
 
     @abstractmethod

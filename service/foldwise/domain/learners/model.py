@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -30,11 +30,11 @@ class ModelState(NamedTuple):
 class Model(ABC):
     """A fitted learner. It never changes, so threads may share it."""
 
-    kind: ClassVar[str]
+    kind: str
     """The name under which this class of model is stored and exported."""
-    predicts_quickly: ClassVar[bool] = False
+    predicts_quickly: bool = False
     """Whether a few rows always take less time than handing them to another thread would."""
-    has_impurity_importances: ClassVar[bool] = False
+    has_impurity_importances: bool = False
     """Whether `importances` are shares of the decrease in impurity."""
 
     features: tuple[Feature, ...]
@@ -64,6 +64,10 @@ class Model(ABC):
     def tree(self) -> Tree | None:
         """The single decision tree that this model is, if it is one."""
         return None
+
+    def tree_inputs(self, table: Table) -> Table:
+        """The columns that `tree` reads, from a table of the user's own."""
+        return table
 
     def importances(self) -> Floats | None:
         """Each feature's share of the model's importance, if the algorithm has a measure of its own."""

@@ -9,6 +9,7 @@ from foldwise.domain.core.schema import Text
 from foldwise.domain.learners.base import Learner
 from foldwise.domain.learners.lightgbm.learner import LightGbmLearner
 from foldwise.domain.learners.model import Model
+from foldwise.domain.learners.preprocessing.learner import PreprocessingLearner
 from foldwise.domain.learners.sklearn.dummy import DummyLearner
 from foldwise.domain.learners.sklearn.ensembles import GradientBoostingLearner, RandomForestLearner
 from foldwise.domain.learners.sklearn.knn import KnnLearner
@@ -45,10 +46,10 @@ LEARNERS: dict[str, Learner[Any]] = {
 LearnerName: TypeAlias = Annotated[Text, Field(json_schema_extra={"enum": list(LEARNERS)})]
 
 
-def find_learner(name: object) -> Learner[Any]:
+def find_learner(name: object) -> PreprocessingLearner[Any]:
     if not isinstance(name, str) or name not in LEARNERS:
         raise unknown("algorithm", str(name), LEARNERS)
-    return LEARNERS[name]
+    return PreprocessingLearner(LEARNERS[name])
 
 
 def find_model_type(kind: str) -> type[Model]:

@@ -13,13 +13,20 @@ from foldwise.domain.core.table import Column, Table
 from foldwise.domain.core.target import Target, classification_target
 from foldwise.domain.core.weights import check_magnitude, checked_weights
 from foldwise.domain.tasks.features import choose_features
+from foldwise.domain.tasks.inner_splits import INDEPENDENT, RowDependence
 from foldwise.domain.tasks.preprocess import fixed_fill, with_category
 from foldwise.domain.tasks.spec import Preprocess, TaskSpec
 from foldwise.domain.tasks.task import Task, infer_task, task_findings
+from foldwise.domain.tasks.transformation import plan_transformation, settle_orders
 
 
 def build_task(
-    table: Table, spec: TaskSpec, limits: Limits, reserved: Collection[str] = (), needs_features: bool = True
+    table: Table,
+    spec: TaskSpec,
+    limits: Limits,
+    reserved: Collection[str] = (),
+    needs_features: bool = True,
+    dependence: RowDependence = INDEPENDENT,
 ) -> Task:
     """Fill in the request's defaults. `reserved` names the columns that a resampling plan uses."""
     column = table.column(spec.target)
@@ -35,13 +42,27 @@ def build_task(
     else:
         target = _numeric_target(column, rows, spec)
         y = column.values
+    preprocess = spec.preprocess.model_copy(update={"order": settle_orders(table, features, spec)})
     defaults = {
+        "preprocess": preprocess,
         "features": [feature.name for feature in features] or None,
         "task": target.task,
         "positive_label": None if target.positive is None else target.classes[target.positive],
     }
     weight = None if spec.weight is None else checked_weights(table.column(spec.weight), rows)
-    return Task(spec.model_copy(update=defaults), tuple(features), target, y, weight, rows, tuple(findings))
+    time_column = _time_column(dependence, features, spec)
+    transformation = plan_transformation(features, time_column, preprocess, target, y, rows)
+    if time_column is not None and transformation is not None and transformation.reads(time_column):
+        features.append(time_column)
+    spec = spec.model_copy(update=defaults)
+    return Task(spec, tuple(features), target, y, weight, rows, tuple(findings), dependence, transformation)
+
+
+def _time_column(dependence: RowDependence, features: list[Column], spec: TaskSpec) -> Column | None:
+    """Give `order_by`, if it is neither a feature nor kept from the model."""
+    column = dependence.order_by
+    taken = {spec.target, *spec.exclude, *(feature.name for feature in features)}
+    return None if column is None or column.name in taken else column
 
 
 def _with_fills(table: Table, features: list[Column], spec: TaskSpec) -> list[Column]:

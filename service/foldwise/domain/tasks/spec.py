@@ -23,6 +23,12 @@ class Preprocess(Schema):
     """How cart splits categories: into two subsets (`native`), or one against the rest (`one_hot`)."""
     scale: StrictBool | None = None
     """Standardise numeric columns. Default: for `logistic_regression`, `ridge`, `knn` and `svm`."""
+    log_target: StrictBool = False
+    """Fit on the logarithm of a target above 0. Predictions and scores stay in the target's own unit."""
+    date_parts: StrictBool | None = None
+    """Add the weekday, month and hour of each date, `order_by` too, where they vary. Default: for `auto`."""
+    order: dict[Text, list[Label]] = Field(default_factory=dict)
+    """A column's categories from low to high. Default: a Parquet column's own, which `[]` turns off."""
 
     def imputation(self, column: str, default: Imputation = "none") -> Imputation:
         if isinstance(self.impute, dict):

@@ -12,6 +12,7 @@ from foldwise.domain.core.table import Column
 from foldwise.domain.core.target import Target
 from foldwise.domain.tasks.inner_splits import INDEPENDENT, InnerSplit, RowDependence
 from foldwise.domain.tasks.spec import TaskSpec
+from foldwise.domain.tasks.transformation import Transformation
 
 _MAX_ASSUMED_CLASSES = 20
 _MAX_DOUBTFUL_VALUES = 40
@@ -24,6 +25,7 @@ class Task:
     spec: TaskSpec
     """With `features`, `task` and `positive_label` filled in."""
     features: tuple[Column, ...]
+    """The user's columns that a model reads: `spec.features`, and `order_by` if its parts are used."""
     target: Target
     y: Floats
     """Numbers, or positions in `target.classes`. Meaningful only at `rows`."""
@@ -32,6 +34,8 @@ class Task:
     """The rows that can be learned from and scored, ascending."""
     findings: tuple[Finding, ...] = ()
     dependence: RowDependence = INDEPENDENT
+    transformation: Transformation | None = None
+    """`PreprocessingLearner` applies it, so no other learner need know of it."""
 
     def weights_at(self, rows: Rows) -> Floats | None:
         return None if self.weight is None else self.weight[rows]

@@ -1,7 +1,5 @@
 """Fit one model."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from foldwise.domain.core.errors import InvalidInput, quoted
@@ -25,7 +23,7 @@ def load_task(repository: Repository, job: Job) -> Task:
 def task_of(repository: Repository, setup: FitSetup) -> Task:
     assert setup.dataset_id is not None
     table = repository.table(setup.dataset_id)
-    return replace(build_task(table, setup, repository.settings), dependence=setup.dependence(table))
+    return build_task(table, setup, repository.settings, dependence=setup.dependence(table))
 
 
 def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Outcome:

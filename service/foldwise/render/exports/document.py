@@ -9,6 +9,7 @@ from pydantic import Field, StrictBool
 from foldwise.domain.core.schema import Count, Label, Schema, TaskType, Text
 from foldwise.domain.core.table import ColumnType
 from foldwise.domain.core.target import Target
+from foldwise.domain.learners.preprocessing.steps import Steps
 from foldwise.domain.trees.algorithms import Criterion
 from foldwise.domain.trees.tree import Feature, Rule, Tree
 from foldwise.render.conditions import listed_codes
@@ -69,16 +70,19 @@ class NodeEntry(Schema):
 
 class TreeDocument(Schema):
     format: Literal["foldwise-tree"]
-    version: Literal[1]
+    version: Literal[1, 2]
+    """Version 2 adds `preprocess`. A tree that needs none is written as version 1."""
     criterion: Criterion
     target: TargetEntry
     features: Annotated[list[FeatureEntry], Field(min_length=1)]
     nodes: Annotated[list[NodeEntry], Field(min_length=1)]
     """A flat list with the root first."""
     leaves_before_pruning: Count | None = None
+    preprocess: Steps | None = None
+    """How some of `features` are computed from the user's columns, and how `value` becomes a prediction."""
 
 
-def as_json(tree: Tree) -> str:
+def as_json(tree: Tree, steps: Steps | None = None) -> str:
     document = {
         "format": "foldwise-tree",
         "version": 1,
@@ -88,6 +92,8 @@ def as_json(tree: Tree) -> str:
         "nodes": [_written(_node_entry(tree, number)) for number in range(tree.n_nodes)],
         "leaves_before_pruning": tree.leaves_before_pruning,
     }
+    if steps is not None and steps != Steps():
+        document |= {"version": 2, "preprocess": _written(steps)}
     return orjson.dumps(document).decode()
 
 

@@ -12,8 +12,9 @@ from pydantic import Field
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Count, Schema, Text
+from foldwise.domain.learners.codec import model_from_state
 from foldwise.domain.learners.model import Model, ModelState
-from foldwise.domain.learners.registry import LearnerName, find_model_type
+from foldwise.domain.learners.registry import LearnerName
 from foldwise.domain.tasks.spec import ParamValue
 from foldwise.render.exports.document import FeatureEntry, TargetEntry, feature_entry, target_entry
 from foldwise.render.exports.importing import read_columns
@@ -57,10 +58,9 @@ def model_as_json(model: Model, algorithm: str, params: dict[str, Any]) -> str:
 
 def read_model_document(document: ModelDocument, limits: Limits) -> Model:
     features, target = read_columns(document.features, document.target, limits)
-    model_type = find_model_type(document.kind)
     try:
         arrays = {name: _read_array(entry) for name, entry in document.arrays.items()}
-        model = model_type.from_state(ModelState(features, target, document.options, arrays))
+        model = model_from_state(document.kind, ModelState(features, target, document.options, arrays))
         model.validate()
         n_outputs = model.predict_dummy_row().values.shape[1]
         if n_outputs != max(len(target.classes), 1):

@@ -1,6 +1,5 @@
 """Export a model as a document or as code, and import such a document."""
 
-from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, RowMapping
@@ -9,17 +8,11 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.target import Cost, Target
 from foldwise.domain.learners.codec import encode_model
 from foldwise.domain.learners.model import Model
-from foldwise.domain.learners.tree import TreeModel
-from foldwise.domain.trees.tree import Tree
 from foldwise.jobs.model_record import ModelSetup, result_of
-from foldwise.render.exports.document import TreeDocument, as_json
-from foldwise.render.exports.dot import as_dot
-from foldwise.render.exports.importing import read_document
+from foldwise.render.exports.document import TreeDocument
 from foldwise.render.exports.lightgbm import as_lightgbm
 from foldwise.render.exports.model_document import ModelDocument, model_as_json, read_model_document
-from foldwise.render.exports.python import as_python
-from foldwise.render.exports.sql import as_sql
-from foldwise.render.exports.text import as_rules, as_text
+from foldwise.render.exports.tree_model import TreeFormat, export_tree, import_tree
 from foldwise.storage import models, resources
 from foldwise.storage.models import MODEL, FittedModel, ModelRow
 from foldwise.usecases import jobs
@@ -27,17 +20,7 @@ from foldwise.usecases.creation import create
 from foldwise.usecases.models.records import ModelKind, load_model
 from foldwise.usecases.service import Service
 
-TreeFormat: TypeAlias = Literal["json", "text", "rules", "dot", "sql", "python"]
 ModelFormat: TypeAlias = Literal[TreeFormat, "lightgbm"]
-
-_TREE_EXPORTERS: dict[ModelFormat, Callable[[Tree], str]] = {
-    "json": as_json,
-    "text": as_text,
-    "rules": as_rules,
-    "dot": as_dot,
-    "sql": as_sql,
-    "python": as_python,
-}
 
 
 def export_model(service: Service, kind: ModelKind, id: str, format: ModelFormat) -> str:
@@ -46,7 +29,7 @@ def export_model(service: Service, kind: ModelKind, id: str, format: ModelFormat
     if format == "lightgbm":
         return as_lightgbm(model)
     if model.tree is not None:
-        return _TREE_EXPORTERS[format](model.tree)
+        return export_tree(model, format)
     if format != "json":
         raise InvalidInput(f"The format {format} is for a single tree; export this model as json.")
     return model_as_json(model, row.request["algorithm"], row.request["params"])
@@ -55,7 +38,7 @@ def export_model(service: Service, kind: ModelKind, id: str, format: ModelFormat
 def import_model(service: Service, document: TreeDocument | ModelDocument, key: str | None) -> ModelRow:
     model: Model
     if isinstance(document, TreeDocument):
-        model, algorithm, params = TreeModel(read_document(document, service.settings)), None, None
+        model, algorithm, params = import_tree(document, service.settings), None, None
     else:
         model = read_model_document(document, service.settings)
         algorithm, params = document.algorithm, document.params

@@ -39,7 +39,7 @@ class Predictor:
         if call.explain:
             if model.tree is None:
                 raise InvalidInput("explain follows a path through a single tree, and this model is not one.")
-            paths = explain(model.tree, inputs.table)
+            paths = explain(model.tree, model.tree_inputs(inputs.table))
         predictions = model.predict(inputs.table, threads=service.settings.threads)
         return PredictionResult(model.target, predictions, inputs, paths)
 

@@ -83,5 +83,5 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
 def _pose_task(table: Table, request: ModelRequest, chosen: ChosenDependence, limits: Limits) -> Task:
     if chosen.subject_findings:
         request = request.model_copy(update={"features": features_despite(table, request, chosen.reserved)})
-    task = build_task(table, request, limits, chosen.reserved)
-    return replace(task, findings=(*chosen.subject_findings, *task.findings), dependence=chosen.dependence)
+    task = build_task(table, request, limits, chosen.reserved, dependence=chosen.dependence)
+    return replace(task, findings=(*chosen.subject_findings, *task.findings))

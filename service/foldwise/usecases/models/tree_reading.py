@@ -3,6 +3,9 @@
 from foldwise.domain.core.errors import Conflict, NotFound, quoted
 from foldwise.domain.core.schema import Label, Schema
 from foldwise.domain.core.table import plain_number
+from foldwise.domain.learners.preprocessing.model import without_steps
+from foldwise.domain.learners.preprocessing.readable_tree import readable_rule
+from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.trees.params import TreeParams
 from foldwise.domain.trees.pruning.cost_complexity import pruning_path
 from foldwise.domain.trees.splitting.scores import competing_splits
@@ -18,7 +21,7 @@ from foldwise.render.conditions import (
 )
 from foldwise.storage.models import ROWS
 from foldwise.usecases import jobs
-from foldwise.usecases.models.records import load_tree
+from foldwise.usecases.models.records import load_model, load_tree
 from foldwise.usecases.paging import Page, Window
 from foldwise.usecases.service import Service
 
@@ -111,20 +114,23 @@ def _node(tree: Tree, number: int, condition: Condition | None) -> TreeNode:
 
 
 def list_competing_splits(service: Service, id: str, number: int, window: Window) -> Page[CompetingSplit]:
-    row, tree = jobs.succeeded(service, jobs.TREES, id), load_tree(service, id)
+    row = jobs.succeeded(service, jobs.TREES, id)
+    model = load_model(service, row)
+    inner, steps = without_steps(model)
+    tree, fitted = model.tree, inner.tree
+    assert tree is not None and fitted is not None
     if not 0 <= number < tree.n_nodes:
         raise NotFound(f"The tree {quoted(id)} has no node {number}; they run from 0 to {tree.n_nodes - 1}.")
     setup = FitSetup.model_validate(row.request)
     if setup.params is None:
         raise Conflict(f"The tree {quoted(id)} was imported, so it has no training rows to split again.")
     train = read_rows(jobs.blob(service, jobs.TREES, id, ROWS)).train
-    competitors = competing_splits(
-        task_of(service, setup), train, TreeParams.model_validate(setup.params), tree, number
-    )
+    task = find_learner(setup.algorithm).inner_task(task_of(service, setup))
+    competitors = competing_splits(task, train, TreeParams.model_validate(setup.params), fitted, number)
     span, next_cursor = window.of(len(competitors))
     items = [
         CompetingSplit(
-            **vars(_words(tree, rival.rule, len(rival.n_samples))),
+            **vars(_words(tree, readable_rule(rival.rule, fitted, steps), len(rival.n_samples))),
             gain=rival.gain,
             gain_ratio=rival.gain_ratio,
             n_samples=list(rival.n_samples),

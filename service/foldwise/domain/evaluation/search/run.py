@@ -35,6 +35,7 @@ from foldwise.domain.evaluation.search.nested import Nested, nested_search
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.learners.model import Model
+from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import find_metric
 
@@ -54,8 +55,8 @@ class SearchOutcome(NamedTuple):
 def run_search(study: Study, executor: Executor) -> SearchOutcome:
     trials, request, target = Trials(study, executor), study.request, study.task.target
     executor.report(0, study.n_fits)
-    for learner in {candidate.learner for candidate in study.candidates}:
-        learner.prepare(study.task, executor.threads)
+    for algorithm in {candidate.algorithm for candidate in study.candidates}:
+        find_learner(algorithm).prepare(study.task, executor.threads)
     cv_run = (
         cross_validate(trials, study.folds)
         if study.external is None

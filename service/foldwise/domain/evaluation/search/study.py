@@ -64,10 +64,10 @@ def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, 
     _check_combination(request)
     plan = stored.plan if stored else request.split or KFold()
     reserved = plan_columns(plan, request.test, request.nested)
-    task = build_task(table, request, limits, reserved, needs_features=not request.is_external)
+    task = build_task(table, request, limits, reserved, not request.is_external, plan.dependence(table))
     if request.predictions is not None and request.positive_label is None:
         check_score_class(request.predictions, task)
-    return replace(task, dependence=plan.dependence(table))
+    return task
 
 
 def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Limits) -> Study:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Codes, Floats, Rows
+from foldwise.domain.core.arrays import Arrays, Codes, Floats, Rows
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
 from foldwise.domain.core.target import Target
@@ -89,7 +89,7 @@ class LightGbmModel(Model):
 
     def to_state(self) -> ModelState:
         options = {"text": self.text, "importance_type": self.importance_type}
-        arrays = {
+        arrays: Arrays = {
             "units": self.encoder.units,
             "classes": self.decoder.classes,
             "target_scale": np.array(self.decoder.scale),

@@ -1,0 +1,1 @@
+"""The steps before and after a learner, written once for every algorithm."""
