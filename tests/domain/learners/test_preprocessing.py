@@ -37,7 +37,7 @@ SECONDS = DRAW.integers(-(10**8), 10**8, N_ROWS)
 WHEN = pd.to_datetime(SECONDS, unit="s")
 SIZE = DRAW.choice([*SIZES, None], N_ROWS)
 RANK = pd.Series(SIZE).map({size: rank for rank, size in enumerate(SIZES)})
-PRICE = np.exp(RANK.fillna(1.2) + (WHEN.dayofweek > 4) + (WHEN.hour > 11) + DRAW.normal(size=N_ROWS) / 9)
+PRICE = np.exp(RANK.fillna(1.2) + (WHEN.day_of_week > 4) + (WHEN.hour > 11) + DRAW.normal(size=N_ROWS) / 9)
 DATE = Column("when", "date", SECONDS.astype(float))
 TABLE = Table((column_of("size", SIZE), DATE, column_of("y", PRICE)), N_ROWS)
 
