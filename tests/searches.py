@@ -10,10 +10,10 @@ from tests.servers import eventually
 
 IRIS = {"dataset_id": "iris", "target": "target"}
 QUICK = IRIS | {"algorithm": "naive_bayes", "split": {"k": 2}}
-# A few seconds, in 120 fits.
+# A few seconds, in 120 fits. scikit-learn's boosting is used because it is slow.
 MEDIUM = IRIS | {
-    "algorithm": "random_forest",
-    "params": {"n_estimators": 10},
+    "algorithm": "gradient_boosting",
+    "params": {"n_estimators": 6},
     "grid": {"max_depth": [1, 2, 3]},
     "split": {"k": 10, "repeats": 4},
 }

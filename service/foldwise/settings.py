@@ -4,12 +4,22 @@ from typing import Annotated, Literal
 
 from joblib import cpu_count
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeInt, PositiveFloat, SecretStr, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foldwise.domain.core.limits import Limits
+from foldwise.memory import usable_memory
 
 MB = 2**20
+
+
+def memory_mb() -> int:
+    return usable_memory() // MB
+
+
+def _default_heavy_requests() -> int:
+    """Two for each core, so that one long request leaves room for others, but at most one for each GB."""
+    return max(2, min(2 * int(cpu_count()), memory_mb() // 1_024))
 
 
 class Settings(BaseSettings, Limits):
@@ -20,9 +30,11 @@ class Settings(BaseSettings, Limits):
     database_url: str = Field(f"sqlite:///{user_data_path('foldwise') / 'foldwise.db'}", repr=False)
     # joblib, unlike os.cpu_count, heeds a container's share of the cores.
     workers: NonNegativeInt = Field(default_factory=cpu_count)
+    max_heavy_requests: PositiveInt = Field(default_factory=_default_heavy_requests)
+    max_job_memory_mb: PositiveFloat = Field(default_factory=lambda: min(8_192, memory_mb() // 2))
     dask_scheduler: str | None = None
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode] = ()
-    cache_mb: PositiveFloat = 1_024
+    cache_mb: PositiveFloat = Field(default_factory=lambda: min(1_024, memory_mb() // 16))
     lease_seconds: PositiveFloat = 15
     checkpoint_seconds: PositiveFloat = 10
     log_format: Literal["text", "json"] = "text"

@@ -3,7 +3,7 @@ from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 from foldwise.jobs.attempt import Attempt
-from foldwise.jobs.gauges import Gauges
+from foldwise.jobs.worker_state import WorkerState
 from foldwise.settings import Settings
 from foldwise.storage import jobs as queue
 from foldwise.usecases import jobs, resources
@@ -24,6 +24,6 @@ def test_a_renewal_just_after_the_worker_stored_its_result_does_not_stop_it(data
             tick(1.0)
             return stored
 
-        worker = SimpleNamespace(run=run, gauges=Gauges())
+        worker = SimpleNamespace(run=run, state=WorkerState())
         Attempt(service, claimed, express=False).run(SimpleNamespace(borrow=lambda _: nullcontext(worker)))
     assert caplog.messages[-1].endswith("finished")

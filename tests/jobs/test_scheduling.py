@@ -1,13 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from foldwise.jobs.gauges import Gauges
+from foldwise.jobs.worker_state import WorkerState
 from tests.searches import ENDLESS, QUICK, get, post, under_way
 from tests.servers import eventually
 
 
 def test_time_left_goes_by_the_fits_that_were_not_replayed():
-    assert Gauges(done=60, total=100, replayed=50).seconds_left(elapsed=2) == 8
-    assert Gauges(done=50, total=100, replayed=50).seconds_left(elapsed=2) is None
+    assert WorkerState(done=60, total=100, replayed=50).seconds_left(elapsed=2) == 8
+    assert WorkerState(done=50, total=100, replayed=50).seconds_left(elapsed=2) is None
 
 
 def test_a_cancel_through_any_replica_stops_the_worker(start_server):

@@ -1,3 +1,5 @@
+"""The application: its routes, and the middleware around them."""
+
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -8,6 +10,7 @@ from starlette.exceptions import HTTPException
 
 from foldwise.api.http import openapi, problems
 from foldwise.api.http.access import DOCS_FILES, Access
+from foldwise.api.http.gate import Gate
 from foldwise.api.http.observe import Observe
 from foldwise.api.routes import (
     cv_jobs,
@@ -27,7 +30,8 @@ from foldwise.usecases.datasets import store_samples
 from foldwise.usecases.service import Service
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, *, has_gate: bool = True) -> FastAPI:
+    """Without the gate, every request is answered in this process, which suits a single user."""
     service = Service(settings)
     store_samples(service)
 
@@ -49,13 +53,26 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         static_url=DOCS_FILES,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={FoldwiseError: problems.refuse, HTTPException: problems.refuse_http},
     )
     app.state.service = service
-    for module in (datasets, feature_scores, splits, cv_jobs, models, trees, metrics, plots, pages, ops):
-        app.include_router(module.router)
+    app.state.gate = Gate(service, create_worker_app) if has_gate else None
+    _add_routes(app)
     app.add_middleware(Access, settings)
     app.add_middleware(Observe)
     from_routes = app.openapi
     app.openapi = cache(lambda: openapi.complete(from_routes(), with_keys=bool(settings.api_keys)))  # type: ignore[method-assign]
     return app
+
+
+def create_worker_app() -> FastAPI:
+    """The routes alone. The server has checked access before a request reaches a worker."""
+    app = FastAPI(openapi_url=None)
+    _add_routes(app)
+    return app
+
+
+def _add_routes(app: FastAPI) -> None:
+    app.exception_handler(FoldwiseError)(problems.refuse)
+    app.exception_handler(HTTPException)(problems.refuse_http)
+    for module in (datasets, feature_scores, splits, cv_jobs, models, trees, metrics, plots, pages, ops):
+        app.include_router(module.router)

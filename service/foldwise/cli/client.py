@@ -75,7 +75,7 @@ def in_process() -> Iterator[Api]:
             "api_keys": (),
             "dask_scheduler": None,
         }
-        app = create_app(settings.model_copy(update=private))
+        app = create_app(settings.model_copy(update=private), has_gate=False)
         client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
         running = loop.wrap_async_context_manager(app.router.lifespan_context(app))
         running.__enter__()

@@ -26,8 +26,8 @@ def serve(
 ) -> None:
     """Serve the HTTP API and run jobs."""
     with _configured() as settings:
-        if settings.workers:
-            start_fork_server()
+        # Workers answer heavy requests too, so they need the routes.
+        start_fork_server("foldwise.api.app")
         from foldwise.api.server import run_server
 
         run_server(settings, host, port)

@@ -8,8 +8,8 @@ from contextlib import suppress
 from foldwise import logs
 from foldwise.domain.core.errors import FoldwiseError
 from foldwise.jobs import child
-from foldwise.jobs.gauges import Gauges
 from foldwise.jobs.pool import Pool, WorkerDied
+from foldwise.jobs.worker_state import WorkerState
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
 from foldwise.storage.jobs import Job
@@ -61,7 +61,7 @@ class Attempt:
         try:
             with pool.borrow(self.job.dataset_id) as worker:
                 stored = worker.run(
-                    lambda elapsed: self._tick(worker.gauges, elapsed), child.run_job, self.job
+                    lambda elapsed: self._tick(worker.state, elapsed), child.run_job, self.job
                 )
         except _Interrupted:
             return self._hand_back("interrupted")
@@ -83,16 +83,16 @@ class Attempt:
             return self._fail("The job met a fault in Foldwise; the server's log has it under the job's id.")
         return "finished" if stored else "ended elsewhere"
 
-    def _tick(self, gauges: Gauges, elapsed: float) -> None:
+    def _tick(self, state: WorkerState, elapsed: float) -> None:
         # First, so that a worker whose own success made the renewal fail has a tick to answer, and lives.
         if self._interrupted.is_set():
             raise _Interrupted
-        if not gauges.compiled:
+        if not state.compiled:
             self._cold_seconds = elapsed
         self.warm_seconds = elapsed - self._cold_seconds
         if elapsed - self._renewed >= min(_RENEW_SECONDS, self._lease / 3):
             self._renewed = elapsed
-            progress = gauges.done, gauges.total, gauges.seconds_left(elapsed)
+            progress = state.done, state.total, state.seconds_left(elapsed)
             # The work goes on through a short outage.
             with suppress(Unavailable), self._db.write() as connection:
                 if not jobs.renew(connection, self.job, self._lease, *progress):

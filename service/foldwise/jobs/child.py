@@ -4,11 +4,10 @@ import gc
 import multiprocessing
 import os
 import signal
+import socket
 import threading
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -20,26 +19,28 @@ from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.warm_up import warm_up as warm_up_trees
 from foldwise.file_lock import file_lock
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
-from foldwise.jobs.gauges import Gauges
 from foldwise.jobs.kinds.registry import WORK
+from foldwise.jobs.worker_state import WorkerState
 from foldwise.settings import Settings
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
 from foldwise.storage.repository import Repository
 
-Result = TypeVar("Result")
-
 _repository: Repository
-_gauges: Gauges
+_state: WorkerState
+_channel: socket.socket
 _libraries: ThreadpoolController
 
 
-def start(settings: Settings, gauges: Gauges) -> None:
-    global _repository, _gauges, _libraries
+def start(settings: Settings, state: WorkerState, channel: socket.socket) -> None:
+    global _repository, _state, _channel, _libraries
     # Ctrl-C reaches the whole process group, and it is the runner that must hand the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logs.configure_logging(settings)
-    _repository, _gauges, _libraries = Repository(settings), gauges, ThreadpoolController()
+    _repository = Repository(settings)
+    _state = state
+    _channel = channel
+    _libraries = ThreadpoolController()
     _libraries.limit(limits=1)
     threading.Thread(target=_exit_with_runner, daemon=True).start()
     threading.Thread(target=_compile, daemon=True).start()
@@ -51,15 +52,19 @@ def run_job(job: Job) -> bool:
     work = WORK[job.kind]
     task = work.load_task(_repository, job)
     with closing(_cores(job, task)) as cores:
-        executor = JobExecutor(cores, _repository.settings.threads, Checkpoints(_repository, job), _gauges)
+        executor = JobExecutor(cores, _repository.settings.threads, Checkpoints(_repository, job), _state)
         outcome = work.run(_repository, job, task, executor)
     with _repository.db.write() as connection:
-        return jobs.succeed(connection, job, outcome, max(_gauges.total, 1))
+        return jobs.succeed(connection, job, outcome, max(_state.total, 1))
 
 
-def call(function: Callable[..., Result], *arguments: Any) -> Result:
-    logs.job_id.set(None)
-    return function(_repository, *arguments)
+def repository() -> Repository:
+    return _repository
+
+
+def channel() -> socket.socket:
+    """The other end of `Worker.channel`."""
+    return _channel
 
 
 def compile_kernels() -> None:
@@ -84,7 +89,7 @@ def _compile() -> None:
     compile_kernels()
     # Numba and the libraries leave many lasting objects, which a full collection would walk mid-job.
     gc.freeze()
-    _gauges.compiled = True
+    _state.compiled = True
 
 
 def _exit_with_runner() -> None:

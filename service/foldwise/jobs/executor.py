@@ -19,7 +19,7 @@ from foldwise.domain.core.arrays import Arrays
 from foldwise.domain.core.errors import Conflict
 from foldwise.domain.evaluation.search.executor import Unit
 from foldwise.domain.tasks.task import Task
-from foldwise.jobs.gauges import Gauges
+from foldwise.jobs.worker_state import WorkerState
 from foldwise.settings import MB
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
@@ -96,9 +96,9 @@ class Checkpoints:
 class JobExecutor:
     """The `Executor` that a search sees."""
 
-    def __init__(self, cores: Cores, threads: int, checkpoints: Checkpoints, gauges: Gauges) -> None:
+    def __init__(self, cores: Cores, threads: int, checkpoints: Checkpoints, state: WorkerState) -> None:
         self.threads = threads
-        self._cores, self._checkpoints, self._gauges = cores, checkpoints, gauges
+        self._cores, self._checkpoints, self._state = cores, checkpoints, state
         self._calls = count()
         self._replaying = False
 
@@ -106,9 +106,9 @@ class JobExecutor:
         return self._results(next(self._calls), work, units)
 
     def report(self, done: int, total: int) -> None:
-        self._gauges.done, self._gauges.total = done, total
+        self._state.done, self._state.total = done, total
         if self._replaying:
-            self._gauges.replayed = done
+            self._state.replayed = done
 
     def _results(
         self, call: int, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]

@@ -5,8 +5,10 @@ import os
 import tempfile
 from multiprocessing import forkserver, util
 
+_WORKER_MODULE = "foldwise.jobs.child"
+
 context = multiprocessing.get_context("forkserver")
-context.set_forkserver_preload(["foldwise.jobs.child"])
+context.set_forkserver_preload([_WORKER_MODULE])
 
 # Every fold takes and frees arrays of a few megabytes. Left alone, glibc hands each back to the system and
 # pays for its pages again, until it has once freed a larger one and so raised these limits itself.
@@ -20,6 +22,7 @@ if len(os.fsencode(_temporary := tempfile.gettempdir())) > 103 - 32:
     tempfile.tempdir = _temporary
 
 
-def start_fork_server() -> None:
-    """Called early, its imports run beside this process's own instead of after them."""
+def start_fork_server(*modules: str) -> None:
+    """Call this early, so that its imports, with `modules`, run at the same time as this process's own."""
+    context.set_forkserver_preload([_WORKER_MODULE, *modules])
     forkserver.ensure_running()

@@ -5,24 +5,17 @@ the newest job that has never run, and gives it up after a short turn if another
 So a small request never waits behind long searches, and no job's size has to be guessed.
 """
 
-import asyncio
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
-from typing import Any, TypeVar
 
-from foldwise.domain.core.errors import Busy
-from foldwise.jobs import child
 from foldwise.jobs.attempt import Attempt
 from foldwise.jobs.pool import Pool
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
 from foldwise.storage.repository import Repository
-
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -35,19 +28,17 @@ class Runner:
     def __init__(self, repository: Repository) -> None:
         self.stopped = self._stopping = False
         self._repository, self._settings = repository, repository.settings
-        self._pool = Pool(self._settings)
+        self.pool = Pool(self._settings)
         self._attempts: set[Attempt] = set()
         self._listeners: set[tuple[str, Callable[[], object]]] = set()
-        self._calls: set[object] = set()
         self._woken = threading.Event()
         self._claiming = threading.Lock()
         self._dispatcher = threading.Thread(target=self._dispatch, daemon=True)
         self._attempt_threads = ThreadPoolExecutor(self._settings.workers + 1)
-        self._call_threads = ThreadPoolExecutor(self._settings.threads)
 
     @property
     def ready(self) -> bool:
-        return not self._stopping and (self._pool.warm or not self._settings.workers)
+        return not self._stopping and (self.pool.has_compiled or not self._settings.workers)
 
     def start(self) -> None:
         if self._settings.workers:
@@ -63,8 +54,6 @@ class Runner:
         if self._dispatcher.is_alive():
             self._dispatcher.join()
         self._attempt_threads.shutdown()
-        self._call_threads.shutdown()
-        self._pool.close()
         self.stopped = True
         for _, listener in self._listeners.copy():
             listener()
@@ -88,32 +77,13 @@ class Runner:
         finally:
             self._listeners.remove((job_id, listener))
 
-    async def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Run `function(workspace, *arguments)` in a worker, within a job's limits, and store nothing."""
-        self._refuse_if_stopping()
-        waiting = len(self._calls) + 1
-        self._settings.check("max_queued_jobs", waiting, f"{waiting:,} requests would be waiting", Busy)
-        future = self._call_threads.submit(self._call, function, *arguments)
-        self._calls.add(future)
-        future.add_done_callback(self._calls.discard)
-        return await asyncio.wrap_future(future)
-
-    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        self._refuse_if_stopping()
-        with self._pool.borrow() as worker:
-            return worker.run(lambda _: self._refuse_if_stopping(), partial(child.call, function), *arguments)
-
-    def _refuse_if_stopping(self) -> None:
-        if self._stopping:
-            raise Unavailable("The server is stopping; try again shortly.")
-
     def _dispatch(self) -> None:
         quiet = True
         while not self._stopping:
             try:
                 # Only after a quiet moment, so that a stream of quick jobs never pays for a new process.
                 if quiet:
-                    self._pool.keep_spare()
+                    self.pool.keep_spare()
                 with suppress(Unavailable), self._claiming:
                     while not self._stopping and self._start_next():
                         pass
@@ -143,7 +113,7 @@ class Runner:
 
     def _run(self, attempt: Attempt) -> None:
         try:
-            attempt.run(self._pool)
+            attempt.run(self.pool)
         finally:
             self._attempts.remove(attempt)
             self._tell({attempt.job.id})

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import Connection, Table, insert, select
+from sqlalchemy import Connection, Table, func, insert, select
 
 _PART_BYTES = 64 * 2**20
 
@@ -24,6 +24,12 @@ def parts(connection: Connection, table: Table, owner_id: str, name: str) -> lis
     """Empty if there is no such blob."""
     query = select(table.c.data).where(table.c.owner_id == owner_id, table.c.name == name)
     return list(connection.scalars(query.order_by(table.c.position)))
+
+
+def size(connection: Connection, table: Table, owner_id: str, name: str) -> int:
+    """In bytes. Neither database reads a value to learn its length."""
+    query = select(func.sum(func.length(table.c.data)))
+    return int(connection.scalar(query.where(table.c.owner_id == owner_id, table.c.name == name)) or 0)
 
 
 def names(connection: Connection, table: Table, owner_id: str) -> set[str]:

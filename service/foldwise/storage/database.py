@@ -13,6 +13,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from foldwise.domain.core.errors import FoldwiseError
+from foldwise.domain.core.workload import forbid_restart
 
 _POSTGRES_DISK_FULL = "53100"
 
@@ -56,6 +57,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """All or nothing, and on disk when the block ends."""
+        forbid_restart()
         with _outages_named(), self._engine.connect() as connection:
             if self.file:
                 with self._sqlite_writer, connection.begin():

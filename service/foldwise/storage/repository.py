@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from foldwise.domain.core.schema import Label
 from foldwise.domain.core.table import Table
+from foldwise.domain.core.workload import SMALL_CELLS, SMALL_ROWS, is_in_server_process, require_worker
 from foldwise.settings import MB, Settings
 from foldwise.storage import resources
 from foldwise.storage.database import Database
@@ -16,6 +17,7 @@ from foldwise.storage.table_codec import decode_table
 
 # Beside each 8-byte value, training keeps the column's sorted order and a mask of missing cells.
 _BYTES_A_CELL = 20
+_SMALL_BLOB_BYTES = 2 * MB
 
 
 class Cache:
@@ -55,18 +57,28 @@ class Repository:
         self.db = Database(settings.database_url)
         self.cache = Cache(settings.cache_mb)
 
+    def note_use(self, kind: Kind, id: str) -> None:
+        """Called for each resource that is read. A worker replaces it, to learn what a request depends on."""
+
     def exists(self, kind: Kind, id: str) -> bool:
         with self.db.read() as connection:
-            return resources.exists(connection, kind, id)
+            found = resources.exists(connection, kind, id)
+        if found:
+            self.note_use(kind, id)
+        return found
 
     def table(self, dataset_id: str) -> Table:
         table: Table | None = self.cache.get(dataset_id, resources.CHUNKS)
         # Another replica may have deleted it.
-        if table is None or not self.exists("dataset", dataset_id):
+        if table is not None and self.exists("dataset", dataset_id):
+            _require_worker_if_large(table.n_rows, len(table.columns))
+            return table
+        if is_in_server_process():
             with self.db.read() as connection:
-                chunks = resources.blob_parts(connection, "dataset", dataset_id, resources.CHUNKS)
-            table = decode_table(chunks)
-            self.keep_table(dataset_id, table)
+                record = resources.get(connection, "dataset", dataset_id)["record"]
+            _require_worker_if_large(record["n_rows"], len(record["columns"]))
+        table = decode_table(self._blob_parts("dataset", dataset_id, resources.CHUNKS))
+        self.keep_table(dataset_id, table)
         return table
 
     def keep_table(self, dataset_id: str, table: Table) -> None:
@@ -77,8 +89,27 @@ class Repository:
     def split(self, split_id: str) -> tuple[Record, bytes]:
         with self.db.read() as connection:
             record = resources.get(connection, "split", split_id)["record"]
-            return record, b"".join(resources.blob_parts(connection, "split", split_id, resources.FOLDS))
+        return record, self.blob(split_id, resources.FOLDS, "split")
 
-    def blob(self, job_id: str, name: str, kind: Kind = "cv_job") -> bytes:
+    def blob(self, id: str, name: str, kind: Kind = "cv_job") -> bytes:
+        return b"".join(self._blob_parts(kind, id, name))
+
+    def require_worker_if_larger(self, kind: Kind, id: str, name: str, n_bytes: int) -> None:
+        if is_in_server_process():
+            with self.db.read() as connection:
+                if resources.blob_size(connection, kind, id, name) > n_bytes:
+                    require_worker()
+
+    def _blob_parts(self, kind: Kind, id: str, name: str) -> list[bytes]:
+        # The server holds models of any size, because single predictions must not wait for a worker.
+        if kind not in ("model", "tree"):
+            self.require_worker_if_larger(kind, id, name, _SMALL_BLOB_BYTES)
         with self.db.read() as connection:
-            return b"".join(resources.blob_parts(connection, kind, job_id, name))
+            parts = resources.blob_parts(connection, kind, id, name)
+        self.note_use(kind, id)
+        return parts
+
+
+def _require_worker_if_large(n_rows: int, n_columns: int) -> None:
+    if n_rows > SMALL_ROWS or n_rows * n_columns > SMALL_CELLS:
+        require_worker()

@@ -30,7 +30,7 @@ JobKind: TypeAlias = Literal["fit", "cv_job"]
 Kind: TypeAlias = Literal["dataset", "split", "model", "tree"] | JobKind
 Record: TypeAlias = dict[str, Any]
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-UNFINISHED = ("queued", "running")
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 _TABLES: dict[Kind, Table] = {
     "dataset": schema.datasets,
@@ -134,6 +134,10 @@ def blob_parts(connection: Connection, kind: Kind, id: str, name: str) -> list[b
     if not parts:
         raise not_found(kind, id)
     return parts
+
+
+def blob_size(connection: Connection, kind: Kind, id: str, name: str) -> int:
+    return blobs.size(connection, _BLOBS[_TABLES[kind]], id, name) if _ID.fullmatch(id) else 0
 
 
 def newest(

@@ -2,16 +2,16 @@
 
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable
-from foldwise.storage.resources import Status
+from foldwise.storage.resources import UNFINISHED
 from foldwise.usecases.service import Service
 
 
-def count_jobs(service: Service, status: Status) -> int:
+def count_unfinished_jobs(service: Service) -> dict[str, int]:
     with service.db.read() as connection:
-        return jobs.count(connection, status)
+        return {status: jobs.count(connection, status) for status in UNFINISHED}
 
 
 def check_ready(service: Service) -> None:
-    count_jobs(service, "running")
+    count_unfinished_jobs(service)
     if not service.runner.ready:
         raise Unavailable("The workers are not ready: they are compiling their kernels, or stopping.")

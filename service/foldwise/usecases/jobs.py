@@ -118,7 +118,9 @@ def submit_search(
 
 def get(service: Service, kind: TrackedKind[Row], id: str) -> Row:
     with service.db.read() as connection:
-        return kind.row_type(**resources.get(connection, kind.name, id))
+        row = kind.row_type(**resources.get(connection, kind.name, id))
+    service.note_use(kind.name, id)
+    return row
 
 
 def succeeded(service: Service, kind: TrackedKind[Row], id: str) -> Row:

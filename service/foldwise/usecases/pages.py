@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from foldwise.domain.core.errors import NotFound
+from foldwise.domain.core.workload import require_worker
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.render.pages.html import page
 from foldwise.storage.jobs import Job
@@ -31,6 +32,7 @@ def report_page(service: Service, id: str) -> str:
     shared = {"job": job, "request": request, "dataset_name": _dataset_name(service, job.dataset_id)}
     if job.status != "succeeded":
         return page("unfinished", refresh=not job.ended, **shared)
+    require_worker()
     return _finished_report(service, job, shared)
 
 

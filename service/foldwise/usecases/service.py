@@ -1,3 +1,5 @@
+"""What every use case is given."""
+
 from foldwise.jobs.runner import Runner
 from foldwise.settings import Settings
 from foldwise.storage.migrate import migrate
@@ -5,7 +7,7 @@ from foldwise.storage.repository import Repository
 
 
 class Service(Repository):
-    """What every use case is given: the stored things, and the runner of jobs."""
+    """The stored resources, and the runner of jobs."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -14,4 +16,16 @@ class Service(Repository):
 
     def close(self) -> None:
         self.runner.stop()
+        self.runner.pool.close()
         self.db.close()
+
+
+class WorkerService(Service):
+    """The service in a worker that answers a heavy request. It shares its cache with that worker's jobs."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.settings = repository.settings
+        self.db = repository.db
+        self.cache = repository.cache
+        # It is never started: the jobs that a request queues are run by the server.
+        self.runner = Runner(self)

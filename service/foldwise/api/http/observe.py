@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from foldwise import logs
 from foldwise.api.http.problems import problem
+from foldwise.api.http.responses import AnswerAborted
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ class Observe:
             await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             status = _CLIENT_LEFT
+        except AnswerAborted as reason:
+            log.warning("The answer was cut short: %s", reason)
         except Exception:
             log.exception("The request met a fault")
             if status:

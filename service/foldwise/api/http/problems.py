@@ -46,7 +46,7 @@ class ProblemDetails(Schema):
     title: str
     status: int
     detail: str
-    """One sentence that names the cause and, where it can, the mend."""
+    """One sentence that names the cause and, where it is known, how to fix it."""
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -55,11 +55,15 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return FastJSON(body, status, headers, MEDIA_TYPE)
 
 
-async def refuse(request: Request, error: FoldwiseError) -> Response:
+def problem_of(error: FoldwiseError) -> Response:
     status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
     if status >= 500 and error.__cause__:
         log.warning("%s Cause: %r", error, error.__cause__)
     return problem(status, str(error), {"Retry-After": "5"} if status in (429, 503) else None)
+
+
+async def refuse(request: Request, error: FoldwiseError) -> Response:
+    return problem_of(error)
 
 
 async def refuse_http(request: Request, error: HTTPException) -> Response:

@@ -1,3 +1,6 @@
+"""Answers in JSON, and those that wait for a job."""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -5,8 +8,16 @@ import orjson
 from fastapi import Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from starlette.types import Receive, Scope, Send
 
-from foldwise.storage.resources import Tracked
+from foldwise.usecases import jobs
+
+# In a worker, the scope has under this key a function that hands a response to the server.
+SEND_FROM_SERVER = "foldwise.send_from_server"
+
+
+class AnswerAborted(Exception):
+    """An answer that has begun cannot be finished. Its connection is closed, so that the client can tell."""
 
 
 class FastJSON(JSONResponse):
@@ -24,9 +35,35 @@ def _plain(value: object) -> object:
     raise TypeError(type(value))
 
 
-def created(response: Response, location: str, job: Tracked | None = None) -> None:
+def created(response: Response, location: str) -> None:
     response.headers["Location"] = location
-    response.status_code = 202 if job and not job.ended else 201
+    response.status_code = 201
+
+
+class JobResponse(Response):
+    """Waits up to `seconds` for a job that has just been queued, and answers 201 if it has ended, else 202.
+
+    It is always the server that waits, so that no worker is kept from other work meanwhile.
+    """
+
+    def __init__(
+        self, kind: jobs.TrackedKind[Any], id: str, seconds: float, describe: Callable[[Any], BaseModel]
+    ) -> None:
+        super().__init__()
+        self._kind = kind
+        self._id = id
+        self._seconds = seconds
+        self._describe = describe
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if send_from_server := scope.get(SEND_FROM_SERVER):
+            send_from_server(self)
+            return
+        service = scope["app"].state.service
+        service.runner.wake()
+        row = await jobs.wait(service, self._kind, self._id, self._seconds)
+        headers = {"Location": f"{scope['route'].path}/{self._id}"}
+        await FastJSON(self._describe(row), 201 if row.ended else 202, headers)(scope, receive, send)
 
 
 def accepted(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:

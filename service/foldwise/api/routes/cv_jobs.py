@@ -1,11 +1,10 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from foldwise.api.http.params import Cascade, DatasetFilter, Key, ServiceDep, StatusFilter, Wait, WindowDep
-from foldwise.api.http.responses import FastJSON, accepted, created
-from foldwise.api.http.routing import new_router
+from foldwise.api.http.responses import FastJSON, JobResponse, accepted
+from foldwise.api.http.routing import light, new_router
 from foldwise.api.routes import prediction
 from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
 from foldwise.domain.evaluation.result import CandidateResult
@@ -48,25 +47,29 @@ _EXAMPLES: dict[str, Any] = {
 }
 
 
-@router.post("", status_code=201, summary="Evaluate a model, or search a grid", responses=accepted(CvJob))
-async def create_cv_job(
+@router.post(
+    "",
+    status_code=201,
+    response_model=CvJob,
+    summary="Evaluate a model, or search a grid",
+    responses=accepted(CvJob),
+)
+@light
+def create_cv_job(
     service: ServiceDep,
-    response: Response,
     body: Annotated[SearchRequest, Body(openapi_examples=_EXAMPLES)],
     wait: Wait = 0,
     key: Key = None,
-) -> CvJob:
+) -> Response:
     """Only `dataset_id` and `target` are needed. The job runs in the background; `wait` waits for it.
 
     Quote `result.estimate`: unlike `result.best`, it is not flattered by the search.
     """
-    id = await run_in_threadpool(cv_jobs.start_job, service, body, key)
-    job = await jobs.wait(service, jobs.SEARCHES, id, wait)
-    created(response, f"/cv-jobs/{job.id}", job)
-    return cv_jobs.describe(job)
+    return JobResponse(jobs.SEARCHES, cv_jobs.start_job(service, body, key), wait, cv_jobs.describe)
 
 
 @router.get("", summary="List jobs")
+@light
 def list_cv_jobs(
     service: ServiceDep, window: WindowDep, dataset_id: DatasetFilter = None, status: StatusFilter = None
 ) -> Page[CvJob]:
@@ -75,17 +78,20 @@ def list_cv_jobs(
 
 
 @router.get("/{id}", summary="Get a job's progress or result")
+@light
 async def get_cv_job(service: ServiceDep, id: str, wait: Wait = 0) -> CvJob:
     return cv_jobs.describe(await jobs.wait(service, jobs.SEARCHES, id, wait))
 
 
 @router.post("/{id}/cancel", summary="Cancel a job")
+@light
 def cancel_cv_job(service: ServiceDep, id: str) -> CvJob:
     """A job that has ended stays as it is."""
     return cv_jobs.describe(jobs.cancel(service, jobs.SEARCHES, id))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a job")
+@light
 def delete_cv_job(service: ServiceDep, id: str, cascade: Cascade = False) -> None:
     """A running job is cancelled first. The winning model stays."""
     resources.delete(service, "cv_job", id, cascade)
@@ -94,6 +100,7 @@ def delete_cv_job(service: ServiceDep, id: str, cascade: Cascade = False) -> Non
 @router.get(
     "/{id}/candidates", summary="List the candidates", response_model=Page[CandidateResult], responses=_OR_CSV
 )
+@light
 def list_cv_job_candidates(
     service: ServiceDep, id: str, window: WindowDep, format: TableFormat = "json"
 ) -> Response:
@@ -109,6 +116,7 @@ def list_cv_job_candidates(
     response_model=Page[RowPrediction],
     responses=_OR_CSV,
 )
+@light
 def list_cv_job_predictions(
     service: ServiceDep, id: str, window: WindowDep, format: TableFormat = "json"
 ) -> Response:
@@ -119,6 +127,7 @@ def list_cv_job_predictions(
 
 
 @router.post("/{id}/predict", summary="Predict with the winner", **prediction.ROUTE)
+@light
 async def predict_with_cv_job(
     service: ServiceDep, id: str, request: Request, query: prediction.PredictQueryDep
 ) -> Response:

@@ -5,7 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from foldwise.api.http.params import Cascade, Key, ServiceDep, WindowDep
 from foldwise.api.http.responses import FastJSON, created
-from foldwise.api.http.routing import new_router
+from foldwise.api.http.routing import light, new_router
 from foldwise.api.http.uploads import FILE_PICKER, FILE_SCHEMA, read_file
 from foldwise.ingest.options import UploadOptions
 from foldwise.usecases import datasets
@@ -49,6 +49,7 @@ _UPLOAD: dict[str, Any] = {
     summary="Upload a table",
     openapi_extra={"requestBody": {"required": True, "content": _UPLOAD}},
 )
+@light
 async def create_dataset(
     request: Request,
     response: Response,
@@ -68,23 +69,27 @@ async def create_dataset(
 
 
 @router.get("", summary="List datasets")
+@light
 def list_datasets(service: ServiceDep, window: WindowDep) -> Page[Dataset]:
     """Newest first, so the built-in samples are last."""
     return datasets.page(service, window)
 
 
 @router.get("/{id}", summary="Describe a dataset")
+@light
 def get_dataset(service: ServiceDep, id: DatasetId) -> Dataset:
     return datasets.get(service, id)
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a dataset")
+@light
 def delete_dataset(service: ServiceDep, id: str, cascade: Cascade = False) -> None:
     """A 409 names the splits, trees and jobs that use it. The samples cannot be deleted."""
     datasets.delete(service, id, cascade)
 
 
 @router.get("/{id}/rows", summary="Read rows", response_model=Page[Row])
+@light
 def list_dataset_rows(service: ServiceDep, id: DatasetId, window: WindowDep) -> Response:
     """In the order of the upload. A missing cell is null."""
     return FastJSON(dict(datasets.rows(service, id, window)))
@@ -98,6 +103,7 @@ def list_dataset_rows(service: ServiceDep, id: DatasetId, window: WindowDep) -> 
         200: {"content": {media_type: {"schema": FILE_SCHEMA} for media_type in _MEDIA_TYPES.values()}}
     },
 )
+@light
 def export_dataset(service: ServiceDep, id: DatasetId, format: ExportFormat = "csv") -> Response:
     """In CSV, text that a spreadsheet would run as a formula gets an apostrophe, which an upload removes."""
     content = datasets.export(service, id, format)

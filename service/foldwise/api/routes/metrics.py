@@ -5,7 +5,8 @@ from fastapi import Body, Query, Response
 from foldwise.api.http.images import IMAGES, image_response
 from foldwise.api.http.params import ServiceDep, WindowDep
 from foldwise.api.http.responses import FastJSON
-from foldwise.api.http.routing import new_router
+from foldwise.api.http.routing import light, new_router
+from foldwise.domain.core.workload import require_worker
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve
 from foldwise.domain.metrics.curves.cost import CostCurve
@@ -69,12 +70,14 @@ _COMPARE = _examples(
 
 
 @router.get("", summary="List the metrics")
+@light
 def list_metrics(window: WindowDep) -> Page[metrics.MetricDescription]:
     """Every route that takes `metrics` accepts these names, and scikit-learn's scorer names too."""
     return metrics.list_metrics(window)
 
 
 @router.post("/classification", summary="Score predicted classes")
+@light
 def score_classification(
     service: ServiceDep, request: Annotated[requests.ClassificationRequest, _CLASSIFICATION]
 ) -> MetricsReport:
@@ -83,6 +86,7 @@ def score_classification(
 
 
 @router.post("/regression", summary="Score predicted numbers")
+@light
 def score_regression(
     service: ServiceDep, request: Annotated[requests.RegressionRequest, _REGRESSION]
 ) -> MetricsReport:
@@ -91,6 +95,7 @@ def score_regression(
 
 
 @router.post("/roc", summary="Compute a ROC curve", response_model=RocCurve, responses=IMAGES)
+@light
 def trace_roc_curve(
     service: ServiceDep, request: Annotated[requests.RocRequest, _ROC], format: ResponseFormat = "json"
 ) -> Response:
@@ -101,6 +106,7 @@ def trace_roc_curve(
 @router.post(
     "/pr", summary="Compute a precision-recall curve", response_model=PrecisionRecallCurve, responses=IMAGES
 )
+@light
 def trace_precision_recall_curve(
     service: ServiceDep,
     request: Annotated[requests.PrecisionRecallRequest, _PR],
@@ -111,6 +117,7 @@ def trace_precision_recall_curve(
 
 
 @router.post("/cost-curve", summary="Compute a cost curve", response_model=CostCurve, responses=IMAGES)
+@light
 def trace_cost_curve(
     service: ServiceDep, request: Annotated[requests.CostCurveRequest, _COST], format: ResponseFormat = "json"
 ) -> Response:
@@ -121,6 +128,7 @@ def trace_cost_curve(
 @router.post(
     "/calibration", summary="Compute a calibration curve", response_model=CalibrationCurve, responses=IMAGES
 )
+@light
 def trace_calibration_curve(
     service: ServiceDep,
     request: Annotated[requests.CalibrationRequest, _CALIBRATION],
@@ -133,6 +141,7 @@ def trace_calibration_curve(
 @router.post(
     "/compare", summary="Test whether models really differ", response_model=Comparison, responses=IMAGES
 )
+@light
 def compare_models(
     service: ServiceDep,
     request: Annotated[requests.CompareRequest, _COMPARE],
@@ -148,6 +157,7 @@ def compare_models(
 def _json_or_plot(answer: "Answer", format: ResponseFormat) -> Response:
     if format == "json":
         return FastJSON(answer)
+    require_worker()
     from foldwise.render.plots.answers import answer_image  # matplotlib is slow to import.
 
     return image_response(answer_image(answer, format), format)

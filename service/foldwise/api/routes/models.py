@@ -14,8 +14,8 @@ from foldwise.api.http.params import (
     WindowDep,
     service_of,
 )
-from foldwise.api.http.responses import accepted, created
-from foldwise.api.http.routing import new_router
+from foldwise.api.http.responses import JobResponse, accepted, created
+from foldwise.api.http.routing import light, new_router
 from foldwise.api.http.uploads import read_file
 from foldwise.api.routes import prediction
 from foldwise.api.routes.trees import EVALUATE_EXAMPLES, EXPORT_RESPONSES, exported, import_body
@@ -41,22 +41,22 @@ _EXAMPLES: dict[str, Any] = {
 }
 
 
-@router.post("", status_code=201, responses=accepted(StoredModel), summary="Fit a model")
-async def fit_model(
+@router.post(
+    "", status_code=201, response_model=StoredModel, responses=accepted(StoredModel), summary="Fit a model"
+)
+@light
+def fit_model(
     request: Annotated[ModelRequest, Body(openapi_examples=_EXAMPLES)],
-    response: Response,
     service: ServiceDep,
     key: Key = None,
     wait: Wait = 60,
-) -> StoredModel:
+) -> Response:
     """Any algorithm, on all rows or on one fold of a split. To learn how good it is, use /cv-jobs."""
-    id = await run_in_threadpool(training.start_fit, service, request, key)
-    row = await jobs.wait(service, jobs.MODELS, id, wait)
-    created(response, f"/models/{id}", row)
-    return describe_model(row)
+    return JobResponse(jobs.MODELS, training.start_fit(service, request, key), wait, describe_model)
 
 
 @router.post("/{id}/predict", summary="Predict with a model", **prediction.ROUTE)
+@light
 async def predict_with_model(id: str, request: Request, query: prediction.PredictQueryDep) -> Response:
     """Send rows or a dataset's id as JSON, or a file in any form that /datasets takes. A file gives CSV.
 
@@ -73,6 +73,7 @@ async def predict_with_model(id: str, request: Request, query: prediction.Predic
     summary="Import a model",
     openapi_extra=import_body(ModelDocument, TreeDocument),
 )
+@light
 async def import_model(
     request: Request, response: Response, service: ServiceDep, key: Key = None
 ) -> StoredModel:
@@ -92,6 +93,7 @@ async def import_model(
 
 
 @router.get("", summary="List models, newest first")
+@light
 def list_models(
     service: ServiceDep, window: WindowDep, dataset_id: DatasetFilter = None, status: StatusFilter = None
 ) -> Page[StoredModel]:
@@ -100,16 +102,19 @@ def list_models(
 
 
 @router.get("/{id}", summary="Get a model")
+@light
 async def get_model(id: str, service: ServiceDep, wait: Wait = 0) -> StoredModel:
     return describe_model(await jobs.wait(service, jobs.MODELS, id, wait))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a model")
+@light
 def delete_model(id: str, service: ServiceDep, cascade: Cascade = False) -> None:
     resources.delete(service, "model", id, cascade)
 
 
 @router.post("/{id}/cancel", summary="Stop fitting a model")
+@light
 def cancel_model(id: str, service: ServiceDep) -> StoredModel:
     return describe_model(jobs.cancel(service, jobs.MODELS, id))
 
@@ -123,6 +128,7 @@ def get_model_importances(
 
 
 @router.post("/{id}/evaluate", summary="Score a model on a dataset")
+@light
 def evaluate_model(
     id: str,
     request: Annotated[EvaluateRequest, Body(openapi_examples=EVALUATE_EXAMPLES)],
@@ -138,6 +144,7 @@ def evaluate_model(
     responses=EXPORT_RESPONSES,
     summary="Export a model",
 )
+@light
 def export_model(id: str, service: ServiceDep, format: ModelFormat = "json") -> Response:
     """`json` is the whole model with its preprocessing, never pickle.
 

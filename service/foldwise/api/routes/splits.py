@@ -9,7 +9,7 @@ from pydantic import create_model
 
 from foldwise.api.http.params import Cascade, DatasetFilter, Key, ServiceDep, WindowDep
 from foldwise.api.http.responses import FastJSON, created
-from foldwise.api.http.routing import new_router
+from foldwise.api.http.routing import light, new_router
 from foldwise.domain.core.schema import Schema
 from foldwise.domain.resampling.plans import PLAN_TYPES, union_of
 from foldwise.domain.resampling.summary import SplitSummary
@@ -61,6 +61,7 @@ _EXAMPLES: dict[str, Any] = {
 
 
 @router.post("", status_code=201, response_model=Split, summary="Divide a dataset into folds")
+@light
 def create_split(
     request: Annotated[SplitRequest, Body(openapi_examples=_EXAMPLES)], service: ServiceDep, key: Key = None
 ) -> Response:
@@ -72,21 +73,25 @@ def create_split(
 
 
 @router.get("", response_model=SplitPage, summary="List splits, newest first")
+@light
 def list_splits(service: ServiceDep, window: WindowDep, dataset_id: DatasetFilter = None) -> Response:
     return FastJSON(resources.page(service, "split", window, dataset_id).map(splits.describe))
 
 
 @router.get("/{id}", response_model=Split, summary="Get a split")
+@light
 def get_split(id: str, service: ServiceDep) -> Response:
     return FastJSON(splits.describe(resources.get(service, "split", id)))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a split")
+@light
 def delete_split(id: str, service: ServiceDep, cascade: Cascade = False) -> None:
     resources.delete(service, "split", id, cascade)
 
 
 @router.get("/{id}/folds/{fold}", response_model=FoldRows, summary="Get the rows of one fold")
+@light
 def get_fold(
     id: str, fold: Annotated[int, Path(openapi_examples={"first": {"value": 0}})], service: ServiceDep
 ) -> Response:

@@ -14,8 +14,8 @@ from foldwise.api.http.params import (
     WindowDep,
     service_of,
 )
-from foldwise.api.http.responses import accepted, created
-from foldwise.api.http.routing import new_router
+from foldwise.api.http.responses import JobResponse, accepted, created
+from foldwise.api.http.routing import light, new_router
 from foldwise.api.http.uploads import FILE_PICKER, read_file
 from foldwise.api.routes import prediction
 from foldwise.domain.metrics.report import MetricsReport
@@ -72,22 +72,22 @@ def exported(text: str, format: ModelFormat) -> Response:
     return Response(text, media_type="application/json" if format in ("json", "lightgbm") else "text/plain")
 
 
-@router.post("", status_code=201, responses=accepted(StoredTree), summary="Train a tree")
-async def train_tree(
+@router.post(
+    "", status_code=201, response_model=StoredTree, responses=accepted(StoredTree), summary="Train a tree"
+)
+@light
+def train_tree(
     request: Annotated[TreeRequest, Body(openapi_examples=_TRAINING_EXAMPLES)],
-    response: Response,
     service: ServiceDep,
     key: Key = None,
     wait: Wait = 60,
-) -> StoredTree:
+) -> Response:
     """ID3, C4.5 or CART, on all rows or on one fold of a split. To learn how good it is, use /cv-jobs."""
-    id = await run_in_threadpool(training.start_fit, service, request, key)
-    row = await jobs.wait(service, jobs.TREES, id, wait)
-    created(response, f"/trees/{id}", row)
-    return describe_tree(row)
+    return JobResponse(jobs.TREES, training.start_fit(service, request, key), wait, describe_tree)
 
 
 @router.post("/{id}/predict", summary="Predict with a tree", **prediction.ROUTE)
+@light
 async def predict_with_tree(id: str, request: Request, query: prediction.PredictQueryDep) -> Response:
     """Send rows or a dataset's id as JSON, or a file in any form that /datasets takes. A file gives CSV.
 
@@ -97,6 +97,7 @@ async def predict_with_tree(id: str, request: Request, query: prediction.Predict
 
 
 @router.post("/import", status_code=201, summary="Import a tree", openapi_extra=import_body(TreeDocument))
+@light
 async def import_tree(
     request: Request, response: Response, service: ServiceDep, key: Key = None
 ) -> StoredTree:
@@ -115,6 +116,7 @@ async def import_tree(
 
 
 @router.get("", summary="List trees, newest first")
+@light
 def list_trees(
     service: ServiceDep, window: WindowDep, dataset_id: DatasetFilter = None, status: StatusFilter = None
 ) -> Page[StoredTree]:
@@ -122,21 +124,25 @@ def list_trees(
 
 
 @router.get("/{id}", summary="Get a tree")
+@light
 async def get_tree(id: str, service: ServiceDep, wait: Wait = 0) -> StoredTree:
     return describe_tree(await jobs.wait(service, jobs.TREES, id, wait))
 
 
 @router.delete("/{id}", status_code=204, summary="Delete a tree")
+@light
 def delete_tree(id: str, service: ServiceDep, cascade: Cascade = False) -> None:
     resources.delete(service, "tree", id, cascade)
 
 
 @router.post("/{id}/cancel", summary="Stop training a tree")
+@light
 def cancel_tree(id: str, service: ServiceDep) -> StoredTree:
     return describe_tree(jobs.cancel(service, jobs.TREES, id))
 
 
 @router.get("/{id}/nodes", summary="List a tree's nodes")
+@light
 def list_nodes(id: str, service: ServiceDep, window: WindowDep) -> Page[TreeNode]:
     """The root comes first, then level by level."""
     return tree_reading.list_nodes(service, id, window)
@@ -154,6 +160,7 @@ def list_competing_splits(
 
 
 @router.get("/{id}/pruning-path", summary="Get a tree's cost-complexity pruning path")
+@light
 def get_pruning_path(id: str, service: ServiceDep) -> PruningPath:
     return tree_reading.pruning_path_of(service, id)
 
@@ -165,6 +172,7 @@ def get_importances(id: str, query: Annotated[ImportanceQuery, Query()], service
 
 
 @router.post("/{id}/evaluate", summary="Score a tree on a dataset")
+@light
 def evaluate_tree(
     id: str,
     request: Annotated[EvaluateRequest, Body(openapi_examples=EVALUATE_EXAMPLES)],
@@ -180,6 +188,7 @@ def evaluate_tree(
     responses=EXPORT_RESPONSES,
     summary="Export a tree",
 )
+@light
 def export_tree(id: str, service: ServiceDep, format: TreeFormat = "json") -> Response:
     """`json`, `sql` and `python` predict as the service does; `text`, `rules` and `dot` are for reading."""
     return exported(exports.export_model(service, jobs.TREES, id, format), format)

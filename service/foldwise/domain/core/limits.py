@@ -3,6 +3,17 @@
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from foldwise.domain.core.errors import LimitExceeded
+from foldwise.domain.core.workload import SMALL_CELLS, require_worker
+
+# Past these amounts, work is within its limit but too heavy for the server's own process.
+_HEAVY_AMOUNTS = {
+    "max_upload_mb": 4,
+    "max_columns": 1_000,
+    "max_classes": 200,
+    "max_encoded_cells": 4 * SMALL_CELLS,
+    "max_fits": 20_000,
+    "max_resampled_rows": 10_000_000,
+}
 
 
 class Limits(BaseModel):
@@ -15,6 +26,7 @@ class Limits(BaseModel):
     max_fits: PositiveInt = 200_000
     max_resampled_rows: PositiveInt = 1_000_000_000
     max_queued_jobs: PositiveInt = 1_000
+    max_queued_requests: PositiveInt = 100
     max_job_seconds: PositiveFloat = 3_600
     max_job_memory_mb: PositiveFloat = 8_192
 
@@ -23,3 +35,5 @@ class Limits(BaseModel):
         allowed = getattr(self, limit)
         if amount > allowed:
             raise error(f"{what}, past the limit of {allowed:,.12g} (FOLDWISE_{limit.upper()}).")
+        if amount > _HEAVY_AMOUNTS.get(limit, allowed):
+            require_worker()

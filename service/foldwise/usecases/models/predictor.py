@@ -3,6 +3,7 @@
 from anyio.to_thread import run_sync
 
 from foldwise.domain.core.errors import Conflict, InvalidInput
+from foldwise.domain.core.workload import require_worker
 from foldwise.domain.evaluation.request import EXTERNAL
 from foldwise.domain.learners.codec import decode_model
 from foldwise.domain.learners.model import Model
@@ -69,6 +70,9 @@ async def load_winner(service: Service, job_id: str) -> Predictor:
         if job.request["algorithm"] == EXTERNAL:
             raise Conflict("This job scored predictions made elsewhere, so it has no model to predict with.")
         assert job.result is not None
-        model_id = job.result.get("model_id") or await service.runner.call(store_missing_winner, job)
+        model_id = job.result.get("model_id")
+        if model_id is None:
+            require_worker()
+            model_id = await run_sync(store_missing_winner, service, job)
         service.cache.put(job_id, _MODEL_ID, model_id, 200)
     return await load_predictor(service, jobs.MODELS, model_id)

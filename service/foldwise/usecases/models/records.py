@@ -13,6 +13,8 @@ from foldwise.usecases.service import Service
 
 # `jobs.MODELS` finds any model, and `jobs.TREES` only a single tree.
 ModelKind: TypeAlias = jobs.TrackedKind[ModelRow]
+# A tree of about 1,500 nodes. The server exports or evaluates a model up to this size by itself.
+_SMALL_MODEL_BYTES = 128 * 1024
 
 
 class StoredModel(ModelResult, ModelSetup, jobs.JobState):
@@ -37,6 +39,7 @@ def describe_tree(row: ModelRow) -> StoredTree:
 
 
 def load_model(service: Service, row: ModelRow) -> Model:
+    service.require_worker_if_larger("model", row.id, MODEL, _SMALL_MODEL_BYTES)
     return decode_model(row.kind, service.blob(row.id, MODEL, "model"))
 
 

@@ -1,16 +1,19 @@
+"""What a worker process tells its parent while it works."""
+
 from ctypes import Structure, c_bool, c_int64
 
 
-class Gauges(Structure):
-    """Memory that a worker process shares with its runner, so that reporting costs a job nothing."""
+class WorkerState(Structure):
+    """It lies in shared memory, so that reporting progress costs a job nothing."""
 
     _fields_ = (("compiled", c_bool), ("done", c_int64), ("total", c_int64), ("replayed", c_int64))
 
     compiled: bool
+    """Whether the worker has loaded its kernels."""
     done: int
     total: int
     replayed: int
-    """How many of `done` came from checkpoints, and so say nothing of the pace."""
+    """How many of the `done` fits came from checkpoints, and so say nothing about the speed."""
 
     def reset(self) -> None:
         self.done = self.total = self.replayed = 0
