@@ -41,19 +41,19 @@ def light(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
+def _declared_size(request: Request) -> int:
+    return int(request.headers.get("content-length", 0))
+
+
 class _Upload(Request):
     @property
     def limit(self) -> str:
         is_json = self.headers.get("content-type", "").lower().startswith("application/json")
         return "max_json_mb" if is_json else "max_upload_mb"
 
-    @property
-    def declared_size(self) -> int:
-        return int(self.headers.get("content-length", 0))
-
     async def stream(self) -> AsyncGenerator[bytes, None]:
         limits = service_of(self).settings
-        check_size(limits, self.limit, self.declared_size)
+        check_size(limits, self.limit, _declared_size(self))
         size = 0
         async for chunk in super().stream():
             size += len(chunk)
@@ -112,12 +112,11 @@ class _Route(APIRoute):
             if gate is None:
                 return await run_endpoint(request_type(scope, request.receive))
             rewindable = _RewindableBody(request.receive)
-            request = request_type(scope, rewindable.receive)
-            if is_light and request.declared_size <= _SMALL_BODY_BYTES:
+            if is_light and _declared_size(request) <= _SMALL_BODY_BYTES:
                 with suppress(NeedsWorker), in_server_process():
-                    return await run_endpoint(request)
+                    return await run_endpoint(request_type(scope, rewindable.receive))
             request = request_type(scope, rewindable.receive_again)
-            check_size(gate.service.settings, request.limit, request.declared_size)
+            check_size(gate.service.settings, request.limit, _declared_size(request))
             return GatedResponse(gate, request.stream(), is_json=request.limit == "max_json_mb")
 
         async def run_endpoint(request: Request) -> Response:
