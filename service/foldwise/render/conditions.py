@@ -1,4 +1,4 @@
-"""A tree's tests and answers in words, for nodes, explanations, exports and plots alike."""
+"""Describe a tree's conditions and predictions in words, for nodes, explanations, exports and plots."""
 
 import json
 from math import inf
@@ -20,11 +20,11 @@ class Condition(NamedTuple):
     up_to: float = inf
     codes: frozenset[int] = frozenset()
     all_but: bool = True
-    """The categories are all but `codes`."""
+    """The condition holds for every category except `codes`, rather than for `codes` alone."""
     takes_missing: bool = False
 
     def merged(self, other: "Condition") -> "Condition":
-        """The cells that meet both conditions."""
+        """Return the condition for the cells that meet both conditions."""
         if self.all_but:
             codes = self.codes | other.codes if other.all_but else other.codes - self.codes
         else:
@@ -39,14 +39,14 @@ class Condition(NamedTuple):
         )
 
     def words(self, most: int | None = None) -> str:
-        """`Age <= 6.5`, `6.5 < Age <= 40` or `Port in {C, Q}`, naming at most `most` categories."""
+        """Return text such as `6.5 < Age <= 40` or `Port in {C, Q}`, naming at most `most` categories."""
         subject = one_line(self.feature.name)
         if -inf < self.above < self.up_to < inf:
             subject = f"{value_words(self.feature, self.above)} < {subject}"
         return f"{subject} {self.test(most)}"
 
     def test(self, most: int | None = None) -> str:
-        """What follows the feature's name: `<= 6.5`."""
+        """Return the text that follows the feature's name, such as `<= 6.5`."""
         if self.feature.type == "categorical":
             return self._category_test(most)
         if self.above >= self.up_to:
@@ -67,13 +67,14 @@ class Condition(NamedTuple):
 
 
 def branch_conditions(tree: Tree, node: Node) -> list[Condition]:
-    """One for each child of a node that splits."""
+    """Return the condition that leads to each child of an internal node."""
     rule = node.rules[0]
     return rule_conditions(tree.features[rule.feature], rule, len(node.children), missing_branch(tree, node))
 
 
 def branches_of(tree: Tree, number: int) -> list[tuple[int, Condition]]:
-    """A node's children, each with what leads there. Half of all nodes have none, and are not read."""
+    """Return a node's children, each with the condition that leads to it."""
+    # Half of all nodes are leaves, and this check is faster than building a Node.
     if not tree.structure.nodes["n_children"].item(number):
         return []
     node = tree.node(number)
@@ -96,7 +97,7 @@ def rule_conditions(
 
 
 def listed_codes(rule: Rule, n_branches: int) -> list[list[int]]:
-    """The categories that a rule names for each branch."""
+    """Return the category codes that a rule lists for each branch."""
     codes: list[list[int]] = [[] for _ in range(n_branches)]
     for code, branch in rule.branches.items():
         codes[branch].append(code)
@@ -104,7 +105,7 @@ def listed_codes(rule: Rule, n_branches: int) -> list[list[int]]:
 
 
 def answer(rule: Rule, cell: float | None) -> int | None:
-    """The branch that a rule gives a number or a code, if it has one."""
+    """Return the branch to which a rule sends a number or a code, or None if it has no answer."""
     if cell is None:
         return None
     if rule.threshold is None:
@@ -113,7 +114,7 @@ def answer(rule: Rule, cell: float | None) -> int | None:
 
 
 def missing_branch(tree: Tree, node: Node) -> int | None:
-    """Where a row goes that lacks the tested value. None: surrogates decide, or it takes every branch."""
+    """Return the branch of a missing value, or None if surrogates decide or the row takes every branch."""
     rule = node.rules[0]
     filled = answer(rule, tree.features[rule.feature].fill)
     return node.missing if filled is None and len(node.rules) == 1 else filled
@@ -126,13 +127,20 @@ def prediction_of(tree: Tree, node: int) -> Label:
 
 
 def answer_words(tree: Tree, node: int) -> str:
-    """`yes (14 rows, 64.3%)` or `57.5 (2 rows)`."""
-    n_samples, values = tree.structure.nodes["n_samples"].item(node), tree.structure.values
+    """Describe a node's prediction, as in `yes (14 rows, 64.3%)` or `57.5 (2 rows)`."""
+    n_samples = tree.structure.nodes["n_samples"].item(node)
+    values = tree.structure.values
     rows = f"{n_samples:,.2f}".rstrip("0").removesuffix(".") + (" row" if n_samples == 1 else " rows")
     if tree.target.task == "regression":
         return f"{values.item(node, 0):.12g} ({rows})"
     decided = tree.decisions.item(node)
-    return f"{label_words(tree.target.classes[decided])} ({rows}, {values.item(node, decided):.1%})"
+    share = f"{values.item(node, decided):.1%}{weighting_note(tree)}"
+    return f"{label_words(tree.target.classes[decided])} ({rows}, {share})"
+
+
+def weighting_note(tree: Tree) -> str:
+    """Return the words that follow a class's share, so that a weighted one is not read as a share of rows."""
+    return " by weight" if tree.is_weighted else ""
 
 
 def value_words(feature: Feature, value: float) -> str:
@@ -142,14 +150,14 @@ def value_words(feature: Feature, value: float) -> str:
 
 
 def shown_threshold(feature: Feature, threshold: float | None) -> float | str | None:
-    """As a JSON answer gives it. A split of the known values from the missing ones has none."""
+    """Return a threshold as JSON answers give it. A split of known values from missing ones has none."""
     if threshold is None or threshold == inf:
         return None
     return date_text(threshold) if feature.type == "date" else threshold
 
 
 def label_words(label: Label) -> str:
-    """Text is quoted only where it could be misread."""
+    """Write a label, in quotes only where it could be misread."""
     if not isinstance(label, str):
         return str(label).lower()
     if label == MISSING or not _SET_MARKS.isdisjoint(label):

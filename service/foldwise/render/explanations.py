@@ -1,4 +1,4 @@
-"""Why a tree gave a row its prediction."""
+"""Explain a tree's prediction for a row by the conditions on its decision path."""
 
 from functools import cache, partial
 from itertools import pairwise
@@ -18,8 +18,9 @@ _MAX_CATEGORIES = 20
 
 
 def explain(tree: Tree, table: Table) -> list[list[str]]:
-    """For each row, one phrase for each split on its way down."""
-    node_at, branches_at = cache(tree.node), cache(partial(branches_of, tree))
+    """Return, for each row, one phrase for each split on its path."""
+    node_at = cache(tree.node)
+    branches_at = cache(partial(branches_of, tree))
 
     def phrase(number: int, rule: int, branch: int, is_missing: int) -> str:
         node = node_at(number)
@@ -30,10 +31,8 @@ def explain(tree: Tree, table: Table) -> list[list[str]]:
         taken = branches_at(number)[branch][1].words(_MAX_CATEGORIES)
         if rule > 0:
             surrogate = node.rules[rule]
-            stand_in = rule_conditions(tree.features[surrogate.feature], surrogate, len(node.children))[
-                branch
-            ]
-            return f"{cause}, so {stand_in.words(_MAX_CATEGORIES)} stands in for {taken}"
+            conditions = rule_conditions(tree.features[surrogate.feature], surrogate, len(node.children))
+            return f"{cause}, so {conditions[branch].words(_MAX_CATEGORIES)} stands in for {taken}"
         if taken == cause or (rule == 0 and not is_missing):
             return taken
         if rule == 0 and feature.fill is not None and value_words(feature, feature.fill) != "missing":
@@ -50,8 +49,9 @@ def explain(tree: Tree, table: Table) -> list[list[str]]:
 
 
 def _steps_at_splits(tree: Tree, table: Table) -> tuple[Rows, Codes]:
-    """Each step's row; and its node, rule, branch and whether the tested cell is missing."""
-    taken, records = paths(tree, table, MAX_STEPS), tree.structure.nodes
+    """Return each step's row, and an array of its node, rule, branch and whether its cell is missing."""
+    taken = paths(tree, table, MAX_STEPS)
+    records = tree.structure.nodes
     if (n_rows := np.count_nonzero(taken.nodes == 0)) < table.n_rows:
         raise InvalidInput(
             f"explain gives at most {MAX_STEPS:,} steps a request: send at most {n_rows:,} rows."

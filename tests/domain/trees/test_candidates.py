@@ -6,12 +6,12 @@ from sklearn.model_selection import ParameterGrid
 
 from foldwise.domain.trees.candidates import predict_candidates, sharing_groups
 from foldwise.domain.trees.fit import fit_tree
-from foldwise.domain.trees.params import resolve_params
+from foldwise.domain.trees.params import TreeParams, resolve_params
 from foldwise.domain.trees.prediction.predict import predict
 from tests.domain.trees.fitting import fit, messy_cells, problem_of, task_of
 from tests.tables import table_of
 
-CUTS = {
+SIZE_LIMITS = {
     "max_depth": [2, 5, None],
     "min_samples_split": [2, 9, 0.2],
     "min_samples_leaf": [1, 2, 3, 7, 0.1],
@@ -43,10 +43,10 @@ def test_shared_equals_alone(algorithm, n_classes, fixed, seed):
     preprocess = [{}, {"encode": "one_hot"}, {"impute": "mean"}, {}][seed]
     task = problem_of(table, task=task_of(n_classes), weight="w" if seed % 2 else None, preprocess=preprocess)
     train = random.choice(task.rows, 100, replace=seed >= 2)
-    grid, pruners = ParameterGrid(CUTS), PRUNERS + (CLASS_PRUNERS if n_classes else [])
+    grid, pruners = ParameterGrid(SIZE_LIMITS), PRUNERS + (CLASS_PRUNERS if n_classes else [])
     candidates = [
-        resolve_params(algorithm, fixed | grid[cut] | pruners[random.integers(len(pruners))], task.target)
-        for cut in random.integers(len(grid), size=24)
+        resolve_params(algorithm, fixed | grid[point] | pruners[random.integers(len(pruners))], task.target)
+        for point in random.integers(len(grid), size=24)
     ]
     groups = sharing_groups(candidates)
     assert sorted(member for group in groups for member in group) == list(range(24))
@@ -60,9 +60,49 @@ def test_shared_equals_alone(algorithm, n_classes, fixed, seed):
             np.testing.assert_array_equal(shared.values[index], alone.values[alone.index[0]])
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "fixed", "name", "values"),
+    [
+        ("cart", {}, "class_weight", [None, "balanced", {"0": 5}, {"1": 5}]),
+        ("cart", {}, "missing", ["best_side", "surrogate"]),
+        ("cart", {}, "quantiles", [None, 2, 3]),
+        ("cart", {}, "criterion", ["gini", "entropy"]),
+        ("cart", {}, "pruning", ["none", "reduced_error"]),
+        ("cart", {"pruning": "reduced_error"}, "validation_fraction", [0.2, 0.5]),
+        ("cart", {"pruning": "reduced_error"}, "validation_rows", [list(range(50)), list(range(50, 99))]),
+        ("id3", {}, "min_samples_leaf", [1, 6]),
+        ("c45", {}, "min_samples_leaf", [1, 6]),
+    ],
+)
+def test_a_parameter_that_changes_growth_is_not_shared(algorithm, fixed, name, values):
+    cells = messy_cells(0, 200, 3)
+    del cells["w"]
+    cells["y"] = np.minimum(cells["y"], np.arange(200) % 4 + 1)
+    alone = [fit(cells, algorithm, max_depth=5, **fixed, **{name: value}) for value in values]
+    assert len({fitted.answers().tobytes() for fitted in alone}) == len(values)
+    task = alone[0].task
+    for group in sharing_groups([fitted.params for fitted in alone]):
+        shared, _ = predict_candidates(task, task.rows, task.rows, [alone[member].params for member in group])
+        for member, index in zip(group, shared.index, strict=True):
+            np.testing.assert_array_equal(shared.values[index], alone[member].answers())
+
+
+def test_a_new_parameter_is_not_shared():
+    class WithNewParameter(TreeParams):
+        max_features: int = 1
+
+    assert sharing_groups([WithNewParameter(max_features=n) for n in (1, 2, 1)]) == [[0, 2], [1]]
+
+
+def test_pruners_that_act_after_growing_share_a_tree():
+    target = problem_of(table_of(messy_cells(0, 20, 2))).target
+    grid = [*PRUNERS[:3], *CLASS_PRUNERS, {"pruning": "error_based", "confidence": 0.1}]
+    assert len(sharing_groups([resolve_params("cart", given, target) for given in grid])) == 1
+
+
 def test_a_grid_of_size_limits_is_one_group():
     target = problem_of(table_of(messy_cells(0, 20, 2))).target
-    grid = ParameterGrid(CUTS | {"criterion": ["gini", "entropy"]})
+    grid = ParameterGrid(SIZE_LIMITS | {"criterion": ["gini", "entropy"]})
     assert len(sharing_groups([resolve_params("cart", given, target) for given in grid])) == 2
 
 

@@ -147,12 +147,37 @@ def test_validation_rows_are_checked_before_any_work(rows, message):
         check_validation_rows(task, params)
 
 
-@pytest.mark.parametrize("algorithm", ["cart", "id3"])
-@pytest.mark.parametrize("unit", [1e-80, 1e-3, 1e80])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("unit", [1e-80, 1e-3, 1000, 1e80])
 def test_the_weights_unit_does_not_matter(algorithm, unit):
     cells = messy_cells(2, 200, 3)
     plain, scaled = (fit(cells | {"w": cells["w"] * by}, algorithm, {"weight": "w"}) for by in (1, unit))
     np.testing.assert_allclose(scaled.answers(), plain.answers(), atol=1e-12)
+
+
+@pytest.mark.parametrize("factor", [1e-3, 50])
+def test_the_unit_of_class_weights_does_not_matter_in_c45(factor):
+    cells = messy_cells(2, 200, 2)
+    plain, scaled = (fit(cells, "c45", class_weight={"0": unit, "1": 3 * unit}) for unit in (1, factor))
+    assert scaled.tree.node(0).weight == pytest.approx(200)
+    np.testing.assert_allclose(scaled.answers(), plain.answers(), atol=1e-12)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("preprocess", [{}, {"impute": "mean"}])
+def test_rounding_long_thresholds_moves_no_row_of_the_table(algorithm, preprocess, monkeypatch):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3, 400)) * [[1], [1e-6], [1e12]]
+    y = x[0] + x[1] * 1e6 + x[2] / 1e12 + random.normal(size=400) > 0
+    x[random.random(x.shape) < 0.05] = np.nan
+    cells = dict(zip("abc", x, strict=True)) | {"y": y}
+    rounded = fit(cells, algorithm, {"preprocess": preprocess}, range(300), max_depth=6)
+    monkeypatch.setattr("foldwise.domain.trees.fit.shorten_thresholds", lambda *_: None)
+    exact = fit(cells, algorithm, {"preprocess": preprocess}, range(300), max_depth=6)
+    np.testing.assert_array_equal(rounded.answers(), exact.answers())
+    thresholds = rounded.tree.structure.rules["threshold"].tolist()
+    assert len(thresholds) > 3
+    assert thresholds == [float(f"{threshold:.8g}") for threshold in thresholds]
 
 
 @pytest.mark.parametrize("params", [{}, {"quantiles": 1}])

@@ -1,11 +1,18 @@
+import runpy
+
 import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 from sklearn.tree import DecisionTreeRegressor
 
+from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.trees.base_params import BaseTreeParams
+from foldwise.domain.trees.fit import fit_tree
+from foldwise.domain.trees.pruners.base import Pruner, Subtree
+from foldwise.domain.trees.pruners.registry import PRUNERS
 from foldwise.domain.trees.pruning.cost_complexity import pruning_path
-from tests.domain.trees.fitting import fit, messy_cells
-from tests.tables import shared_table
+from tests.domain.trees.fitting import fit, messy_cells, problem_of
+from tests.tables import table_of
 
 
 @pytest.fixture(scope="module")
@@ -101,9 +108,41 @@ def test_error_based_pruning_by_hand():
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3", "c45"])
-def test_every_pruner_shrinks_the_tree_of_noisy_data(algorithm):
-    table, spec = shared_table("credit-g"), {"target": "class"}
-    unpruned = fit(table, algorithm, spec, pruning="none").tree.n_leaves
-    for pruning in ("error_based", "cost_complexity", "reduced_error", "chi_square"):
-        tree = fit(table, algorithm, spec, pruning=pruning).tree
-        assert 1 < tree.n_leaves < min(unpruned, tree.leaves_before_pruning)
+@pytest.mark.parametrize("pruning", [name for name in PRUNERS if name != "none"])
+def test_every_registered_pruner_shrinks_the_tree_of_noisy_data(algorithm, pruning):
+    cells = messy_cells(0, 600, 2)
+    cells["y"][::7] ^= 1
+    tree = fit(cells, algorithm, pruning=pruning, max_depth=8).tree
+    assert 1 < tree.n_leaves < tree.leaves_before_pruning
+
+
+class DepthParams(BaseTreeParams):
+    kept_depth: int | None = None
+
+
+class DepthPruner(Pruner):
+    name = "by_depth"
+    schema = DepthParams
+
+    def defaults(self, stated):
+        return {"kept_depth": 1}
+
+    def prune(self, data, candidates, subtrees):
+        return [
+            Subtree(structure, splits & (structure.nodes["depth"] < params.kept_depth))
+            for params, (structure, splits, _) in zip(candidates, subtrees, strict=True)
+        ]
+
+
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+def test_a_new_pruner_needs_only_its_registry_entry(monkeypatch):
+    monkeypatch.setitem(PRUNERS, DepthPruner.name, DepthPruner())
+    # The parameters are gathered from the registry on import, so a fresh copy of that module is needed.
+    resolve_params = runpy.run_module("foldwise.domain.trees.params")["resolve_params"]
+    task = problem_of(table_of(messy_cells(0, 200, 3)))
+    for given, depth in ({}, 1), ({"kept_depth": 3}, 3):
+        tree = fit_tree(task, task.rows, resolve_params("cart", {"pruning": "by_depth"} | given, task.target))
+        assert tree.depth == depth
+        assert tree.leaves_before_pruning > tree.n_leaves
+    with pytest.raises(InvalidInput, match="kept_depth is for by_depth pruning, but pruning is none"):
+        resolve_params("cart", {"kept_depth": 3}, task.target)

@@ -1,4 +1,4 @@
-"""A tree for Graphviz."""
+"""Export a tree in Graphviz's DOT language."""
 
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import answer_words, branches_of, one_line

@@ -1,4 +1,4 @@
-"""A tree as an indented outline, and as one rule for each leaf."""
+"""Export a tree as an indented outline, or as one rule for each leaf."""
 
 from collections.abc import Iterator
 
@@ -41,7 +41,7 @@ def _outline(tree: Tree) -> Iterator[str]:
 
 
 def rule_lines(tree: Tree) -> Iterator[str]:
-    """The conditions on one column are merged."""
+    """Yield one IF-THEN rule for each leaf, in which the conditions on the same column are merged."""
     target = one_line(tree.target.name)
     stack: list[tuple[int, dict[str, tuple[Condition, str]]]] = [(0, {})]
     while stack:
@@ -61,7 +61,7 @@ def starred(condition: Condition) -> str:
 
 
 def footnotes(tree: Tree) -> list[str]:
-    """What the conditions leave unsaid: where missing values go, and how a class is decided."""
+    """Return notes on what the conditions do not show: where missing values go, and how a class is chosen."""
     nodes = tree.structure.nodes
     splits = nodes[nodes["n_children"] > 0]
     filled = [tree.features[position] for position in tree.tested if tree.features[position].fill is not None]

@@ -1,4 +1,4 @@
-"""A tree as boxes and edges. It grows downward while it is narrow, and else to the right."""
+"""Plot a tree as boxes and edges: top to bottom if it is narrow enough, and otherwise left to right."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _BOLD_WIDER = 1.14
 
 @dataclass(frozen=True)
 class _Layout:
-    """Places are (along, across): along is the way that the tree grows."""
+    """The positions of the boxes. `along` is the direction from root to leaves, and `across` the other."""
 
     downward: bool
     starts: list[float]
@@ -49,7 +49,7 @@ class _Layout:
         boxes = [max(_box_size(box)[along] for box in level) + _ELBOW for level in levels]
         starts = [0.0, *accumulate(map(sum, zip(labels, boxes, strict=True)))]
         fronts = [start + label for start, label in zip(starts, labels, strict=False)]
-        centres, (low, high) = _spread(levels[0][0], across)
+        centres, (low, high) = _place_subtree(levels[0][0], across)
         shifted = {box: centre - min(low) for box, centre in centres.items()}
         return cls(downward, starts, fronts, shifted, max(high) - min(low))
 
@@ -60,13 +60,16 @@ class _Layout:
         return _box_size(box)[self.downward]
 
 
-def _spread(box: Box, across: int) -> tuple[dict[Box, float], tuple[list[float], list[float]]]:
-    """A subtree's centres and, level by level, its two outlines. Siblings move up until outlines meet."""
+def _place_subtree(box: Box, across: int) -> tuple[dict[Box, float], tuple[list[float], list[float]]]:
+    """Return the centres of a subtree's boxes, and its two contours with one value for each level.
+
+    As in Reingold and Tilford's layout (1981), sibling subtrees are moved together until their contours meet.
+    """
     centres: dict[Box, float] = {}
     low: list[float] = []
     high: list[float] = []
     for child in box.children:
-        inner, (child_low, child_high) = _spread(child, across)
+        inner, (child_low, child_high) = _place_subtree(child, across)
         shift = max((end + _GAP - start for end, start in zip(high, child_low, strict=False)), default=0)
         centres |= {member: centre + shift for member, centre in inner.items()}
         low += [edge + shift for edge in child_low[len(low) :]]
@@ -96,7 +99,8 @@ def tree_plot(tree: Tree, max_depth: int | None = None) -> Figure:
     notes = _notes(tree, boxes)
     width, height = layout.point(layout.starts[-1], layout.breadth)
     full_width = max(width, text_width(title) * 1.35, *map(text_width, notes))
-    left, top = (width - full_width) / 2, -(len(notes) + 2) * _LINE
+    left = (width - full_width) / 2
+    top = -(len(notes) + 2) * _LINE
     size = np.array([full_width, height - top]) + 2 * _MARGIN
     figure = Figure(tuple(size / POINTS_AN_INCH))
     axes = figure.add_axes((0, 0, 1, 1))
@@ -124,7 +128,9 @@ def _notes(tree: Tree, boxes: list[Box]) -> list[str]:
 
 
 def _edge(layout: _Layout, parent: Box, child: Box) -> list[tuple[float, float]]:
-    source, goal, bend = layout.centres[parent], layout.centres[child], layout.starts[child.depth]
+    source = layout.centres[parent]
+    goal = layout.centres[child]
+    bend = layout.starts[child.depth]
     corners = [(layout.fronts[parent.depth], source), (bend, source), (bend, goal)]
     return [layout.point(*corner) for corner in (*corners, (layout.fronts[child.depth], goal))]
 
@@ -155,14 +161,15 @@ def _draw_box(axes: Axes, layout: _Layout, box: Box, fill: Floats) -> None:
 
 
 def _fills(tree: Tree, boxes: list[Box]) -> Floats:
-    """Light enough for dark text. Classes past the palette's end are grey; each box names its own."""
+    """Return each box's colour, light enough for dark text. Classes beyond the palette's size are grey."""
     nodes = np.array([box.node or 0 for box in boxes])
     values = tree.structure.values[nodes]
     if tree.target.task == "regression":
         shares = (values[:, 0] - values.min()) / (np.ptp(values) or 1)
         fills: Floats = colormaps["Blues"](0.03 + 0.47 * shares)[:, :3]
     else:
-        decided, n_classes = tree.decisions[nodes].tolist(), values.shape[1]
+        decided = tree.decisions[nodes].tolist()
+        n_classes = values.shape[1]
         commonest = [decision for decision, _ in Counter(decided).most_common()]
         colours = dict(
             zip(range(n_classes) if n_classes <= len(PALETTE) else commonest, PALETTE, strict=False)

@@ -1,11 +1,18 @@
-"""Which of a tree's nodes a picture shows, and what each says."""
+"""Choose the nodes that a plot of a tree shows, and the text of each."""
 
 from dataclasses import dataclass, field
 from math import ceil, log10, sqrt
 
 from foldwise.domain.core.figures import counted, number, percent
 from foldwise.domain.trees.tree import Node, Tree
-from foldwise.render.conditions import Condition, branch_conditions, label_words, one_line, prediction_of
+from foldwise.render.conditions import (
+    Condition,
+    branch_conditions,
+    label_words,
+    one_line,
+    prediction_of,
+    weighting_note,
+)
 from foldwise.render.plots.canvas import shortened
 
 _USUAL_BOXES = 24
@@ -20,7 +27,7 @@ _CRITERIA = {"squared_error": "mse", "gain_ratio": "entropy"}
 @dataclass(eq=False)
 class Box:
     node: int | None
-    """None for the box that stands for a split's smallest branches."""
+    """This is None for the box that stands for all of a split's smallest branches."""
     depth: int
     branch: list[str]
     """The lines of the label on the edge that leads here."""
@@ -31,7 +38,7 @@ class Box:
 
 
 def boxes_by_level(tree: Tree, max_depth: int | None) -> list[list[Box]]:
-    """Whole levels, as many as are asked for and fit. The root's branches always fit."""
+    """Return as many whole levels as are asked for and fit. The root's branches always fit."""
     most = _USUAL_BOXES if max_depth is None else _MOST_BOXES
     counts = tree.structure.nodes["n_children"]
     levels = [[_box(tree, 0, 0, None)]]
@@ -41,7 +48,8 @@ def boxes_by_level(tree: Tree, max_depth: int | None) -> list[list[Box]]:
         if not splits or sum(map(len, levels)) + n_next > most:
             break
         for box, node in splits:
-            box.children, box.folded = _children(tree, tree.node(node), box.depth + 1), False
+            box.children = _children(tree, tree.node(node), box.depth + 1)
+            box.folded = False
         levels.append([child for box, _ in splits for child in box.children])
     return levels
 
@@ -73,16 +81,17 @@ def _box(tree: Tree, position: int, depth: int, condition: Condition | None) -> 
 
 
 def short_answer(tree: Tree, position: int) -> str:
-    """`57.50` or `yes (64%)`. An empty branch has no share of its own."""
+    """Describe a node's prediction, as in `57.50` or `yes (64%)`. An empty branch has no share to show."""
     node = tree.node(position)
     if tree.target.task == "regression":
         return number(node.value[0], _digits(tree))
-    share = f" ({percent(node.value[tree.decisions[position]])})" if node.n_samples else ""
-    return shortened(label_words(prediction_of(tree, position))) + share
+    label = shortened(label_words(prediction_of(tree, position)))
+    share = percent(node.value[tree.decisions[position]]) + weighting_note(tree)
+    return f"{label} ({share})" if node.n_samples else label
 
 
 def _digits(tree: Tree) -> int:
-    """Four, or more where the target varies little beside its size, as a year or a latitude does."""
+    """Return four significant digits, or more if the target varies little for its size, as a year does."""
     root = tree.node(0)
     spreads = abs(root.value[0]) / sqrt(root.impurity) if root.impurity > 0 else 0
     return 3 + ceil(log10(min(max(spreads, 10), 1e12)))
