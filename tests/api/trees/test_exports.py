@@ -246,7 +246,7 @@ def test_an_imported_regression_tree_averages_the_branches_of_a_divided_row(clie
 @pytest.mark.parametrize(
     ("path", "value", "words"),
     [
-        (["version"], 2, "version"),
+        (["version"], 3, "version"),
         (["criterion"], "squared_error", "not one for classification"),
         (["nodes"], [DOCUMENT["nodes"][1] | {"children": [1]}, LEAF], "at least two children"),
         (["nodes", 0, "rules", 0, "low_branch"], 1, "for surrogates"),
