@@ -1,13 +1,14 @@
 """Read rows to predict. The model's own columns give the types, and its training file the notation."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.arrays import Flags, Floats
 from foldwise.domain.core.errors import InvalidInput, listed, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding, Label
@@ -20,11 +21,11 @@ from foldwise.ingest.formats.detection import read_raw_table
 from foldwise.ingest.input_column import InputColumn, UnseenCategories
 from foldwise.ingest.layout import (
     column_names,
-    drop_empty_rows,
     is_unnamed,
     refuse_repeated_names,
     refuse_total_row,
     rows_with_cells,
+    without_empty_rows,
 )
 from foldwise.ingest.notation import Notation
 from foldwise.ingest.options import DecimalMark, Reading, ReadOptions
@@ -93,28 +94,30 @@ class InputReader:
         self._check_present(names, keep)
         used = [at for at, name in enumerate(names) if name in self._features or name in keep]
         refuse_repeated_names([names[at] for at in used], raw)
-        if not (n_rows := len(raw.columns[0])):
+        if not raw.n_rows:
             raise no_rows()
 
         def read(at: int) -> RawColumn:
             return raw_column(names[at], raw.columns[at], raw)
 
-        # The first column is where a row of totals has its label, so it is read even if it is not used.
-        columns = each_column(read, used if raw.declares_types else sorted({0, *used}), n_rows)
-        findings = list(raw.findings)
+        columns = {column.name: column for column in each_column(read, used, raw.n_rows)}
+        # The types that a file declares may not suit a column, which matters only if the column is used.
+        others = (
+            [] if raw.declares_types else [at for at, name in enumerate(names) if name not in self._features]
+        )
+        first = read(0) if 0 in others else columns.get(names[0])
+        if first is not None and not self._ends_in_known_category(first):
+            refuse_total_row(first, chain(columns.values(), map(read, others)), options, "remove it")
+        table, findings = self._convert(columns, raw.n_rows, options, raw.reading)
+        kept = {name: _as_written(columns[name]) for name in keep}
         # Beside other columns, such as an id, an empty row is padding. Without any, it is a row to predict.
-        others = [at for at, name in enumerate(names) if name not in self._features]
-        others = [at for at in others if not is_unnamed(raw.names[at])]
-        if others and not raw.declares_types and not rows_with_cells(columns).all():
-            is_filled = rows_with_cells([*columns, *map(read, others)])
-            columns, dropped = drop_empty_rows(columns, is_filled, raw)
-            findings += dropped
-            n_rows = int(is_filled.sum())
-        if columns and not self._ends_in_known_category(columns[0]):
-            refuse_total_row(columns, n_rows, options, "remove it")
-        by_name = {column.name: column for column in columns}
-        table, more_findings = self._convert(by_name, n_rows, options, raw.reading)
-        return Inputs(table, {name: _as_written(by_name[name]) for name in keep}, findings + more_findings)
+        if named := [at for at in others if not is_unnamed(raw.names[at])]:
+            is_filled = rows_with_cells(chain(columns.values(), map(read, named)), raw.n_rows)
+            table, dropped = without_empty_rows(table, is_filled, raw)
+            findings = dropped + findings
+            if table.n_rows < raw.n_rows:
+                kept = {name: _select_rows(cells, is_filled) for name, cells in kept.items()}
+        return Inputs(table, kept, [*raw.findings, *findings])
 
     def _hints(self, keep: Sequence[str]) -> ReadHints:
         numeric = {
@@ -239,6 +242,10 @@ def _letters_and_digits(name: str) -> str:
 
 def _as_written(column: RawColumn) -> Column | pa.Array:
     return normalised(column).cells() if isinstance(column, TextColumn) else column
+
+
+def _select_rows(cells: Column | pa.Array, mask: Flags) -> Column | pa.Array:
+    return replace(cells, values=cells.values[mask]) if isinstance(cells, Column) else cells.filter(mask)
 
 
 def _unseen_finding(name: str, labels: Iterable[Label]) -> Finding:

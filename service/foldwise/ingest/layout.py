@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Flags
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding
-from foldwise.domain.core.table import Column
+from foldwise.domain.core.table import Table
 from foldwise.ingest.columns.inference import parse_text
 from foldwise.ingest.columns.numbers import without_missing
 from foldwise.ingest.columns.raw import RawColumn, filled_rows
@@ -53,63 +53,49 @@ def is_row_index(name: str, position: int, column: RawColumn) -> bool:
     return column.type == "numeric" and not (column.values % 1 > 0).any()
 
 
-def rows_with_cells(columns: Sequence[RawColumn]) -> Flags:
-    filled = filled_rows(columns[0]).copy()
-    for column in columns[1:]:
-        if filled.all():
+def rows_with_cells(columns: Iterable[RawColumn], n_rows: int) -> Flags:
+    is_filled = np.zeros(n_rows, np.bool_)
+    for column in columns:
+        is_filled |= filled_rows(column)
+        if is_filled.all():
             break
-        filled |= filled_rows(column)
-    return filled
+    return is_filled
 
 
-def drop_empty_rows(
-    columns: list[RawColumn], kept: Flags, raw: RawTable
-) -> tuple[list[RawColumn], list[Finding]]:
+def without_empty_rows(table: Table, is_filled: Flags, raw: RawTable) -> tuple[Table, list[Finding]]:
     """Empty rows at the end are dropped without a warning."""
-    if not kept.any():
+    if not is_filled.any():
         raise no_rows()
-    if kept.all():
-        return columns, []
+    if is_filled.all():
+        return table, []
     findings = []
-    if n_gaps := np.count_nonzero(~np.trim_zeros(kept, "b")):
-        message = (
-            f"Rows with no cells were left out: {n_gaps:,}, the first at {raw.locate(int(kept.argmin()))}."
-        )
+    if n_gaps := np.count_nonzero(~np.trim_zeros(is_filled, "b")):
+        first = raw.locate(int(is_filled.argmin()))
+        message = f"Rows with no cells were left out: {n_gaps:,}, the first at {first}."
         findings.append(Finding(code="empty_rows", message=message))
-    return [_select_rows(column, kept) for column in columns], findings
-
-
-def _select_rows(column: RawColumn, kept: Flags) -> RawColumn:
-    if isinstance(column, Column):
-        return replace(column, values=column.values[kept])
-    locate_in_file = column.locate
-
-    def locate(row: int) -> str:
-        return locate_in_file(int(np.flatnonzero(kept)[row]))
-
-    if column.index is None:
-        return replace(column, values=column.values.filter(kept), locate=locate)
-    return replace(column, index=column.index[kept], locate=locate)
+    columns = tuple(replace(column, values=column.values[is_filled]) for column in table.columns)
+    return Table(columns, int(is_filled.sum())), findings
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def refuse_total_row(columns: Sequence[RawColumn], n_rows: int, options: ReadOptions, advice: str) -> None:
-    """Refuse a last row that the first column calls a total, if it is the sum of some column."""
-    first = columns[0]
-    if n_rows < 3 or not isinstance(first, TextColumn):
+def refuse_total_row(
+    first: RawColumn, others: Iterable[RawColumn], options: ReadOptions, advice: str
+) -> None:
+    """Refuse a last row that the first column calls a total, if it is the sum of one of the `others`."""
+    if not isinstance(first, TextColumn):
         return
-    label = first.at(-1)
+    last = len(np.trim_zeros(filled_rows(first), "b")) - 1
+    label = first.at(last) if last >= 2 else None
     if label is None or not _TOTAL.fullmatch(label) or first.count_rows(first.is_in([label])) > 1:
         return
-    for column in columns[1:]:
+    for column in others:
         if isinstance(column, TextColumn):
             numbers = parse_text(column, options).numbers
             readings = [column.by_row(numbers.point), column.by_row(numbers.comma)]
         else:
             readings = [column.values] if column.type == "numeric" else []
         for values in (without_missing(reading, options.missing) for reading in readings):
-            if values[-1] != 0 and np.isclose(np.nansum(values[:-1]), values[-1], atol=0):
-                location = first.locate(n_rows - 1)
+            if values[last] != 0 and np.isclose(np.nansum(values[:last]), values[last], atol=0):
                 raise InvalidInput(
-                    f"The row {quoted(label)} at {location} is the sum of the others; {advice}."
+                    f"The row {quoted(label)} at {first.locate(last)} is the sum of the others; {advice}."
                 )

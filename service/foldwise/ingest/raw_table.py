@@ -1,7 +1,7 @@
 """A file's cells before type inference. The reader of every format returns this."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -25,6 +25,16 @@ class RawTable:
     reading: Reading
     findings: Sequence[Finding] = ()
     title: str | None = None
+    n_rows: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n_rows", len(self.columns[0]) if self.columns else 0)
+
+    def pop_column(self, position: int) -> pa.Array | pa.ChunkedArray:
+        """Hand a column over, so that it is freed once the caller is done with it."""
+        cells = self.columns[position]
+        self.columns[position] = None
+        return cells
 
     @property
     def declares_types(self) -> bool:

@@ -1,24 +1,28 @@
 """Read an uploaded file into a typed table, with a report of how it was read."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import BinaryIO
 
+import numpy as np
+
+from foldwise.domain.core.arrays import Flags
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
 from foldwise.ingest.columns.inference import InferredColumn, infer_types, type_findings
-from foldwise.ingest.columns.raw import RawColumn, consume, each_column, filled_rows, raw_column
+from foldwise.ingest.columns.raw import RawColumn, filled_rows, raw_column
 from foldwise.ingest.formats.detection import read_raw_table
 from foldwise.ingest.header_check import check_header
 from foldwise.ingest.layout import (
     column_names,
-    drop_empty_rows,
     is_row_index,
     is_unnamed,
     refuse_repeated_names,
     refuse_total_row,
-    rows_with_cells,
+    without_empty_rows,
 )
 from foldwise.ingest.notation import ColumnNotation, Notation
 from foldwise.ingest.options import DecimalMark, Reading, UploadOptions
@@ -35,15 +39,33 @@ class Upload:
     """The name that the file gives itself."""
 
 
-def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
-    raw = read_raw_table(data, options, limits, ReadHints())
-    columns, findings = _data_columns(raw, options)
-    _check_requested_types([column.name for column in columns], options)
-    n_rows = len(filled_rows(columns[0]))
-    if (first := columns[0].name) not in options.categorical:
-        refuse_total_row(columns, n_rows, options, f"remove it, or pass categorical={first} to keep it")
-    inferred = infer_types(columns, n_rows, raw, options)
-    table = Table(tuple(each.column for each in inferred), n_rows)
+def read_upload(content: bytes | BinaryIO, options: UploadOptions, limits: Limits) -> Upload:
+    """A file is closed as soon as it is parsed, which frees its bytes. Pass a large upload that way."""
+    with io.BytesIO(content) if isinstance(content, bytes) else content as file:
+        raw = read_raw_table(file.read(), options, limits, ReadHints())
+    names = column_names(raw)
+
+    def read(position: int) -> RawColumn:
+        return raw_column(names[position], raw.columns[position], raw)
+
+    positions, is_filled, findings = _data_columns(raw, read, options)
+    refuse_repeated_names([names[position] for position in positions], raw)
+    _check_requested_types([names[position] for position in positions], options)
+    if (first := names[positions[0]]) not in options.categorical:
+        advice = f"remove it, or pass categorical={first} to keep it"
+        refuse_total_row(read(positions[0]), map(read, positions[1:]), options, advice)
+
+    def read_once(position: int) -> RawColumn:
+        column = raw_column(names[position], raw.pop_column(position), raw)
+        # Unlike `|=`, this only ever writes true, so threads cannot undo each other's work.
+        np.copyto(is_filled, True, where=filled_rows(column))
+        return column
+
+    inferred = infer_types(read_once, positions, raw, options)
+    table = Table(tuple(each.column for each in inferred), raw.n_rows)
+    if not raw.declares_types:
+        table, dropped = without_empty_rows(table, is_filled, raw)
+        findings += dropped
     findings += type_findings(inferred, options) + check_header(table, raw, options)
 
     has_commas = any(each.notation.decimal == "comma" for each in inferred)
@@ -56,28 +78,27 @@ def read_upload(data: bytes, options: UploadOptions, limits: Limits) -> Upload:
     return Upload(table, reading, notation, [*raw.findings, *findings], raw.title)
 
 
-def _data_columns(raw: RawTable, options: UploadOptions) -> tuple[list[RawColumn], list[Finding]]:
-    """Leave out the row index, unnamed empty columns and empty rows. This empties `raw.columns`."""
-    n_rows = len(raw.columns[0])
-    named = zip(column_names(raw), consume(raw.columns), strict=True)
-    every = each_column(lambda pair: raw_column(pair[0], pair[1], raw), named, n_rows)
-    columns: list[RawColumn] = []
+def _data_columns(
+    raw: RawTable, read: Callable[[int], RawColumn], options: UploadOptions
+) -> tuple[list[int], Flags, list[Finding]]:
+    """Leave out the row index and unnamed empty columns. Also return the rows that the index numbers."""
+    positions = []
+    is_numbered = np.zeros(raw.n_rows, np.bool_)
     findings = []
-    for position, (written, column) in enumerate(zip(raw.names, every, strict=True)):
-        if is_unnamed(written) and not filled_rows(column).any():
-            continue
-        if options.has_header and len(every) > 1 and is_row_index(written, position, column):
-            message = "The unnamed column of row numbers was left out; give it a name to keep it."
-            findings = [Finding(code="index_dropped", message=message)]
-        else:
-            columns.append(column)
-    refuse_repeated_names([column.name for column in columns], raw)
-    if not columns or not n_rows:
+    for position, name in enumerate(raw.names):
+        if is_unnamed(name):
+            column = read(position)
+            if not filled_rows(column).any():
+                continue
+            if options.has_header and len(raw.names) > 1 and is_row_index(name, position, column):
+                is_numbered |= filled_rows(column)
+                message = "The unnamed column of row numbers was left out; give it a name to keep it."
+                findings = [Finding(code="index_dropped", message=message)]
+                continue
+        positions.append(position)
+    if not positions or not raw.n_rows:
         raise no_rows()
-    if raw.declares_types:
-        return columns, findings
-    columns, dropped = drop_empty_rows(columns, rows_with_cells(every), raw)
-    return columns, findings + dropped
+    return positions, is_numbered, findings
 
 
 def _check_requested_types(names: Sequence[str], options: UploadOptions) -> None:

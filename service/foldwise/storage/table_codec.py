@@ -11,13 +11,14 @@ from foldwise.domain.core.schema import Label
 from foldwise.domain.core.table import Column, ColumnType, Table
 
 # A database value holds 1 GB at most, and drivers copy each one several times.
-CHUNK_BYTES = 16 * 2**20
+CHUNK_BYTES = 4 * 2**20
+_STREAM_BYTES = 16 * 2**20
 _COLUMNS_KEY = b"foldwise.columns"
 
 
 def encode_table(table: Table) -> Iterator[bytes]:
-    """Arrow holds two more copies of what it compresses, so each stream takes about a chunk of columns."""
-    n_columns = max(1, CHUNK_BYTES // (8 * max(table.n_rows, 1)))
+    """Arrow holds two more copies of what it compresses, so each stream takes only a few columns."""
+    n_columns = max(1, _STREAM_BYTES // (8 * max(table.n_rows, 1)))
     for first in range(0, len(table.columns), n_columns):
         stream = memoryview(_encode_columns(table.columns[first : first + n_columns]))
         for start in range(0, len(stream), CHUNK_BYTES):

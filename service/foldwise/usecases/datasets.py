@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import BinaryIO, Literal, TypeAlias
 
 from foldwise.domain.core.errors import Conflict, quoted
 from foldwise.domain.core.schema import Finding, Schema
 from foldwise.domain.core.table import Table
 from foldwise.ingest.columns.raw import each_column
+from foldwise.ingest.memory import release_freed_memory
 from foldwise.ingest.options import Reading, UploadOptions
 from foldwise.ingest.samples import SAMPLE_IDS, sample_table
 from foldwise.ingest.summary import ColumnSummary, summarise
@@ -44,11 +45,15 @@ class Dataset(Schema):
 
 
 def upload(
-    service: Service, data: bytes, file_name: str | None, options: UploadOptions, key: str | None
+    service: Service, file: BinaryIO, file_name: str | None, options: UploadOptions, key: str | None
 ) -> Dataset:
-    read = read_upload(data, options, service.settings)
+    read = read_upload(file, options, service.settings)
     record = _record(read.table, options.name or read.title or file_name) | _how_read(read, options)
-    stored = resources.add_dataset(service, record, list(encode_table(read.table)), key)
+    chunks = []
+    for chunk in encode_table(read.table):
+        chunks.append(chunk)
+        release_freed_memory(read.table.n_rows)
+    stored = resources.add_dataset(service, record, chunks, key)
     service.keep_table(stored.id, read.table)
     return _shown(stored)
 

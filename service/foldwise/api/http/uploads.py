@@ -1,4 +1,4 @@
-"""A file in a request: the multipart field `file`, or else the body itself."""
+"""Receive a file from a request: the multipart field `file`, or else the body itself."""
 
 import io
 from typing import Any, NamedTuple
@@ -20,8 +20,13 @@ FILE_PICKER: dict[str, Any] = {
 
 
 class File(NamedTuple):
-    data: bytes
+    content: io.BytesIO
+    """Closing it frees the bytes, so a reader need not hold them beside what it makes of them."""
     name: str | None = None
+
+    @property
+    def data(self) -> bytes:
+        return self.content.getvalue()
 
 
 async def read_file(request: Request) -> File:
@@ -33,7 +38,7 @@ async def read_file(request: Request) -> File:
         body = io.BytesIO()
         async for chunk in request.stream():
             body.write(chunk)
-        return File(body.getvalue())
+        return File(io.BytesIO(body.getvalue()))
     try:
         form = await request.form(max_files=1)
     except HTTPException as error:
@@ -48,6 +53,8 @@ async def read_file(request: Request) -> File:
             raise InvalidInput(
                 'The form has no file in the field "file"; with curl, write -F file=@table.csv.'
             )
-        return File(await file.read(), "".join(filter(str.isprintable, file.filename or "")) or None)
+        return File(
+            io.BytesIO(await file.read()), "".join(filter(str.isprintable, file.filename or "")) or None
+        )
     finally:
         await form.close()

@@ -63,7 +63,7 @@ async def create_dataset(
     refused with the option that settles it.
     """
     file = await read_file(request)
-    dataset = await run_in_threadpool(datasets.upload, service, file.data, file.name, options, key)
+    dataset = await run_in_threadpool(datasets.upload, service, file.content, file.name, options, key)
     created(response, f"/datasets/{dataset.id}")
     return dataset
 

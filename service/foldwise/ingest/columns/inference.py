@@ -1,6 +1,6 @@
 """Infer each column's type. A few decisions need the whole file, so there are two passes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -99,15 +99,16 @@ def decimal_findings(parsed: ParsedText, evidence: DecimalEvidence) -> list[Find
 
 
 def infer_types(
-    columns: list[RawColumn], n_rows: int, raw: RawTable, options: UploadOptions
+    read: Callable[[int], RawColumn], positions: Sequence[int], raw: RawTable, options: UploadOptions
 ) -> list[InferredColumn]:
-    """This empties `columns`, so that the text of each column is freed as soon as it is converted."""
+    """`read` gives the column at a position. Numbers are converted at once, so that their text is freed."""
     separator = raw.reading.separator
     proved_marks: set[DecimalMark] = set()
     na_words: set[str] = set()
     inference = _TypeInference(options, DecimalEvidence(options.decimal, separator, proved_marks), na_words)
 
-    def first_pass(column: RawColumn) -> InferredColumn | ParsedText:
+    def first_pass(position: int) -> InferredColumn | ParsedText:
+        column = read(position)
         if isinstance(column, Column) or raw.declares_types:
             return inference.as_declared(column)
         parsed = parse_text(column, options)
@@ -123,7 +124,7 @@ def infer_types(
     def second_pass(column: InferredColumn | ParsedText) -> InferredColumn:
         return inference.infer(column) if isinstance(column, ParsedText) else column
 
-    return each_column(second_pass, consume(each_column(first_pass, consume(columns), n_rows)), n_rows)
+    return each_column(second_pass, consume(each_column(first_pass, positions, raw.n_rows)), raw.n_rows)
 
 
 def type_findings(inferred: Sequence[InferredColumn], options: ReadOptions) -> list[Finding]:

@@ -14,6 +14,7 @@ from foldwise.domain.core.schema import MAX_EXACT_INTEGER, Label
 from foldwise.domain.core.table import Column
 from foldwise.ingest.columns.dates import seconds_of, within_calendar
 from foldwise.ingest.columns.text import TextColumn, floats, text_column, trimmed, without_formula_guards
+from foldwise.ingest.memory import release_freed_memory
 from foldwise.ingest.raw_table import TEXT, RawTable, cell_error
 
 RawColumn: TypeAlias = TextColumn | Column
@@ -26,8 +27,15 @@ _ROWS_WORTH_THREADS = 10_000
 def each_column(work: Callable[[Item], Result], items: Iterable[Item], n_rows: int) -> list[Result]:
     if n_rows < _ROWS_WORTH_THREADS:
         return list(map(work, items))
+
+    def release_and_work(item: Item) -> Result:
+        release_freed_memory(n_rows)
+        return work(item)
+
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as threads:
-        return list(threads.map(work, items))
+        results = list(threads.map(release_and_work, items))
+    release_freed_memory(n_rows)
+    return results
 
 
 def consume(items: list[Item]) -> Iterator[Item]:

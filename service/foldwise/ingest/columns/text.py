@@ -164,18 +164,22 @@ def _argsort(values: pa.Array) -> NDArray[np.intp]:
     order = np.arange(len(values))
     is_tied = np.ones(len(values), np.bool_)
     if len(values) > PROBE_ROWS:
-        # The eight bytes after the common prefix order most ids, and sort much faster as one integer.
-        first, last = (end.encode() for end in pc.min_max(values).as_py().values())
-        n_common = next(at for at in count() if at == len(first) or first[at] != last[at])
-        padded = pc.ascii_rpad(values, n_common + 8, "\0").cast(pa.large_binary())
-        sliced = pc.binary_slice(padded, n_common, n_common + 8)
-        keys = np.frombuffer(sliced.buffers()[2], ">u8", len(values)).astype(np.uint64)
+        keys = _sort_keys(values)
         order = np.argsort(keys)
         same = np.diff(keys.take(order)) == 0
         is_tied = np.append(same, False) | np.append(False, same)
     tied = order[is_tied]
     order[is_tied] = tied[pc.sort_indices(values.take(tied)).to_numpy()]
     return order
+
+
+def _sort_keys(values: pa.Array) -> NDArray[np.uint64]:
+    """The eight bytes after the common prefix order most ids, and sort much faster as one integer."""
+    first, last = (end.encode() for end in pc.min_max(values).as_py().values())
+    n_common = next(at for at in count() if at == len(first) or first[at] != last[at])
+    padded = pc.ascii_rpad(values, n_common + 8, "\0").cast(pa.large_binary())
+    sliced = pc.binary_slice(padded, n_common, n_common + 8)
+    return np.frombuffer(sliced.buffers()[2], ">u8", len(values)).astype(np.uint64)
 
 
 def text_column(name: str, cells: pa.Array | pa.ChunkedArray, locate: Callable[[int], str]) -> TextColumn:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
@@ -41,8 +41,7 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, hints: Rea
     width = max(usual_length(rows) or len(names), max(start.filled) + 1)
     if any(len(row.cells) == len(start.cells) for row in rows if row.filled):
         width = len(start.cells)
-    # A cell takes a byte at least, so the lines of a shorter file need not be counted.
-    n_lines = max(data.count(b"\n"), data.count(b"\r")) if len(data) > limits.max_encoded_cells else 1
+    n_lines = dialect.count_lines(data)
     check_shape(n_lines, width, limits)
     if not rows:
         hint = "" if b"\n" in data else "; curl -d drops line ends, so send a file with --data-binary"
@@ -64,8 +63,14 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, hints: Rea
         separator=separator,
         header_line=start.line if names else None,
     )
-    locate = partial(body.locate, n_rows=len(columns[0]))
+    # Where each line is a row, a row is located without the file's bytes, which can then be freed.
+    is_row_a_line = n_lines - (lines.first - 1) == len(columns[0])
+    locate = partial(_line_of_row, lines.first) if is_row_a_line else body.locate
     return RawTable([*names, *[""] * width][:width], columns, locate, reading, findings)
+
+
+def _line_of_row(first_line: int, row: int) -> str:
+    return f"line {first_line + row}"
 
 
 def _table_lines(lines: Lines, options: ReadOptions, hints: ReadHints) -> tuple[Lines, str]:
@@ -131,13 +136,8 @@ class _DataRows:
             if row >= 0:
                 raise self._ragged(self._row(row))
 
-    def locate(self, row: int, n_rows: int) -> str:
-        """Where each line is a row, nothing need be parsed to find one."""
-        return f"line {self.lines.first + row if self._n_lines == n_rows else self._row(row).line}"
-
-    @cached_property
-    def _n_lines(self) -> int:
-        return sum(1 for _ in self.lines)
+    def locate(self, row: int) -> str:
+        return f"line {self._row(row).line}"
 
     def _row(self, row: int) -> FileRow:
         return next(islice(self._rows(), row, None))

@@ -75,6 +75,12 @@ class Lines:
         return Lines(memoryview(_SURPLUS_SPACES.sub(rb"\1", bytes(self.data))), self.first)
 
 
+def count_lines(data: bytes) -> int:
+    """Count the lines up to the last one that is not empty."""
+    line_end = b"\n" if b"\n" in data else b"\r"
+    return data.count(line_end, 0, len(Lines.of(data).data)) + 1
+
+
 def below_comments(lines: Lines) -> Lines:
     """Skip the leading lines that start with "# " or "##"."""
     n_comments = next(n for n, line in enumerate(_LINE.finditer(lines.data)) if not _COMMENT.match(line[0]))

@@ -1,0 +1,19 @@
+"""Give freed memory back to the system between the steps of reading a large table."""
+
+import ctypes
+import sys
+
+import pyarrow as pa
+
+_ROWS_WORTH_RELEASING = 100_000
+# Only glibc has this function, and only glibc holds on to so much.
+_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+
+def release_freed_memory(n_rows: int) -> None:
+    """Arrow and NumPy have an allocator each, and neither reuses what the other has freed and kept."""
+    if n_rows < _ROWS_WORTH_RELEASING:
+        return
+    pa.default_memory_pool().release_unused()
+    if _MALLOC_TRIM is not None:
+        _MALLOC_TRIM(0)
