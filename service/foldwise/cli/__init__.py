@@ -2,6 +2,7 @@
 
 import typer
 
+from foldwise.cli.compare import compare
 from foldwise.cli.evaluate import evaluate
 from foldwise.cli.operate import compile_kernels, migrate, serve, worker
 
@@ -11,6 +12,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, evaluate, worker, migrate):
+for command in (serve, evaluate, compare, worker, migrate):
     app.command()(command)
 app.command("compile")(compile_kernels)

@@ -6,10 +6,11 @@ from collections import Counter
 
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding
-from foldwise.domain.evaluation.estimates.comparison import compare_jobs
+from foldwise.domain.evaluation.estimates.comparison import compare_jobs, compare_unpaired_jobs
 from foldwise.domain.evaluation.search.metrics import default_metric_of_jobs
 from foldwise.domain.metrics.compare.answer import Comparison
-from foldwise.domain.metrics.compare.arrays import compare_models, compare_scores
+from foldwise.domain.metrics.compare.arrays import GATE_FIELDS, compare_models, compare_scores
+from foldwise.domain.metrics.compare.gate import apply_gate, check_champion
 from foldwise.domain.metrics.inputs.requests import CompareRequest, refuse_unused
 from foldwise.jobs.kinds.cv_job import REQUEST
 from foldwise.usecases import jobs
@@ -39,13 +40,14 @@ def compare(service: Service, request: CompareRequest) -> Comparison:
 
 
 def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> Comparison:
-    refuse_unused(
-        request, {"job_ids", "metric", "beta", "positive_label", "test", "alpha", "ci"}, "for job_ids"
-    )
+    used = {"job_ids", "metric", "beta", "positive_label", "test", "alpha", "ci", "paired"}
+    refuse_unused(request, used | GATE_FIELDS, "for job_ids")
     if len(set(ids)) < len(ids):
         raise InvalidInput("job_ids lists a job twice.")
     records = {id: record_to_compare(service, id) for id in ids}
     requests = {id: jobs.succeeded(service, jobs.SEARCHES, id).request for id in ids}
+    names = {id: asked.get("name") for id, asked in requests.items()}
+    champion = _champion_id(request.champion, names)
     first = requests[ids[0]]
     if "beta" not in request.model_fields_set:
         request = request.model_copy(update={"beta": first["beta"]})
@@ -56,11 +58,26 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
     if metric is None:
         metric, findings = default_metric_of_jobs(list(records.values()))
     settings = service.settings
-    comparison = compare_jobs(
-        records, service.table(first["dataset_id"]), metric, request, findings, settings, settings.threads
-    )
-    names = {id: asked.get("name") for id, asked in requests.items()}
+    if request.paired:
+        table = service.table(first["dataset_id"])
+        comparison = compare_jobs(records, table, metric, request, findings, settings, settings.threads)
+    else:
+        tables = {id: service.table(asked["dataset_id"]) for id, asked in requests.items()}
+        comparison = compare_unpaired_jobs(records, tables, metric, request, findings)
+    comparison = apply_gate(comparison, champion, request.margin)
     return comparison.model_copy(update={"verdict": _with_job_names(comparison.verdict, names)})
+
+
+def _champion_id(champion: str | None, names: dict[str, str | None]) -> str | None:
+    if champion is None or champion in names:
+        return champion
+    check_champion(champion, [*filter(None, names.values()), *names])
+    matches = [id for id, name in names.items() if name == champion]
+    if len(matches) > 1:
+        raise InvalidInput(
+            f"{len(matches)} of the jobs are named {quoted(champion)}; give champion as an id."
+        )
+    return matches[0]
 
 
 def _with_job_names(verdict: str, names: dict[str, str | None]) -> str:

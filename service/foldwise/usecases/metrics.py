@@ -7,6 +7,7 @@ from foldwise.domain.core.schema import Finding, Schema, TaskType
 from foldwise.domain.core.table import Table
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve, calibration_curve
 from foldwise.domain.metrics.curves.cost import CostCurve, cost_curve
+from foldwise.domain.metrics.curves.gains import GainsCurve, gains_curve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve, precision_recall_curve
 from foldwise.domain.metrics.curves.roc import RocCurve, roc_curve, roc_of_points
 from foldwise.domain.metrics.curves.scored import Curve, Scored
@@ -99,6 +100,11 @@ def trace_calibration(service: Service, request: requests.CalibrationRequest) ->
     scored, findings = _scored(service, request)
     curve = calibration_curve(scored, request.bins, request.strategy, request.ci, service.settings.threads)
     return _with_findings(curve, findings)
+
+
+def trace_gains(service: Service, request: requests.GainsRequest) -> GainsCurve:
+    scored, findings = _scored(service, request)
+    return _with_findings(gains_curve(scored, request.bins, request.thresholds, request.ci), findings)
 
 
 def table_of(service: Service, request: requests.ArraysRequest) -> Table | None:

@@ -179,3 +179,11 @@ def test_a_curve_can_be_a_picture(client, route):
 )
 def test_bad_input_is_refused_by_name(client, route, body, message):
     assert message in refusal(client, route, **body)
+
+
+def test_gains_are_given_by_decile_and_drawn(client):
+    request = {"y_true": [1, 0] * 5, "y_score": [0.9, 0.1] * 5, "ci": {}}
+    body = answer(client, "gains", **request)
+    assert body["gains"] == pytest.approx([0.2, 0.4, 0.6, 0.8] + [1] * 6)
+    assert body["intervals"]["gini"][0] < body["gini"] == body["ks"] == 1
+    assert "Gini 1" in client.post("/metrics/gains?format=svg", json=request).text

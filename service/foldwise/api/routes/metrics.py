@@ -10,6 +10,7 @@ from foldwise.domain.core.workload import require_worker
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve
 from foldwise.domain.metrics.curves.cost import CostCurve
+from foldwise.domain.metrics.curves.gains import GainsCurve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve
 from foldwise.domain.metrics.curves.roc import RocCurve
 from foldwise.domain.metrics.inputs import requests
@@ -54,6 +55,7 @@ _ROC = _examples(scores=_SCORES, stored_columns=_STORED, points={"fpr": [0, 0.2,
 _PR = _examples(scores=_SCORES, stored_columns=_STORED)
 _COST = _examples(costly_false_negatives=_SCORES | {"costs": [{"true": 1, "predicted": 0, "cost": 5}]})
 _CALIBRATION = _examples(probabilities=_SCORES | {"bins": 4})
+_GAINS = _examples(probabilities=_SCORES | {"bins": 4, "thresholds": [0.2, 0.5]}, stored_columns=_STORED)
 _COMPARE = _examples(
     two_scores=_COLUMNS
     | {"models": {"radius": {"y_score": "mean radius"}, "texture": {"y_score": "mean texture"}}},
@@ -136,6 +138,14 @@ def trace_calibration_curve(
 ) -> Response:
     """Compares the mean predicted probability in each bin with the observed share of positive rows."""
     return _json_or_plot(metrics.trace_calibration(service, request), format)
+
+
+@router.post("/gains", summary="Compute gains and net benefit", response_model=GainsCurve, responses=IMAGES)
+def trace_gains_curve(
+    service: ServiceDep, request: Annotated[requests.GainsRequest, _GAINS], format: ResponseFormat = "json"
+) -> Response:
+    """Gives the gains and the lift by decile, KS, Gini, and the net benefit at each threshold."""
+    return _json_or_plot(metrics.trace_gains(service, request), format)
 
 
 @router.post(

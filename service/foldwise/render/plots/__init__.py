@@ -4,5 +4,15 @@ from typing import Literal, TypeAlias
 
 ImageFormat: TypeAlias = Literal["svg", "png"]
 JobPlot: TypeAlias = Literal[
-    "grid", "roc", "pr", "cost", "calibration", "confusion", "residuals", "importance", "learning-curve"
+    "grid",
+    "roc",
+    "pr",
+    "cost",
+    "calibration",
+    "gains",
+    "net-benefit",
+    "confusion",
+    "residuals",
+    "importance",
+    "learning-curve",
 ]

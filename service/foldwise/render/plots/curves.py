@@ -1,4 +1,4 @@
-"""ROC, precision-recall, cost and calibration curves."""
+"""ROC, precision-recall, cost, calibration, gains and decision curves."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from foldwise.domain.core.figures import number, span
 from foldwise.domain.metrics.curves.calibration import CalibrationCurve
 from foldwise.domain.metrics.curves.cost import CostCurve
+from foldwise.domain.metrics.curves.gains import GainsCurve
 from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve
 from foldwise.domain.metrics.curves.roc import RocCurve
 from foldwise.domain.metrics.curves.scored import Curve
@@ -89,10 +90,39 @@ def cost_plot(curve: CostCurve) -> Figure:
 def calibration_plot(curve: CalibrationCurve) -> Figure:
     figure, axes = _unit_plot("Calibration", "Predicted probability", "Observed share")
     label = _summary(curve, "mean gap", "expected_calibration_error")
+    if curve.slope is not None:
+        label += f", slope {number(curve.slope, 2)}"
     axes.plot(curve.mean_predicted, curve.observed, color=BLUE, linewidth=1.2, label=label)
     areas = 8 + 140 * np.divide(curve.counts, max(curve.counts))
     axes.scatter(curve.mean_predicted, curve.observed, areas, BLUE, zorder=3, clip_on=False)
-    axes.plot([0, 1], [0, 1], label="Perfect (a dot's area shows its rows)", **GUIDE)
+    # The probabilities of a rare class are all small, and would hide in one corner of the unit square.
+    top = min(1.1 * max(*curve.mean_predicted, *curve.observed), 1) or 1
+    axes.set(xlim=np.multiply(_UNIT, top), ylim=np.multiply(_UNIT, top))
+    axes.plot([0, top], [0, top], label="Perfect (a dot's area shows its rows)", **GUIDE)
+    add_legend(figure)
+    return figure
+
+
+def gains_plot(curve: GainsCurve) -> Figure:
+    if curve.gini is None:
+        return notice("Cumulative gains", _ONE_CLASS)
+    figure, axes = _unit_plot("Cumulative gains", "Share of rows, highest scores first", "Share of positives")
+    label = f"{_summary(curve, 'Gini', 'gini')}, KS {number(curve.ks)}"
+    axes.plot([0, *curve.share_of_rows], [0, *curve.gains], ".-", color=BLUE, label=label)
+    axes.plot([0, curve.prevalence, 1], [0, 1, 1], ":", color=ORANGE, label="Perfect")
+    axes.plot([0, 1], [0, 1], label="Chance", **GUIDE)
+    add_legend(figure)
+    return figure
+
+
+def net_benefit_plot(curve: GainsCurve) -> Figure:
+    if curve.gini is None:
+        return notice("Net benefit", _ONE_CLASS)
+    figure, axes = new_plot("Net benefit", "Threshold probability", "Net true positives for each row")
+    axes.plot(curve.thresholds, curve.net_benefit, color=BLUE, label="Act on the model's positives")
+    axes.plot(curve.thresholds, curve.net_benefit_of_all, ":", color=ORANGE, label="Act on every row")
+    axes.plot([0, 1], [0, 0], label="Act on none", **GUIDE)
+    axes.set(xlim=_UNIT, ylim=(-0.25 * curve.prevalence, 1.05 * curve.prevalence))
     add_legend(figure)
     return figure
 

@@ -13,6 +13,7 @@ from foldwise.domain.evaluation.result import SearchResult
 from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.metrics.curves.calibration import calibration_curve
 from foldwise.domain.metrics.curves.cost import cost_curve
+from foldwise.domain.metrics.curves.gains import GainsCurve, gains_curve
 from foldwise.domain.metrics.curves.precision_recall import precision_recall_curve
 from foldwise.domain.metrics.curves.roc import roc_curve
 from foldwise.domain.metrics.curves.scored import Scored
@@ -67,9 +68,27 @@ def _calibration(job: Finished) -> Figure:
     chosen = scores.argmax(axis=1) if positive is None else np.full(len(scores), positive)
     label = None if positive is None else record.target.classes[positive]
     claimed = scores[np.arange(len(scores)), chosen].clip(max=1)
-    return curves.calibration_plot(
-        calibration_curve(Scored(record.y == chosen, claimed, record.weight, label))
-    )
+    scored = Scored(record.y == chosen, claimed, record.weight, label)
+    # Bins of equal width would put nearly all the rows of a rare class's model into the first.
+    return curves.calibration_plot(calibration_curve(scored, strategy="quantile"))
+
+
+def _gains(job: Finished) -> Figure:
+    return curves.gains_plot(_gains_curve(job.record))
+
+
+def _net_benefit(job: Finished) -> Figure:
+    curve = _gains_curve(job.record)
+    if not curve.net_benefit:
+        raise InvalidInput("Net benefit needs probabilities, and this job's scores are not.")
+    return curves.net_benefit_plot(curve)
+
+
+def _gains_curve(record: OutOfFold) -> GainsCurve:
+    scored = next(_each_class(record))
+    if record.target.positive is None:
+        raise InvalidInput("Gains and net benefit are for two classes; for this job, plot confusion or roc.")
+    return gains_curve(scored)
 
 
 def _scores(record: OutOfFold) -> Floats:
@@ -130,6 +149,8 @@ _PLOTS: dict[JobPlot, Callable[[Finished], Figure]] = {
     "pr": _precision_recall,
     "cost": _cost,
     "calibration": _calibration,
+    "gains": _gains,
+    "net-benefit": _net_benefit,
     "confusion": _confusion,
     "residuals": _residuals,
     "grid": _grid,

@@ -1,4 +1,4 @@
-"""Compare cross-validation jobs on the folds that they share."""
+"""Compare cross-validation jobs on the folds that they share, or on different rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,9 +14,16 @@ from foldwise.domain.core.table import Table
 from foldwise.domain.core.target import class_position
 from foldwise.domain.evaluation.estimates.held_out import held_out_estimate
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
-from foldwise.domain.metrics.compare.answer import Comparison
+from foldwise.domain.metrics.compare.answer import (
+    Comparison,
+    Criterion,
+    PairResult,
+    choose_test,
+    compare_pairs,
+)
 from foldwise.domain.metrics.compare.folds import compare_on_folds
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows
+from foldwise.domain.metrics.compare.unpaired import IntervalEstimate, unpaired_difference
 from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.metric import Metric
@@ -56,6 +63,41 @@ def compare_jobs(
         return compare_on_folds(by_fold, metric, first.fold_index.design, request, findings, optimism)
     rows = replace(_pooled(jobs, table, metric, findings), optimism=optimism)
     return compare_on_rows(rows, request, limits, threads)
+
+
+def compare_unpaired_jobs(
+    jobs: Mapping[str, OutOfFold],
+    tables: Mapping[str, Table],
+    metric_name: str,
+    request: CompareRequest,
+    findings: Sequence[Finding],
+) -> Comparison:
+    """Compare the estimates of jobs that were scored on different rows, each with its own table."""
+    test = choose_test(request.test, ["unpaired_z"], "jobs on different rows")
+    as_run = jobs
+    jobs = {id: _with_positive(job, request.positive_label) for id, job in jobs.items()}
+    (first_id, first), *others = jobs.items()
+    for id, job in others:
+        if job.target.classes != first.target.classes:
+            raise InvalidInput(
+                f"The jobs {quoted(first_id)} and {quoted(id)} differ in their task or classes."
+            )
+    (metric,) = resolve_metrics([metric_name], first.target, request.beta)
+    _check_same_meaning(jobs, metric)
+    estimates = {}
+    for id, job in jobs.items():
+        optimism = _optimism(metric, job, as_run[id], tables[id], request.beta) if job.optimism else 0
+        value, ci = held_out_estimate(metric, job, job.fold_index.groups(tables[id]), optimism=optimism)
+        if value is None or ci is None:
+            raise InvalidInput(f"{metric.name} has no value with an interval for the job {quoted(id)}.")
+        estimates[id] = IntervalEstimate(value, ci)
+
+    def test_pair(a: str, b: str) -> PairResult:
+        return unpaired_difference(estimates[a], estimates[b], request.confidence.level)
+
+    criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
+    scores = {id: estimate.value for id, estimate in estimates.items()}
+    return compare_pairs(test, criterion, scores, test_pair, findings)
 
 
 def _optimism(metric: Metric, job: OutOfFold, as_run: OutOfFold, table: Table, beta: float) -> float:
@@ -133,7 +175,8 @@ def _check_same_folds(jobs: Mapping[str, OutOfFold]) -> None:
         if job.fingerprint != fingerprint or job.target.classes != first.target.classes:
             raise InvalidInput(
                 f"The jobs {quoted(first_id)} and {quoted(id)} differ in their folds, target or weights; "
-                "run them with the same split_id, target and weight."
+                "run them with the same split_id, target and weight. "
+                'To compare jobs on different rows, give "paired": false.'
             )
 
 

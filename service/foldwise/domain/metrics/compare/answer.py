@@ -24,6 +24,7 @@ TestName: TypeAlias = Literal[
     "friedman",
     "wilcoxon",
     "binomial",
+    "unpaired_z",
 ]
 
 _TITLES: dict[TestName, str] = {
@@ -38,6 +39,7 @@ _TITLES: dict[TestName, str] = {
     "friedman": "Friedman's test, then Nemenyi's",
     "wilcoxon": "Wilcoxon's signed-rank test",
     "binomial": "exact binomial test",
+    "unpaired_z": "unpaired z-test",
 }
 
 
@@ -55,12 +57,28 @@ class Pair(Schema):
     """`null` if the difference could be chance."""
 
 
+class Challenge(Schema):
+    """One model against the champion."""
+
+    name: str
+    gain: float
+    """How much better it scores than the champion. It is negative for a worse model, whatever the metric."""
+    ci: Interval
+    passed: bool
+    """Whether the interval of the gain stays at or above minus the margin."""
+
+
 class Comparison(Schema):
     test: TestName
     statistic: float | None
     p_value: float
     """For the hypothesis that no model differs. Except for `friedman`, it is the smallest of the pairs."""
     verdict: str
+    passed: Omissible[bool] = None
+    """With `champion`: whether every other model is shown not to be worse by more than `margin`."""
+    champion: Omissible[str] = None
+    margin: Omissible[float] = None
+    challengers: Omissible[list[Challenge]] = None
     metric: str
     higher_is_better: bool
     alpha: float

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from foldwise.domain.core.arrays import Codes
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
 from foldwise.domain.metrics.compare.answer import Comparison, Criterion, TestName, choose_test
 from foldwise.domain.metrics.compare.datasets import friedman, wilcoxon
+from foldwise.domain.metrics.compare.gate import apply_gate, check_champion
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows, compare_with_bound
 from foldwise.domain.metrics.defaults import ALL_NEEDS, choose_metrics
 from foldwise.domain.metrics.inputs.columns import InputColumns
@@ -17,21 +19,24 @@ from foldwise.domain.metrics.inputs.reading import ScoringInputs, read_classific
 from foldwise.domain.metrics.inputs.requests import CompareRequest, ModelOutput, NumberArray, refuse_unused
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import find_metric
+from foldwise.domain.resampling.choice.subjects import find_subject, grouped_by_subject
 
 # Wilcoxon's shift takes every pair of datasets.
 MAX_DATASETS = 1_000
 MAX_INFERRED_CLASSES = 20
 
 _ANY_MODELS = {"dataset_id", "y_true", "models", "metric", "test", "alpha", "ci"}
+GATE_FIELDS = {"champion", "margin"}
+_BETWEEN_MODELS = _ANY_MODELS | GATE_FIELDS | {"sample_weight", "group_by"}
 _OF_CLASSES = {"positive_label", "classes", "costs", "threshold", "beta"}
 
 
 def compare_scores(
     scores: Mapping[str, NumberArray], request: CompareRequest, table: Table | None
 ) -> Comparison:
-    refuse_unused(
-        request, {"dataset_id", "scores", "metric", "higher_is_better", "test", "alpha"}, "for scores"
-    )
+    used = {"dataset_id", "scores", "metric", "higher_is_better", "test", "alpha"}
+    refuse_unused(request, used | GATE_FIELDS, "for scores")
+    check_champion(request.champion, scores)
     first = next(iter(scores))
     columns = InputColumns(table, f"scores.{first}", scores[first])
     if not 2 <= columns.n_rows <= MAX_DATASETS:
@@ -46,7 +51,10 @@ def compare_scores(
     criterion = Criterion(request.metric or "score", higher, request.alpha)
     suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman"]
     test = choose_test(request.test, suitable, f"{len(scores)} models on several datasets")
-    return (friedman if test == "friedman" else wilcoxon)(by_model, criterion, columns.findings)
+    if test == "friedman" and request.champion is not None:
+        raise InvalidInput("Friedman's test compares ranks, which have no margin; gate two models at a time.")
+    comparison = (friedman if test == "friedman" else wilcoxon)(by_model, criterion, columns.findings)
+    return apply_gate(comparison, request.champion, request.margin)
 
 
 def _is_higher_better(name: str) -> bool:
@@ -64,8 +72,10 @@ def compare_models(
     if request.y_true is None:
         raise InvalidInput("models needs y_true.")
     _check_request(request, len(models))
+    check_champion(request.champion, models)
     name = request.metric_name
-    inputs = _read(InputColumns(table, "y_true", request.y_true), models, name, request, limits)
+    columns = InputColumns(table, "y_true", request.y_true)
+    inputs = _read(columns, models, name, request, limits)
     metrics, findings = choose_metrics(
         [name] if name else _metric_for_scores_alone(models, request),
         inputs.target,
@@ -80,10 +90,26 @@ def compare_models(
         model: Outcomes(inputs.target, inputs.y, predictions)
         for model, predictions in zip(models, inputs.models.values(), strict=True)
     }
-    rows = SameRows(outcomes, inputs.weights, metrics[0], [*inputs.findings, *findings])
+    groups = _groups(columns, request, table, findings)
+    rows = SameRows(outcomes, inputs.weights, metrics[0], [*inputs.findings, *findings], groups=groups)
     if request.bound is not None:
         return compare_with_bound(rows, request.bound, request)
-    return compare_on_rows(rows, request, limits, threads)
+    return apply_gate(compare_on_rows(rows, request, limits, threads), request.champion, request.margin)
+
+
+def _groups(
+    columns: InputColumns, request: CompareRequest, table: Table | None, findings: list[Finding]
+) -> Codes | None:
+    if request.group_by is not None:
+        return columns.groups("group_by", request.group_by)
+    is_left_open = "group_by" not in request.model_fields_set and request.test in (None, "bootstrap")
+    if table is None or request.champion is None or not is_left_open or not isinstance(request.y_true, str):
+        return None
+    subject = find_subject(table, columns.names_read)
+    if subject is None:
+        return None
+    findings.append(grouped_by_subject(subject, "the intervals treat the rows of each as one unit"))
+    return columns.groups("group_by", subject.column.name)
 
 
 def _check_request(request: CompareRequest, n_models: int) -> None:
@@ -95,7 +121,7 @@ def _check_request(request: CompareRequest, n_models: int) -> None:
     elif request.test == "binomial" or n_models == 1:
         raise InvalidInput("Give bound, the error rate to test against; or two models and another test.")
     else:
-        refuse_unused(request, _ANY_MODELS | _OF_CLASSES | {"sample_weight"}, "between models")
+        refuse_unused(request, _BETWEEN_MODELS | _OF_CLASSES, "between models")
 
 
 def _read(
@@ -108,7 +134,7 @@ def _read(
     outputs = {f"models.{name}.": output for name, output in models.items()}
     if not (find_metric(metric).task == "regression" if metric else _are_quantities(columns, outputs)):
         return read_classification(columns, outputs, request, limits)
-    refuse_unused(request, _ANY_MODELS | {"sample_weight"}, "for regression")
+    refuse_unused(request, _BETWEEN_MODELS, "for regression")
     return read_regression(columns, outputs, request)
 
 

@@ -1,16 +1,22 @@
 """Whether probabilities come true as often as they say."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.metrics.curves.scored import Curve, Scored
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.metrics.curves.logistic import fit_logistic
+from foldwise.domain.metrics.curves.scored import Curve, Scored, Sweep
 from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.measurement import measure
 from foldwise.domain.metrics.registry import find_metric
 
 Binning: TypeAlias = Literal["uniform", "quantile"]
+
+# A probability of 0 or 1 has no log-odds, so it is moved in by this much.
+_LEAST_PROBABILITY = 1e-12
 
 
 class CalibrationCurve(Curve):
@@ -20,6 +26,12 @@ class CalibrationCurve(Curve):
     """The mean gap between `mean_predicted` and `observed`, weighted by `counts`."""
     brier_score: float | None
     log_loss: float | None
+    slope: float | None = None
+    """Of the logistic regression of the truth on the log-odds. 1 is ideal, and less is overconfident."""
+    intercept: float | None = None
+    """Of the same regression. 0 is ideal."""
+    calibration_in_the_large: float | None = None
+    """The intercept with the slope held at 1. Below 0, the probabilities are too high on the whole."""
     mean_predicted: list[float]
     observed: list[float]
     """The positive share of the bin's rows."""
@@ -47,7 +59,9 @@ def calibration_curve(
     counts, predicted, observed = np.array(sums)[:, sums[0] > 0]
     losses = [find_metric("brier_score"), find_metric("log_loss")]
     values, intervals, findings = measure(losses, scored.tallies, ci, threads)
+    line, caveats = _calibration_line(scored.sweep)
     return CalibrationCurve(
+        **line,
         expected_calibration_error=np.abs(predicted - observed).sum() / counts.sum(),
         brier_score=values["brier_score"],
         log_loss=values["log_loss"],
@@ -56,5 +70,33 @@ def calibration_curve(
         counts=counts.tolist(),
         positive_label=scored.positive_label,
         intervals=intervals,
-        warnings=findings,
+        warnings=findings + caveats,
     )
+
+
+def _calibration_line(sweep: Sweep) -> tuple[dict[str, Any], list[Finding]]:
+    """Fit Cox's calibration model to the distinct probabilities."""
+    if not sweep.has_both_classes:
+        return {}, [_undefined("the rows hold only one class")]
+    probabilities = sweep.thresholds[1:]
+    log_odds = special.logit(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+    positives = np.diff(sweep.tp)
+    negatives = np.diff(sweep.fp)
+    line = {"calibration_in_the_large": fit_logistic(log_odds, positives, negatives, slope=1).intercept}
+    of_positives = log_odds[positives > 0]
+    of_negatives = log_odds[negatives > 0]
+    if of_positives.min() >= of_negatives.max() or of_negatives.min() >= of_positives.max():
+        return line, [_undefined("the probabilities are all equal, or separate the classes completely")]
+    fit = fit_logistic(log_odds, positives, negatives)
+    line |= {"slope": fit.slope, "intercept": fit.intercept}
+    if not (positives[probabilities == 0].any() or negatives[probabilities == 1].any()):
+        return line, []
+    message = (
+        "Some rows had a probability of 0 for their true class. For the slope and the intercepts it is taken "
+        f"as {_LEAST_PROBABILITY:g}, and these rows pull the slope towards 0."
+    )
+    return line, [Finding(code="certain_and_wrong", message=message)]
+
+
+def _undefined(reason: str) -> Finding:
+    return Finding(code="undefined_metric", message=f"slope and intercept are undefined, because {reason}.")

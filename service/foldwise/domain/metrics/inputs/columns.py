@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.errors import InvalidInput, quoted, refuse_rows
+from foldwise.domain.core.row_keys import group_codes
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.core.weights import checked_weights
@@ -20,6 +21,8 @@ class InputColumns:
 
     def __init__(self, table: Table | None, field: str, first: str | Sequence[Any]) -> None:
         self._table = table
+        self.names_read: set[str] = set()
+        """The columns of the dataset that have been read."""
         self._first_field = field
         column = self._unfiltered(field, first)
         self._length = len(column.values)
@@ -76,6 +79,11 @@ class InputColumns:
         self._check_length(column.name, len(column.values))
         return checked_weights(column, self._rows, column.name, LARGEST_NUMBER)[self._kept]
 
+    def groups(self, field: str, name: str) -> Codes:
+        column = self._unfiltered(field, name)
+        self._check_length(field, len(column.values))
+        return group_codes(column, self._rows)
+
     def _check_length(self, field: str, length: int) -> None:
         if length != self._length:
             raise InvalidInput(
@@ -86,6 +94,7 @@ class InputColumns:
         if isinstance(array, str):
             if self._table is None:
                 raise InvalidInput(f"{field} names the column {quoted(array)}, which needs a dataset_id.")
+            self.names_read.add(array)
             return replace(self._table.column(array), name=field)
         if isinstance(array[0], float):
             return Column(field, "numeric", np.array(array))

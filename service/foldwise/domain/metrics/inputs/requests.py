@@ -1,6 +1,6 @@
 """The request bodies of the /metrics routes."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import (
     Discriminator,
@@ -11,6 +11,7 @@ from pydantic import (
     Tag,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from foldwise.domain.core.errors import InvalidInput
@@ -60,6 +61,7 @@ ScoreArray: TypeAlias = Annotated[
 MetricNames: TypeAlias = Annotated[list[Text], Field(min_length=1, max_length=200)]
 Costs: TypeAlias = Annotated[list[Cost], _FILLED]
 Beta: TypeAlias = Annotated[StrictFloat, Field(ge=0.001, le=1000)]
+RiskThreshold: TypeAlias = Annotated[StrictFloat, Field(ge=0, lt=1)]
 MaxPoints: TypeAlias = Annotated[StrictInt, Field(ge=10, le=200_000)]
 
 
@@ -140,6 +142,13 @@ class CalibrationRequest(CurveRequest):
     """Bins of equal width, or with equal numbers of rows."""
 
 
+class GainsRequest(CurveRequest):
+    bins: Annotated[StrictInt, Field(ge=2, le=1000)] = 10
+    """How many bins of equal size the gains are given for."""
+    thresholds: Annotated[list[RiskThreshold], Field(min_length=1, max_length=1000)] | None = None
+    """The probabilities at which to give the net benefit. Default: 0.01 to 0.99."""
+
+
 class RocRequest(ClassesRequest):
     """Give `y_true` and `y_score`, or the points `fpr` and `tpr`."""
 
@@ -157,7 +166,7 @@ class CompareRequest(DecisionsRequest):
     """Give `job_ids`, or `y_true` and `models`, or `scores`."""
 
     job_ids: Annotated[list[Text], Field(min_length=2, max_length=MAX_MODELS)] | None = None
-    """Finished jobs on the same folds."""
+    """Finished jobs on the same folds, unless `paired` is false."""
     y_true: LabelArray | None = None
     models: Annotated[dict[Text, ModelOutput], Field(min_length=1, max_length=MAX_MODELS)] | None = None
     """Each model's output on the rows of `y_true`."""
@@ -177,6 +186,21 @@ class CompareRequest(DecisionsRequest):
     """Test each of `models`' error rate against this, by the binomial test."""
     alternative: Alternative | None = None
     """With `bound`: `less` (default), `greater` or `two_sided`. Between models, only `two_sided`."""
+    champion: Text | None = None
+    """A model's name, or a job's id or name. The answer then says whether the others `passed` against it."""
+    margin: Annotated[StrictFloat, Field(ge=0, le=LARGEST_NUMBER)] = 0
+    """How much worse than the champion a model may be, in the metric's unit."""
+    paired: StrictBool = True
+    """`false` compares jobs that were scored on different rows, such as two months."""
+    group_by: Text | None = None
+    """For `models`: a column of the dataset whose rows of one value are not independent. Default: with
+    `champion`, the column that names a repeated subject, if there is one. Null says that there is none."""
+
+    @model_validator(mode="after")
+    def _margin_needs_champion(self) -> Self:
+        if self.margin and self.champion is None:
+            raise ValueError("margin needs champion, the model that the others are held to")
+        return self
 
     @property
     def metric_name(self) -> str | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from foldwise.domain.core.errors import FoldwiseError, quoted
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column, Table
-from foldwise.domain.resampling.choice.subjects import Subject, find_subject
+from foldwise.domain.resampling.choice.subjects import Subject, find_subject, grouped_by_subject
 from foldwise.domain.resampling.choice.time_columns import find_only_date, find_time_order
 from foldwise.domain.resampling.plans import Holdout, Plan, plan_columns
 from foldwise.domain.resampling.plans.time_series import TimeSeries
@@ -55,14 +55,6 @@ def settle_plans(
         except FoldwiseError as refusal:
             refusals.append(refusal)
     return settle(Choice(plans, (_not_applied(choice.plans.split, refusals[0]),), is_as_requested=True))
-
-
-def grouped_by_subject(subject: Subject, effect: str) -> Finding:
-    message = (
-        f"{quoted(subject.column.name)} seems to name {subject.n_groups:,} repeated subjects, so {effect}. "
-        'If the rows are independent, give "group_by": null.'
-    )
-    return Finding(code="grouped_by_subject", message=message)
 
 
 def _by_subject(plans: Plans, table: Table, unavailable: Collection[str]) -> Choice | None:

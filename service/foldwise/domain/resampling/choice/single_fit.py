@@ -7,8 +7,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.row_keys import row_times
 from foldwise.domain.core.schema import Finding, Text
 from foldwise.domain.core.table import Table
-from foldwise.domain.resampling.choice.choose import grouped_by_subject
-from foldwise.domain.resampling.choice.subjects import find_subject
+from foldwise.domain.resampling.choice.subjects import find_subject, grouped_by_subject
 from foldwise.domain.resampling.choice.time_columns import find_time_order
 from foldwise.domain.resampling.plans import Plan
 from foldwise.domain.tasks.inner_splits import RowDependence

@@ -14,7 +14,9 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.column_names import meaning_of
+from foldwise.domain.core.errors import quoted
 from foldwise.domain.core.row_keys import codes_of
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.choice.resemblance import Resemblance, resemblance
 from foldwise.domain.resampling.choice.time_columns import is_clock
@@ -56,6 +58,14 @@ def find_subject(table: Table, unavailable: Collection[str]) -> Subject | None:
     if table not in _subjects_of:
         _subjects_of[table] = _ranked_subjects(table)
     return next((found for found in _subjects_of[table] if found.column.name not in unavailable), None)
+
+
+def grouped_by_subject(subject: Subject, effect: str) -> Finding:
+    message = (
+        f"{quoted(subject.column.name)} seems to name {subject.n_groups:,} repeated subjects, so {effect}. "
+        'If the rows are independent, give "group_by": null.'
+    )
+    return Finding(code="grouped_by_subject", message=message)
 
 
 def _ranked_subjects(table: Table) -> list[Subject]:
