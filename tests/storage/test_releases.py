@@ -12,12 +12,25 @@ from tests.storage.store_release import RELEASES
 
 
 def as_stored(now, then):
-    """`now`, less the fields that later releases have added."""
+    """`now`, less the fields and warnings that later releases have added."""
     if isinstance(now, dict) and isinstance(then, dict):
         return {name: as_stored(now[name], then[name]) for name in then if name in now}
     if isinstance(now, list) and isinstance(then, list):
+        now = [entry for entry in now if not (isinstance(entry, dict) and entry.get("code") == "all_missing")]
         return [as_stored(*pair) for pair in zip(now, then, strict=True)]
     return pytest.approx(now) if isinstance(now, float) else now
+
+
+def check_what_later_releases_tell(client, job, dataset):
+    """Slices, training ranges and intervals are derived from what the release stored."""
+    path = f"/cv-jobs/{job['id']}"
+    assert client.get(f"{path}/slices").json()["overall"]["n_rows"] > 0
+    far_out = {column["name"]: 1e9 if column["type"] == "numeric" else None for column in dataset["columns"]}
+    interval = 0.8 if job["result"]["task"] == "regression" else None
+    predicted = client.post(f"{path}/predict", json={"rows": [far_out], "interval": interval}).json()
+    assert ("intervals" in predicted) == bool(interval)
+    if job["result"]["tree_id"] is None:
+        assert predicted["warnings"][0]["code"] == "out_of_range"
 
 
 def copy_to_postgres(file, url, schema):
@@ -57,5 +70,6 @@ def test_a_database_of_a_released_schema_opens_whole(start_server, database_url,
     ):
         job = client.get(path.removesuffix("/predict")).json()
         assert client.get(f"/models/{job['result']['model_id']}").json()["job_id"] == job["id"]
+        check_what_later_releases_tell(client, job, dataset=answers[0][3])
     assert client.delete(f"{answers[0][1]}?cascade=true").status_code == 204
     assert [model["dataset_id"] for model in client.get("/models").json()["items"]] == [None]

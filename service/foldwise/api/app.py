@@ -16,6 +16,7 @@ from foldwise.api.routes import (
     cv_jobs,
     datasets,
     feature_scores,
+    inspection,
     metrics,
     models,
     ops,
@@ -74,5 +75,17 @@ def create_worker_app() -> FastAPI:
 def _add_routes(app: FastAPI) -> None:
     app.exception_handler(FoldwiseError)(problems.refuse)
     app.exception_handler(HTTPException)(problems.refuse_http)
-    for module in (datasets, feature_scores, splits, cv_jobs, models, trees, metrics, plots, pages, ops):
+    for module in (
+        datasets,
+        feature_scores,
+        splits,
+        cv_jobs,
+        models,
+        inspection,
+        trees,
+        metrics,
+        plots,
+        pages,
+        ops,
+    ):
         app.include_router(module.router)

@@ -1,5 +1,6 @@
 """What is stored of a model, whether it was fitted on request, won a search or was imported."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.schema import Finding, Label, Name, Schema, Text
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.result import Importance
+from foldwise.domain.inspection.training_ranges import training_ranges
 from foldwise.domain.learners.base import Learner
 from foldwise.domain.learners.codec import encode_model
 from foldwise.domain.learners.model import Model
@@ -21,7 +23,7 @@ from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.tasks.inner_splits import RowDependence
 from foldwise.domain.tasks.spec import TaskSpec
 from foldwise.domain.tasks.task import Task
-from foldwise.storage.models import MODEL, ROWS, FittedModel
+from foldwise.storage.models import MODEL, RANGES, ROWS, FittedModel
 
 
 class ModelSetup(FitSpec):
@@ -155,7 +157,8 @@ def fitted_model(
         if values[metric.name] is None
     ]
     result = result_of(model, ModelScores(**scores), findings + learner.findings(model, params))
-    blobs = {MODEL: encode_model(model), ROWS: to_archive({}, parts)}
+    ranges = training_ranges(task.features, fold.train)
+    blobs = {MODEL: encode_model(model), ROWS: to_archive({}, parts), RANGES: json.dumps(ranges).encode()}
     return FittedModel(id, model.kind, setup_of(task, learner, params, metrics), result, blobs)
 
 

@@ -1,7 +1,10 @@
 """A search's candidates and out-of-fold predictions as CSV."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.table import Column
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.search.cv_results import CvResults
@@ -27,7 +30,8 @@ def candidates_csv(cv_results: CvResults) -> bytes:
     )
 
 
-def predictions_csv(record: OutOfFold) -> bytes:
+def predictions_csv(record: OutOfFold, kept: Sequence[Column]) -> bytes:
+    """`kept` has a cell for each prediction."""
     target = record.target
     y_pred, y_score = record.answers()
     columns: dict[str, Cells] = {
@@ -41,4 +45,7 @@ def predictions_csv(record: OutOfFold) -> bytes:
         columns |= {
             f"y_score_{label}": scores for label, scores in zip(target.classes, y_score.T, strict=True)
         }
-    return write_csv(columns)
+    columns["y_true"] = Column("", "categorical", record.y, target.classes) if target.classes else record.y
+    if clashes := columns.keys() & {column.name for column in kept}:
+        raise InvalidInput(f"keep cannot name {quoted(min(clashes))}: the answer has such a column already.")
+    return write_csv(columns | {column.name: column for column in kept})

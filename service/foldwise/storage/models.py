@@ -13,6 +13,10 @@ from foldwise.storage.schema import models
 # The names of a model's blobs: the model itself, and the rows that it was trained and tested on.
 MODEL = "model"
 ROWS = "rows"
+# The least and greatest training value of each feature, as JSON.
+RANGES = "ranges"
+# A search's winner that predicts numbers keeps its out-of-fold predictions, for prediction intervals.
+OUT_OF_FOLD = "out_of_fold"
 
 
 @dataclass(frozen=True)

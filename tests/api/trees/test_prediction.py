@@ -38,7 +38,7 @@ def test_id3_divides_an_unseen_category_among_the_branches(client):
     predicted = predict(
         client, train(client, upload(client, columns), algorithm="id3"), [{"colour": "z"}], explain=True
     )
-    assert (predicted["predictions"], codes(predicted)) == (["yes"], ["unseen_category"])
+    assert (predicted["predictions"], codes(predicted)) == (["yes"], ["unseen_category", "all_missing"])
     assert predicted["probabilities"] == [pytest.approx([1 / 3, 2 / 3])]
     assert predicted["paths"] == [["colour is missing, so every branch counts by its weight"]]
 

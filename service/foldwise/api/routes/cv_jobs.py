@@ -16,6 +16,7 @@ from foldwise.usecases.paging import Page
 router = new_router("/cv-jobs", "cv-jobs")
 
 TableFormat = Annotated[Literal["json", "csv"], Query(description="CSV is the whole list, not a page.")]
+Keep = Annotated[list[str], Query(default_factory=list, description="Columns of the dataset to carry along.")]
 
 _OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 _EXAMPLES: dict[str, Any] = {
@@ -118,12 +119,12 @@ def list_cv_job_candidates(
 )
 @light
 def list_cv_job_predictions(
-    service: ServiceDep, id: str, window: WindowDep, format: TableFormat = "json"
+    service: ServiceDep, id: str, window: WindowDep, keep: Keep, format: TableFormat = "json"
 ) -> Response:
-    """The winner's, in the form that the algorithm `external` takes."""
+    """The winner's, beside the true values, in the form that the algorithm `external` takes."""
     if format == "csv":
-        return Response(cv_results.export_predictions(service, id), media_type="text/csv")
-    return FastJSON(dict(cv_results.list_predictions(service, id, window)))
+        return Response(cv_results.export_predictions(service, id, keep), media_type="text/csv")
+    return FastJSON(dict(cv_results.list_predictions(service, id, window, keep)))
 
 
 @router.post("/{id}/predict", summary="Predict with the winner", **prediction.ROUTE)

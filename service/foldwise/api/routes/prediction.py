@@ -16,6 +16,7 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Text
 from foldwise.ingest.options import ReadOptions
 from foldwise.usecases.models.prediction import (
+    Coverage,
     Predicted,
     PredictionCall,
     PredictionResult,
@@ -37,6 +38,10 @@ class PredictQuery(ReadOptions):
     """Columns to carry along into the answer, such as an id."""
     explain: bool = False
     """Give each row's path through the tree, in words."""
+    contributions: bool = False
+    """Give each column's Shapley value: how much it moved the row's prediction from the average."""
+    interval: Coverage | None = None
+    """For a number: give a range that holds the true value in this share of rows, such as 0.9."""
     format: Literal["json", "csv"] | None = None
     """Of the answer. Default: CSV for a file, else JSON."""
 
@@ -72,15 +77,17 @@ async def _read_call(request: Request, query: PredictQuery) -> PredictionCall:
     if not body:
         raise InvalidInput('The body is empty: send {"rows": [...]}, {"dataset_id": ...} or a file.')
     if media_type in _FILE_TYPES or not _ONE_OBJECT.match(body):
-        return PredictionCall(body, query, tuple(query.keep), query.explain, query.format != "json")
+        extras = query.explain, query.contributions, query.interval
+        return PredictionCall(body, query, tuple(query.keep), *extras, query.format != "json")
 
     def parse() -> PredictRequest:
         return validated(PredictRequest, parse_json(body, service_of(request).settings))
 
     asked = parse() if len(body) <= _SMALL_BODY else await run_in_threadpool(parse)
     explain = asked.explain or query.explain
-    is_small = len(body) <= _SMALL_BODY and asked.rows is not None and not explain
-    return PredictionCall(asked, query, (*asked.keep, *query.keep), explain, query.format == "csv", is_small)
+    extras = explain, asked.contributions or query.contributions, asked.interval or query.interval
+    is_small = len(body) <= _SMALL_BODY and asked.rows is not None and not any(extras)
+    return PredictionCall(asked, query, (*asked.keep, *query.keep), *extras, query.format == "csv", is_small)
 
 
 def _respond(answer: PredictionResult, call: PredictionCall) -> Response:

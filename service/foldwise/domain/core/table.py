@@ -1,13 +1,14 @@
 """A typed table in memory. It never changes, so what is derived from a column can be cached on it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Flags, Floats
+from foldwise.domain.core.arrays import Flags, Floats, Rows
 from foldwise.domain.core.errors import unknown
 from foldwise.domain.core.schema import MAX_EXACT_INTEGER, Label
 
@@ -56,6 +57,11 @@ class Table:
         if name not in self.by_name:
             raise unknown("column", name, self.by_name)
         return self.by_name[name]
+
+
+def columns_at(columns: Iterable[Column], rows: Rows) -> tuple[Column, ...]:
+    """Copy the columns with only the cells of `rows`."""
+    return tuple(replace(column, values=column.values[rows]) for column in columns)
 
 
 def plain_number(value: float) -> int | float:

@@ -41,6 +41,11 @@ class RowPrediction(Schema):
     y_pred: Label | float | None = None
     y_score: float | list[float] | None = None
     """The score of the positive class, or one for each class in sorted order."""
+    y_true: Label | float | None = None
+    """Answers give it, and the columns named by `keep`. A request may send both back; they are not read."""
+    kept: Annotated[dict[Text, Label | float | None] | None, Field(exclude_if=lambda kept: kept is None)] = (
+        None
+    )
 
 
 class LearningCurvePlan(Schema):
@@ -84,6 +89,8 @@ class Search(TaskSpec):
     """Bounds on the estimates, which make the result say `passed`."""
     learning_curve: LearningCurvePlan | bool = False
     bias_variance: BiasVariancePlan | bool = False
+    importances: bool | None = None
+    """Measure the winner's permutation importances on the folds. Default: only for `auto`."""
 
     @property
     def is_external(self) -> bool:

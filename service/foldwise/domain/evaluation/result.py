@@ -59,6 +59,14 @@ class Importance(Schema):
     importance: float
 
 
+class PermutationImportance(Schema):
+    feature: str
+    importance: float | None
+    """How much worse the first metric gets when the feature is shuffled among a fold's held-out rows."""
+    ci: Interval | None
+    """95%, from the spread between the folds."""
+
+
 class OuterFold(MetricValues):
     params: dict[str, ParamValue]
     """The winner of the search within this fold's training part."""
@@ -115,6 +123,8 @@ class SearchResult(Schema):
     tree_id: str | None = None
     """The same id, if the winner is a single tree."""
     feature_importances: list[Importance] | None = None
+    permutation_importances: list[PermutationImportance] | None = None
+    """With `importances`. The most important come first."""
     learning_curve: LearningCurve | None = None
     bias_variance: BiasVariance | None = None
     task: TaskType

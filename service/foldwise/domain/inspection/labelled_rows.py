@@ -1,7 +1,7 @@
 """Judge a fitted model on labelled rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from foldwise.domain.core.labels import match_labels
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Finding, Label
-from foldwise.domain.core.table import Column, Table
+from foldwise.domain.core.table import Column, Table, columns_at
 from foldwise.domain.core.target import Target
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import Metric
@@ -33,9 +33,9 @@ class LabelledRows:
     findings: Sequence[Finding]
 
     def predictions(self, threads: int) -> Predictions:
-        return self.in_all_classes(self.model.predict(self.table, threads=threads))
+        return self._in_all_classes(self.model.predict(self.table, threads=threads))
 
-    def in_all_classes(self, own: Predictions) -> Predictions:
+    def _in_all_classes(self, own: Predictions) -> Predictions:
         classes = self.model.target.classes
         if self.target is self.model.target:
             return own
@@ -45,7 +45,9 @@ class LabelledRows:
         values[:, places] = own.values
         return Predictions(values, own.index, places[labels])
 
-    def score(self, metric: Metric, predictions: Predictions) -> float:
+    def score(self, metric: Metric, own: Predictions) -> float:
+        """Score predictions that are in the model's own classes."""
+        predictions = self._in_all_classes(own)
         return float(score([metric], self.target, self.y, predictions, self.weights)[0, 0])
 
 
@@ -65,7 +67,7 @@ def labelled_rows(
             findings.append(Finding(code="unseen_class", message=message))
     elif truth.type != "numeric":
         raise InvalidInput(f"The model predicts numbers, and this {quoted(truth.name)} is {truth.type}.")
-    columns = tuple(replace(column, values=column.values[rows]) for column in table.columns)
+    columns = columns_at(table.columns, rows)
     return LabelledRows(
         model, Table(columns, len(rows)), target, y, None if weights is None else weights[rows], findings
     )

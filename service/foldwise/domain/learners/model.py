@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Arrays, Floats, Rows
+from foldwise.domain.core.arrays import Arrays, Codes, Floats, Rows
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Column, Table
 from foldwise.domain.core.target import Target
+from foldwise.domain.learners.contributions import Contributions
 from foldwise.domain.trees.tree import Feature, Tree
 
 # Takes a position in `Model.features` and some orders of the rows, and gives the predictions for each order.
@@ -72,6 +74,13 @@ class Model(ABC):
     def importances(self) -> Floats | None:
         """Each feature's share of the model's importance, if the algorithm has a measure of its own."""
         return None
+
+    def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
+        """Explain each row. `classes` gives the class to explain for each, and is 0 for a number."""
+        raise InvalidInput(
+            "contributions are for trees, random_forest, gradient_boosting, lightgbm and linear models, and "
+            "this model is none of them. Its /effects and /importances show what drives it."
+        )
 
     def summary(self) -> dict[str, Any]:
         """What users are shown of this class of model alone, such as its depth or its coefficients."""

@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.table import Table
 from foldwise.domain.learners.base import CandidatePredictions, Learner
+from foldwise.domain.learners.contributions import Contributions
 from foldwise.domain.learners.model import Model, ModelState, Permuter
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.candidates import predict_candidates, sharing_groups
@@ -19,6 +20,7 @@ from foldwise.domain.trees.data.training import weigh_rows
 from foldwise.domain.trees.fit import check_validation_rows, fit_tree
 from foldwise.domain.trees.params import TreeParams, resolve_params
 from foldwise.domain.trees.prediction.predict import Shuffler, predict
+from foldwise.domain.trees.prediction.shapley import tree_shapley_values
 from foldwise.domain.trees.pruners.registry import PRUNERS
 from foldwise.domain.trees.structure import Structure
 from foldwise.domain.trees.tree import Tree
@@ -47,6 +49,10 @@ class TreeModel(Model):
 
     def permuter(self, table: Table) -> Permuter:
         return Shuffler(self._tree, table).predict
+
+    def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
+        base, values = tree_shapley_values(self._tree, table, classes, threads)
+        return Contributions(base, values, "probability" if self.target.classes else "prediction")
 
     def importances(self) -> Floats:
         return self._tree.importances()

@@ -10,6 +10,7 @@ from foldwise.domain.trees.candidates import predict_candidates
 from foldwise.domain.trees.fit import fit_tree
 from foldwise.domain.trees.params import resolve_params
 from foldwise.domain.trees.prediction.predict import Shuffler, paths, predict
+from foldwise.domain.trees.prediction.shapley import tree_shapley_values
 
 
 def warm_up() -> None:
@@ -26,3 +27,4 @@ def warm_up() -> None:
         predict(tree, table)
         paths(tree, table)
     next(Shuffler(tree, table).predict(0, [rows]))
+    tree_shapley_values(tree, table, np.zeros_like(rows))

@@ -24,7 +24,7 @@ from foldwise.jobs.model_record import fitted_model
 from foldwise.jobs.stored_split import load_split
 from foldwise.storage.blobs import parts as stored_parts
 from foldwise.storage.jobs import Job, Outcome, add_winner
-from foldwise.storage.models import FittedModel
+from foldwise.storage.models import OUT_OF_FOLD, FittedModel
 from foldwise.storage.repository import Repository
 from foldwise.storage.resources import new_id
 from foldwise.storage.schema import job_blobs
@@ -81,6 +81,10 @@ def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Out
         return Outcome(result, blobs)
     fold = Fold(study.rows, _NO_ROWS if study.test_rows is None else study.test_rows)
     winner = _record(searched.model, searched.winner, task, fold, study.metrics, executor.threads)
+    if not task.target.classes:
+        # The model's prediction intervals rest on these, and must outlast the job.
+        out_of_fold = blobs.get(NESTED_PREDICTIONS, blobs[PREDICTIONS])
+        winner = replace(winner, blobs={**winner.blobs, OUT_OF_FOLD: out_of_fold})
     result["model_id"] = winner.id
     result["tree_id"] = None if searched.model.tree is None else winner.id
     result["feature_importances"] = winner.result["feature_importances"]

@@ -10,8 +10,8 @@ from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding, Schema, Text
 from foldwise.domain.core.weights import checked_weights
+from foldwise.domain.evaluation.diagnostics.permutation import permutation_losses
 from foldwise.domain.inspection.labelled_rows import LabelledRows, labelled_rows
-from foldwise.domain.inspection.permutation import permutation_losses
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.metrics.intervals.confidence import Confidence
@@ -108,7 +108,9 @@ def model_importances(service: Service, kind: ModelKind, id: str, query: Importa
     metric = metrics[0]
     shuffled = len(labelled.y) * len(model.used_features) * query.repeats
     service.settings.check("max_resampled_rows", shuffled, f"The shuffles would predict {shuffled:,} rows")
-    losses = permutation_losses(labelled, metric, query.repeats, query.seed, service.settings.threads)
+    losses = permutation_losses(
+        model, labelled.table, labelled.score, metric, query.repeats, query.seed, service.settings.threads
+    )
     features = [
         FeatureImportance(
             feature=name,

@@ -1,10 +1,14 @@
 """A stored model, held in memory and ready to answer requests for predictions."""
 
+from dataclasses import replace
+
+import numpy as np
 from anyio.to_thread import run_sync
 
 from foldwise.domain.core.errors import Conflict, InvalidInput
 from foldwise.domain.core.workload import require_worker
 from foldwise.domain.evaluation.request import EXTERNAL
+from foldwise.domain.inspection.training_ranges import Ranges, RowChecker
 from foldwise.domain.learners.codec import decode_model
 from foldwise.domain.learners.model import Model
 from foldwise.ingest.inputs import InputReader
@@ -15,6 +19,7 @@ from foldwise.storage.models import MODEL
 from foldwise.usecases import jobs, resources
 from foldwise.usecases.models.prediction import PredictionCall, PredictionResult, read_inputs
 from foldwise.usecases.models.records import ModelKind
+from foldwise.usecases.models.training_data import load_intervals, load_ranges
 from foldwise.usecases.service import Service
 
 _MODEL_ID = "model_id"
@@ -27,22 +32,48 @@ def reader_for(model: Model, notation: Notation | None = None) -> InputReader:
 
 
 class Predictor:
-    def __init__(self, model: Model, notation: Notation | None) -> None:
+    def __init__(self, id: str, model: Model, notation: Notation | None, ranges: Ranges) -> None:
+        self.id = id
         self.model = model
         self.reader = reader_for(model, notation)
+        self.checker = RowChecker([model.features[at].name for at in model.used_features], ranges)
         # A kernel loads on its first call. That must happen here, in a thread, and not in the event loop.
         model.predict_dummy_row()
 
     def answer(self, service: Service, call: PredictionCall) -> PredictionResult:
         model = self.model
+        if call.contributions:
+            # Even one row visits every node of every tree.
+            require_worker()
         inputs = read_inputs(service, self.reader, call)
+        if findings := self.checker.findings(inputs.table):
+            inputs = replace(inputs, findings=[*inputs.findings, *findings])
         paths = None
         if call.explain:
             if model.tree is None:
                 raise InvalidInput("explain follows a path through a single tree, and this model is not one.")
             paths = explain(model.tree, model.tree_inputs(inputs.table))
         predictions = model.predict(inputs.table, threads=service.settings.threads)
-        return PredictionResult(model.target, predictions, inputs, paths)
+        result = PredictionResult(model.target, predictions, inputs, paths)
+        if call.interval is not None:
+            conformal = load_intervals(service, self.id, model, self.reader)
+            predicted = predictions.values[predictions.index[0], 0]
+            result = replace(result, intervals=conformal.around(predicted, inputs.table, call.interval))
+        return self._with_contributions(service, result) if call.contributions else result
+
+    def _with_contributions(self, service: Service, result: PredictionResult) -> PredictionResult:
+        """Explain the number, the positive class or, past two classes, each row's predicted class."""
+        target = self.model.target
+        table = result.inputs.table
+        names = [feature.name for feature in self.model.features]
+        n_cells = table.n_rows * len(names)
+        service.settings.check("max_encoded_cells", n_cells, f"There would be {n_cells:,} contributions")
+        if len(target.classes) > 2:
+            classes = result.decisions()
+        else:
+            classes = np.full(table.n_rows, target.positive or 0, np.int32)
+        contributions = self.model.contributions(table, classes, service.settings.threads)
+        return replace(result, contributions=contributions, features=names)
 
 
 async def load_predictor(service: Service, kind: ModelKind, id: str) -> Predictor:
@@ -52,7 +83,8 @@ async def load_predictor(service: Service, kind: ModelKind, id: str) -> Predicto
         # An imported model has no training file whose notation could be followed.
         dataset = resources.get(service, "dataset", row.dataset_id) if row.dataset_id else None
         notation = Notation.of_record(dataset.record) if dataset else None
-        predictor = Predictor(decode_model(row.kind, blob), notation)
+        model = decode_model(row.kind, blob)
+        predictor = Predictor(id, model, notation, load_ranges(service, row, model))
         service.cache.put(id, MODEL, predictor, 10_000 + 4 * len(blob))
         return predictor
 

@@ -39,7 +39,7 @@ def held_out_estimate(
     `groups` is `evidence.fold_index.groups(table)`. It and `where` have one entry for each prediction.
     `is_refitted` is false if the predictions are the delivered model's own, as on a test set.
     """
-    inflation = _inflation(evidence.fold_index) if is_refitted else 1
+    inflation = variance_inflation(evidence.fold_index) if is_refitted else 1
     if where is not None:
         if not where.any():
             return Measured(None, None)
@@ -78,7 +78,7 @@ def held_out_value(metric: Metric, evidence: OutOfFold) -> float:
     return float(defined_mean(evidence.fold_scores(metric)))
 
 
-def _inflation(fold_index: FoldIndex) -> float:
+def variance_inflation(fold_index: FoldIndex) -> float:
     """Return the factor on the variance of independent rows: 1.8 for 10 folds, 2.2 for 5 and 5.8 for 2.
 
     The folds' models are trained on each other's test rows, and none is the model that is delivered.

@@ -11,6 +11,7 @@ from foldwise.domain.evaluation.diagnostics.baseline import baseline_scores
 from foldwise.domain.evaluation.diagnostics.bias_variance import bias_variance
 from foldwise.domain.evaluation.diagnostics.data_findings import data_findings
 from foldwise.domain.evaluation.diagnostics.diagnosis import diagnose, training_scores
+from foldwise.domain.evaluation.diagnostics.fold_importances import fold_importances
 from foldwise.domain.evaluation.diagnostics.learning_curve import learning_curve
 from foldwise.domain.evaluation.diagnostics.search_findings import search_findings
 from foldwise.domain.evaluation.estimates.estimate import check_requirement, estimate_metrics
@@ -66,7 +67,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
     task = winner.deciding(study.task) if winner else study.task
     optimism = optimism_by_metric(cv_run.samples[cv_run.order], study.metrics, request.seed)
     out_of_fold = replace(OutOfFold.of(task, cv_run.fold_index, cv_run.predictions), optimism=optimism)
-    model = tested = nested = curve = decomposition = None
+    model = tested = nested = curve = decomposition = importances = None
     if winner is not None:
         model = winner.learner.fit(task, study.rows, winner.resolved, executor.threads)
         tested = _on_test_rows(trials, winner, model)
@@ -76,6 +77,8 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
             curve = learning_curve(trials, winner, request.learning_curve)
         if isinstance(request.bias_variance, BiasVariancePlan):
             decomposition = bias_variance(trials, winner, request.bias_variance)
+        if request.importances:
+            importances = fold_importances(trials, winner)
 
     estimates, caveats = estimate_metrics(study, out_of_fold, tested, nested.out_of_fold if nested else None)
     requirements = [check_requirement(r, estimates[find_metric(r.metric).name]) for r in request.require]
@@ -100,6 +103,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         nested=None if nested is None else _nested_result(study, nested),
         passed=all(requirement.passed for requirement in requirements) if requirements else None,
         requirements=requirements,
+        permutation_importances=importances,
         learning_curve=curve,
         bias_variance=decomposition,
         task=target.task,

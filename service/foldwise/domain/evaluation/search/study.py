@@ -98,6 +98,8 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     n_fits = n_candidates * len(folds) * (1 + n_outer) + n_outer
     n_fits += len(curve.shares) * count_curve_folds(plan, folds) if curve else 0
     n_fits += decomposition.rounds if decomposition else 0
+    importances = request.algorithm == "auto" if request.importances is None else request.importances
+    n_fits += count_curve_folds(plan, folds) if importances else 0
     limits.check(
         "max_fits", n_fits, f"{n_candidates:,} candidates on {len(folds):,} folds need {n_fits:,} fits"
     )
@@ -116,6 +118,7 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
         "metrics": [metric.name for metric in metrics],
         "learning_curve": curve,
         "bias_variance": decomposition,
+        "importances": importances,
     }
     request = request.model_copy(update=settled)
     return Study(
@@ -154,6 +157,6 @@ def _check_combination(request: SearchRequest) -> None:
         return
     if request.split_id is None or request.predictions is None:
         raise InvalidInput("external needs split_id, and predictions for the test rows of each of its folds.")
-    for field in ("params", "grid", "sample", "learning_curve", "bias_variance"):
+    for field in ("params", "grid", "sample", "learning_curve", "bias_variance", "importances"):
         if getattr(request, field):
             raise InvalidInput(f"{field} cannot go with external, which fits nothing.")

@@ -1,14 +1,15 @@
 """Hand a study's fits to its executor, and keep count of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from foldwise.domain.core.arrays import Arrays
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.evaluation.search.executor import Executor
+from foldwise.domain.evaluation.search.executor import Executor, Unit
 from foldwise.domain.evaluation.search.fitting import Trial, run_trial
 from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.resampling.fold import Fold
+from foldwise.domain.tasks.task import Task
 
 
 class Trials:
@@ -24,9 +25,18 @@ class Trials:
         threads = _threads_by_unit(len(groups) * len(folds), self.executor.threads)
         units = (Trial(*pair, names, beta, count) for pair, count in zip(pairs, threads, strict=True))
         for number, outcome in enumerate(self.executor.map(run_trial, units)):
-            self._done += len(groups[number // len(folds)])
-            self.executor.report(min(self._done, self.study.n_fits), self.study.n_fits)
+            self._count(len(groups[number // len(folds)]))
             yield outcome
+
+    def map(self, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
+        """Run other work that takes one fit a unit."""
+        for outcome in self.executor.map(work, units):
+            self._count(1)
+            yield outcome
+
+    def _count(self, n_fits: int) -> None:
+        self._done += n_fits
+        self.executor.report(min(self._done, self.study.n_fits), self.study.n_fits)
 
     def of_winner(self, winner: Candidate, folds: Sequence[Fold]) -> Iterable[Arrays]:
         for outcome in self.run([[winner]], folds):

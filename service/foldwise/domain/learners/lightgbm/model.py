@@ -12,13 +12,17 @@ from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
 from foldwise.domain.core.target import Target
 from foldwise.domain.learners.base import FitFailed
+from foldwise.domain.learners.contributions import Contributions, RawScores
 from foldwise.domain.learners.lightgbm.encoding import Encoder, TargetScale
 from foldwise.domain.learners.lightgbm.library import ONE_QUIET_THREAD, load_lightgbm
+from foldwise.domain.learners.lightgbm.params import LOG_LINK_OBJECTIVES
 from foldwise.domain.learners.lightgbm.text import check_text
 from foldwise.domain.learners.model import Model, ModelState
+from foldwise.domain.trees.data.blocks import for_each_block
 from foldwise.domain.trees.tree import Feature
 
 _BATCH_ROWS = 4_096
+_EXPLAINED_BATCH_ROWS = 64
 # LightGBM holds gains as float32, so one may be infinite.
 _MAX_GAIN = 1e300
 
@@ -77,6 +81,32 @@ class LightGbmModel(Model):
         batches = np.array_split(rows, -(-len(rows) // _BATCH_ROWS))
         with ThreadPoolExecutor(threads) as pool:
             return Predictions.of_one_model(np.concatenate(list(pool.map(predict_batch, batches))))
+
+    def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
+        """These are LightGBM's own TreeSHAP values."""
+        raw = RawScores.of(classes, self.decoder.classes)
+        columns = [table.column(feature.name) for feature in self.features]
+        booster = self.booster
+        # LightGBM puts the base value after the features' values.
+        parts = np.empty((table.n_rows, len(columns) + 1))
+
+        def explain_batch(start: int, end: int) -> None:
+            matrix = np.ascontiguousarray(
+                self.encoder.transform(columns, np.arange(start, end, dtype=np.int32))
+            )
+            found = booster.predict(matrix, pred_contrib=True, **ONE_QUIET_THREAD)
+            by_score = found.reshape(end - start, -1, parts.shape[1])
+            parts[start:end] = by_score[np.arange(end - start), raw.positions[start:end]]
+
+        for_each_block(explain_batch, table.n_rows, _EXPLAINED_BATCH_ROWS, threads)
+        header = self.text[: self.text.index("\n\n")].splitlines()
+        if "average_output" in header:
+            parts /= booster.current_iteration()
+        base, values = parts[:, -1], parts[:, :-1]
+        centre, unit = self.decoder.scale
+        if any(f"objective={objective}" in header for objective in LOG_LINK_OBJECTIVES):
+            return Contributions(base + np.log(unit), values, "log_prediction")
+        return raw.contributions(centre + unit * base, unit * values)
 
     def importances(self) -> Floats:
         if not self.text:

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.errors import quoted
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
+from foldwise.domain.learners.contributions import Contributions
 from foldwise.domain.learners.model import Model, ModelState, Permuter
 from foldwise.domain.learners.preprocessing.readable_tree import readable_tree
 from foldwise.domain.learners.preprocessing.steps import Steps
@@ -85,6 +86,14 @@ class PreprocessedModel(Model):
     def importances(self) -> Floats | None:
         shares = self.inner.importances()
         return None if shares is None else self.sum_by_feature(shares)
+
+    def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
+        """A date is credited with the sum of its own value and those of its parts."""
+        inner = self.inner.contributions(self.inner_table(table), classes, threads)
+        explained = inner._replace(values=self.sum_by_feature(inner.values))
+        for step in self.steps.outputs:
+            explained = step.explain(explained)
+        return explained
 
     def summary(self) -> dict[str, Any]:
         return self.inner.summary()

@@ -6,10 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from foldwise.domain.core.arrays import Floats
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Schema
 from foldwise.domain.core.target import Target
 from foldwise.domain.core.weights import LARGEST_TO_FIT
+from foldwise.domain.learners.contributions import Contributions
 from foldwise.domain.tasks.derived_columns import DerivedColumn
 
 
@@ -22,6 +24,14 @@ class Exponential(Schema):
         # A linear model can extrapolate so far that the result, or its squared error, would be infinite.
         amounts: Floats = np.exp(np.minimum(values, np.log(LARGEST_TO_FIT)))
         return amounts
+
+    def explain(self, before: Contributions) -> Contributions:
+        """Say what the contributions to this step's input add up to, in terms of its output."""
+        if before.scale != "prediction":
+            raise InvalidInput(
+                "There are no contributions for log_target with an objective that takes a log."
+            )
+        return before._replace(scale="log_prediction")
 
     def suits(self, target: Target) -> bool:
         return not target.classes

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,8 +10,14 @@ from numpy.typing import NDArray
 
 from foldwise.domain.core.arrays import Codes, Flags, Floats
 from foldwise.domain.core.jit import for_kernel, kernel
+from foldwise.domain.core.table import Table
+from foldwise.domain.learners.contributions import Contributions, RawScores
 from foldwise.domain.learners.sklearn.encoding import Matrix
 from foldwise.domain.learners.sklearn.model import MatrixModel, Output, softmax_probabilities
+from foldwise.domain.trees.data.addresses import addresses_of
+from foldwise.domain.trees.prediction.routing import FeatureMatrix
+from foldwise.domain.trees.prediction.shapley import TreeSum, add_shapley_values
+from foldwise.domain.trees.structure import NODE, RULE, Structure
 
 _LEAF = -1
 
@@ -29,6 +36,8 @@ class EnsembleModel(MatrixModel):
     columns: Codes
     thresholds: Floats
     missing_goes_left: Flags
+    weights: Floats
+    """The training weight that reached each node."""
     values: Floats
     """(nodes, outputs of one tree)."""
     offsets: Floats
@@ -61,6 +70,49 @@ class EnsembleModel(MatrixModel):
         )
         return totals
 
+    def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
+        if self.combination == "mean":
+            return super().contributions(table, classes, threads)
+        raw = RawScores.of(classes, self.classes)
+        scores = raw.positions
+        base = self.offsets[scores]
+        values = np.zeros((table.n_rows, len(self.features)))
+        structure, roots = self._as_structure
+        for part, x in self.encoded_batches(table):
+            matrix = _feature_matrix(x)
+            only_output = np.zeros(len(x), np.int32)
+            for score in np.unique(scores[part]):
+                trees = TreeSum(structure, roots[:, score].copy(), self.encoder.feature_of_column)
+                rows = np.flatnonzero(scores[part] == score).astype(np.int32)
+                add_shapley_values(trees, matrix, rows, only_output, base[part], values[part], threads)
+        return raw.contributions(base, values)
+
+    @cached_property
+    def _as_structure(self) -> tuple[Structure, Codes]:
+        """Return the trees in our own engine's form, level by level, and their roots as in `roots`."""
+        levels = [self.roots.ravel()]
+        root_of_level = levels[0]
+        while (is_internal := self.left[levels[-1]] != _LEAF).any():
+            parents = levels[-1][is_internal]
+            root_of_level = np.repeat(root_of_level[is_internal], 2)
+            levels.append(root_of_level + np.column_stack([self.left[parents], self.right[parents]]).ravel())
+        order = np.concatenate(levels)
+        is_internal = self.left[order] != _LEAF
+        internal = order[is_internal]
+        nodes = np.zeros(len(order), NODE)
+        nodes["first_rule"][is_internal] = np.arange(len(internal))
+        nodes["n_rules"] = is_internal
+        nodes["first_child"] = self.roots.size + 2 * nodes["first_rule"]
+        nodes["n_children"] = 2 * is_internal
+        nodes["missing"] = ~self.missing_goes_left[order]
+        nodes["depth"] = np.repeat(np.arange(len(levels)), [len(level) for level in levels])
+        nodes["weight"] = self.weights[order]
+        rules = np.zeros(len(internal), RULE)
+        rules["feature"] = self.columns[internal]
+        rules["threshold"] = self.thresholds[internal]
+        structure = Structure(nodes, self.values[order], rules, np.empty((0, 2), np.int32))
+        return structure, np.arange(self.roots.size, dtype=np.int32).reshape(self.roots.shape)
+
     def importances(self) -> Floats:
         return np.bincount(
             self.encoder.feature_of_column, self.column_importances, len(self.features)
@@ -69,9 +121,9 @@ class EnsembleModel(MatrixModel):
     def validate(self) -> None:
         super().validate()
         n_nodes = len(self.values)
-        by_node = self.left, self.right, self.columns, self.thresholds, self.missing_goes_left
+        by_node = self.left, self.right, self.columns, self.thresholds, self.missing_goes_left, self.weights
         arrays: Sequence[NDArray[Any]] = (self.roots, *by_node, self.values)
-        types = (np.int32, np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64)
+        types = (np.int32, np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64, np.float64)
         if [array.dtype for array in arrays] != [np.dtype(one) for one in types]:
             raise ValueError("its arrays are not of the exported types")
         n_outputs = self.roots.shape[1] * self.values.shape[1]
@@ -95,6 +147,14 @@ class EnsembleModel(MatrixModel):
             raise ValueError("a node has a child or a column that does not exist")
 
 
+def _feature_matrix(x: Matrix) -> FeatureMatrix:
+    # The thresholds were chosen among float32 values.
+    columns = np.ascontiguousarray(x.T.astype(np.float32), np.float64)
+    width = len(columns)
+    addresses = addresses_of(dict(enumerate(columns)), width)
+    return FeatureMatrix(addresses, np.full(width, -1, np.int32), np.empty(0), np.full(width, np.nan))
+
+
 def node_arrays(stages: Sequence[Sequence[Any]]) -> dict[str, Any]:
     """The fields of an `EnsembleModel` that come from scikit-learn's fitted trees."""
     trees = [estimator.tree_ for stage in stages for estimator in stage]
@@ -110,6 +170,7 @@ def node_arrays(stages: Sequence[Sequence[Any]]) -> dict[str, Any]:
         "columns": joined("feature", np.int32),
         "thresholds": joined("threshold", np.float64),
         "missing_goes_left": joined("missing_go_to_left", np.bool_),
+        "weights": joined("weighted_n_node_samples", np.float64),
         "values": np.concatenate([tree.value[:, 0] for tree in trees]),
     }
 

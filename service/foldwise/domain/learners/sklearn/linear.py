@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
-from foldwise.domain.core.arrays import Floats, Rows
+from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.schema import TaskType
+from foldwise.domain.core.table import Table
+from foldwise.domain.learners.contributions import Contributions, RawScores
 from foldwise.domain.learners.sklearn.encoding import Matrix
 from foldwise.domain.learners.sklearn.learner import (
     Estimator,
@@ -58,6 +61,28 @@ class LinearModel(MatrixModel):
             return Output(softmax_probabilities(scores))
         labels = scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
         return Output(platt_probabilities(scores, self.sigmoids), labels.astype(np.int32))
+
+    def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
+        """A feature's Shapley value is its term less the mean of that term over the training rows."""
+        coefficients, intercepts = self.coefficients, self.intercepts
+        if len(self.sigmoids):
+            # Platt scaling makes log-odds of a margin by a linear map.
+            slopes, offsets = self.sigmoids.T
+            coefficients = -slopes[:, None] * coefficients
+            intercepts = -slopes * intercepts - offsets
+        raw = RawScores.of(classes, self.classes)
+        scores = raw.positions
+        places = np.arange(self.encoder.width), self.encoder.feature_of_column
+        values = np.empty((table.n_rows, len(self.features)))
+        for part, x in self.encoded_batches(table):
+            for score in np.unique(scores[part]):
+                by_feature = sparse.csr_array((coefficients[score], places), (x.shape[1], len(self.features)))
+                rows = np.flatnonzero(scores[part] == score)
+                terms = x[rows] @ by_feature
+                terms = terms.toarray() if sparse.issparse(terms) else terms
+                values[part][rows] = terms - self.means @ by_feature
+        base = (intercepts + coefficients @ self.means)[scores]
+        return raw.contributions(base, values)
 
     def importances(self) -> Floats:
         """Each feature's share of the standard deviation of its term, over the training rows."""

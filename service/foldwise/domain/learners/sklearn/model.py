@@ -1,7 +1,7 @@
 """What the models that predict from an encoded matrix have in common."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
@@ -55,19 +55,27 @@ class MatrixModel(Model):
         return len(self.features) if self.encoder.is_sparse else self.encoder.width
 
     def predict(self, table: Table, rows: Rows | None = None, threads: int = 1) -> Predictions:
-        columns = [table.column(feature.name) for feature in self.features]
-        rows = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
-        self._refuse_missing(columns, rows)
-        size = max(1, _BATCH_CELLS // max(self.cells_per_row, 1))
         batches = []
-        for start in range(0, len(rows), size):
+        for part, x in self.encoded_batches(table, rows):
             # An overflow is reported below, as a value that is not finite.
             with np.errstate(all="ignore"):
-                output = self.output(self.encoder.transform(columns, rows[start : start + size]), start)
+                output = self.output(x, part.start)
             if not np.isfinite(output.values).all():
                 raise FitFailed("The model predicts values that are not finite numbers.")
             batches.append(self._in_all_classes(output))
         return Predictions.joined(batches, axis=1)
+
+    def encoded_batches(self, table: Table, rows: Rows | None = None) -> Iterator[tuple[slice, Matrix]]:
+        """Yield each batch's positions among the rows, and its matrix."""
+        columns = [table.column(feature.name) for feature in self.features]
+        rows = np.arange(table.n_rows, dtype=np.int32) if rows is None else rows
+        self._refuse_missing(columns, rows)
+        size = max(1, _BATCH_CELLS // max(self.cells_per_row, 1))
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            with np.errstate(all="ignore"):
+                x = self.encoder.transform(columns, rows[part])
+            yield part, x
 
     def _refuse_missing(self, columns: Sequence[Column], rows: Rows) -> None:
         for position in () if self.takes_missing else self.encoder.numeric:

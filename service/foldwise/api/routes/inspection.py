@@ -1,0 +1,46 @@
+"""Routes that explain a result: where a model fails, and what drives it."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from foldwise.api.http.images import IMAGES, image_response
+from foldwise.api.http.params import ServiceDep
+from foldwise.api.http.routing import new_router
+from foldwise.api.routes.plots import Format
+from foldwise.domain.inspection.partial_dependence import Effect
+from foldwise.usecases import slices
+from foldwise.usecases.models import effects
+from foldwise.usecases.models.effects import EffectQuery
+from foldwise.usecases.slices import SliceQuery, Slices
+
+router = new_router("", "inspection")
+
+
+@router.get("/cv-jobs/{id}/slices", summary="Score a job on slices of its rows")
+def get_cv_job_slices(service: ServiceDep, id: str, query: Annotated[SliceQuery, Query()]) -> Slices:
+    """With `by`, the out-of-fold predictions are scored for each value or quantile bin of that column.
+
+    Without it, the answer is the weakest slices, worst first. They are found on one half of the rows and
+    scored on the other, so a model that is equally good everywhere has none.
+    """
+    return slices.get_slices(service, id, query)
+
+
+@router.get("/models/{id}/effects", summary="Get a feature's partial dependence")
+def get_model_effects(service: ServiceDep, id: str, query: Annotated[EffectQuery, Query()]) -> Effect:
+    """It shows how the model answers, not what would happen if the feature were changed in the world."""
+    return effects.get_effect(service, id, query)
+
+
+@router.get(
+    "/models/{id}/effects.{format}",
+    summary="Draw a feature's partial dependence",
+    response_class=Response,
+    responses=IMAGES,
+)
+def plot_model_effects(
+    service: ServiceDep, id: str, format: Format, query: Annotated[EffectQuery, Query()]
+) -> Response:
+    """A line for a number or a date, and a dot for each category."""
+    return image_response(effects.draw_effect(service, id, query, format), format)
