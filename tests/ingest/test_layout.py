@@ -113,6 +113,8 @@ def test_a_line_is_found_whether_or_not_each_is_a_row(end, between, line):
         "3,?,88.6,gas\n1,164,94.5,gas\n2,158,99.8,diesel\n",
         "5.1,3.5,1.4,0.2\n4.9,3.0,1.3,0.1\n",
         "Ann,2024-01-31\nBo,2024-02-01\n",
+        "2019,Ann\n2020,Bo\n",
+        "1,2\n3,5\n",
         "Ann 30 Rome\nBo 41 Oslo\n",
     ],
 )
@@ -141,6 +143,7 @@ def test_names_that_resemble_their_cells_are_still_names(content):
     [
         "x z y\n1.5 2 a\n2.5 3 b\n",
         "   x   z  y \r\n 1.5   2  a\r\n 2.5   3  b  \r\n",
+        "# x z y\n1.5 2 a\n2.5 3 b\n",
         "Report of May\n\nx z y\n1.5 2 a\n2.5 3 b\n",
         '"x" "z" "y"\n"1" 1.5 2 "a"\n"2" 2.5 3 "b"\n',
         '"x","z","y"\n"4",1.5,2,"a"\n"9",2.5,3,"b"\n',

@@ -49,7 +49,7 @@ def _refuse_data_as_names(columns: Sequence[Column], line: int) -> None:
             return
         if resemblance == "data":
             like_data.append(column)
-    if _are_numbered([column.name for column in like_data if column.type == "numeric"]):
+    if _are_numbered([column for column in like_data if column.type == "numeric"]):
         like_data = [column for column in like_data if column.type != "numeric"]
     # One name among its own categories is common, as with "smoker" above smoker and non-smoker.
     if any(column.type != "categorical" for column in like_data) or len(like_data) > len(columns) / 2:
@@ -67,21 +67,26 @@ def _name_resembles(column: Column) -> Literal["name", "data"] | None:
         return "data" if (_NUMBER if column.type == "numeric" else _DATE).fullmatch(name) else "name"
     if isinstance(column.categories[0], bool):
         return "data" if name.lower() in ("true", "false") else "name"
-    if name in map(str, column.categories):
+    labels = column.categories if isinstance(column.categories[0], str) else map(str, column.categories)
+    if name in labels:
         # A survey's tick-box column holds either its own name or nothing.
         return None if len(column.categories) == 1 and column.n_missing else "data"
     return "name" if len(column.values) >= _ROWS_A_CATEGORY * len(column.categories) else None
 
 
-def _are_numbered(names: Sequence[str]) -> bool:
-    """Whether these numbers label columns, as years, positions or the wavelengths of a spectrum do."""
+def _are_numbered(columns: Sequence[Column]) -> bool:
+    """Whether the names are numbers that label columns, as years or the wavelengths of a spectrum do."""
+    names = [column.name for column in columns]
     try:
         numbers = np.array([name.replace(",", ".") for name in names], np.float64)
     except ValueError:
         return False
     steps = np.diff(numbers)
-    are_years = all(re.fullmatch(r"(1[89]|20)\d\d", name) for name in names)
-    are_positions = len(names) >= 2 and numbers[0] in (0, 1) and (steps == 1).all()
+    holds_years = any(
+        np.nanmin(column.values) >= 1800 and np.nanmax(column.values) < 2100 for column in columns
+    )
+    are_years = all(re.fullmatch(r"(1[89]|20)\d\d", name) for name in names) and not holds_years
+    are_positions = names == ["0", "1"]
     are_evenly_spaced = len(names) >= 3 and steps[0] != 0 and np.allclose(steps, steps[0])
     are_sorted = len(names) >= 6 and ((steps > 0).all() or (steps < 0).all())
     return bool(are_years or are_positions or are_evenly_spaced or are_sorted)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from foldwise.domain.core.arrays import Flags
 from foldwise.domain.core.errors import InvalidInput, quoted
@@ -20,6 +21,7 @@ from foldwise.ingest.raw_table import RawTable, no_rows
 
 _UNNAMED = re.compile(r"|Unnamed: [\d.]+|__index_level_\d+__")
 _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_LAST_ROWS = 5
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|总计|合計|總計)[:：]?", re.IGNORECASE)
 
 
@@ -75,6 +77,15 @@ def without_empty_rows(table: Table, is_filled: Flags, raw: RawTable) -> tuple[T
         findings.append(Finding(code="empty_rows", message=message))
     columns = tuple(replace(column, values=column.values[is_filled]) for column in table.columns)
     return Table(columns, int(is_filled.sum())), findings
+
+
+def may_hold_total(raw: RawTable, position: int) -> bool:
+    """Look only at the end of the column, which spares most files a second reading of it."""
+    if pa.types.is_temporal(raw.columns[position].type):
+        return False
+    cells = raw.columns[position][-_LAST_ROWS:].to_pylist()
+    last = next((cell for cell in reversed(cells) if cell is not None and str(cell).strip()), None)
+    return last is None or bool(_TOTAL.fullmatch(str(last).strip()))
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -20,6 +20,7 @@ from foldwise.ingest.layout import (
     column_names,
     is_row_index,
     is_unnamed,
+    may_hold_total,
     refuse_repeated_names,
     refuse_total_row,
     without_empty_rows,
@@ -51,7 +52,7 @@ def read_upload(content: bytes | BinaryIO, options: UploadOptions, limits: Limit
     positions, is_filled, findings = _data_columns(raw, read, options)
     refuse_repeated_names([names[position] for position in positions], raw)
     _check_requested_types([names[position] for position in positions], options)
-    if (first := names[positions[0]]) not in options.categorical:
+    if (first := names[positions[0]]) not in options.categorical and may_hold_total(raw, positions[0]):
         advice = f"remove it, or pass categorical={first} to keep it"
         refuse_total_row(read(positions[0]), map(read, positions[1:]), options, advice)
 

@@ -52,7 +52,7 @@ def upload(
     chunks = []
     for chunk in encode_table(read.table):
         chunks.append(chunk)
-        release_freed_memory(read.table.n_rows)
+        release_freed_memory(read.table.n_rows * len(read.table.columns))
     stored = resources.add_dataset(service, record, chunks, key)
     service.keep_table(stored.id, read.table)
     return _shown(stored)

@@ -41,6 +41,8 @@ _MONTH_REWRITES = {
 _SHORT_MONTH = rf"^{_NAME}(?:-| ?')(\d\d)$"
 _ANY_DAY = re.compile("|".join([DATE, *_DAY_REWRITES]))
 _ANY_MONTH = re.compile("|".join(_MONTH_REWRITES))
+_ANY_MONTH_OR_SHORT = re.compile(f"{_ANY_MONTH.pattern}|{_SHORT_MONTH}")
+_SAMPLE_VALUES = 50
 _SEASONS = {f"{year}{mark}{year - 1999:02}" for year in range(2000, 2012) for mark in "-/"}
 
 
@@ -63,10 +65,10 @@ def looks_like_dates(text: TextColumn) -> bool:
     """Judge by the first values, so that most columns of text are never parsed as dates."""
     if not text.may_hold_digits():
         return False
-    sample = [value.lower() for value in text.values.drop_null()[:200].to_pylist()]
+    sample = [value.lower() for value in text.values.drop_null()[:_SAMPLE_VALUES].to_pylist()]
     if 2 * sum(bool(_ANY_DAY.match(value)) for value in sample) >= len(sample):
         return True
-    if not any(_ANY_MONTH.match(value) or re.match(_SHORT_MONTH, value) for value in sample):
+    if not any(map(_ANY_MONTH_OR_SHORT.match, sample)):
         return False
     # Case numbers such as 45/2018 and seasons such as 2011-12 resemble months, so every value must be one.
     dated = pc.utf8_lower(text.distinct(text.matches(r"\d")))

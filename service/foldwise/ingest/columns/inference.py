@@ -19,7 +19,7 @@ from foldwise.ingest.columns.numbers import (
     parse_numbers,
     without_missing,
 )
-from foldwise.ingest.columns.raw import RawColumn, as_categories, consume, each_column
+from foldwise.ingest.columns.raw import RawColumn, as_categories, each_column
 from foldwise.ingest.columns.text import (
     FALSE_WORDS,
     MISSING_WORDS,
@@ -121,10 +121,13 @@ def infer_types(
             parsed if needs_other_columns or column.name in options.categorical else inference.infer(parsed)
         )
 
-    def second_pass(column: InferredColumn | ParsedText) -> InferredColumn:
+    pending = dict(zip(positions, each_column(first_pass, positions, raw.n_rows), strict=True))
+
+    def second_pass(position: int) -> InferredColumn:
+        column = pending.pop(position)
         return inference.infer(column) if isinstance(column, ParsedText) else column
 
-    return each_column(second_pass, consume(each_column(first_pass, positions, raw.n_rows)), raw.n_rows)
+    return each_column(second_pass, positions, raw.n_rows)
 
 
 def type_findings(inferred: Sequence[InferredColumn], options: ReadOptions) -> list[Finding]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +45,7 @@ def _pattern(mark: str, thousands: str) -> str:
 
 
 _PATTERNS = {name: _pattern(*marks) for name, marks in _MARKS.items()}
-_UNIT = f"(?P<unit>%|{_CURRENCY_SIGN}|{_CURRENCY_CODE})"
+_UNIT = f"%|{_CURRENCY_SIGN}|{_CURRENCY_CODE}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class ParsedNumbers:
 
 def parse_numbers(text: TextColumn, likely_mark: DecimalMark | None) -> ParsedNumbers:
     no_numbers = _all_nan(len(text.values))
-    if not (text.is_within("+", "9") or text.may_hold_digits() or text.may_start_with("iI+-$€£").any()):
+    if not _may_hold_numbers(text):
         return ParsedNumbers(no_numbers, no_numbers)
     has_points = text.may_hold(".")
     has_commas = text.may_hold(",")
@@ -95,12 +95,19 @@ def parse_numbers(text: TextColumn, likely_mark: DecimalMark | None) -> ParsedNu
     reads_all = np.count_nonzero(np.isnan(values)) == text.values.null_count
     # Python caches a compiled pattern. Arrow compiles it at each call, which is slow for short columns.
     first_values = filter(None, text.values[:_PROBE_VALUES].to_pylist())
-    if reads_all and not all(re.match(_PATTERNS[other_mark], value) for value in first_values):
+    if reads_all and not all(map(_compiled(other_mark).match, first_values)):
         others, other_unit = no_numbers, None
     else:
         others, other_unit = _parse(text.values, other_mark)
     point, comma = (values, others) if mark == "point" else (others, values)
     return ParsedNumbers(point, comma, unit or other_unit)
+
+
+def _may_hold_numbers(text: TextColumn) -> bool:
+    if text.is_within("+", "9") or text.may_start_with("0123456789+-−.,(iI$€£¥￥₹฿元円").any():
+        return True
+    # A currency that starts with a letter is followed by a dollar sign or a space.
+    return any(map(text.may_hold, "$ \xa0")) and text.may_hold_digits()
 
 
 @lru_cache(maxsize=16)
@@ -117,28 +124,37 @@ def _parse(values: pa.Array, decimal: DecimalMark, *, is_plain: bool = False) ->
             if len(values) > PROBE_ROWS:
                 _cast(values[:_PROBE_VALUES], mark)
             return _cast(values, mark), None
-    is_number = _match(values, _PATTERNS[decimal])
+    is_number = _match(values, decimal)
     if not is_number.true_count:
         return _all_nan(len(values)), None
     values = pc.if_else(is_number, values, None)
     if not pc.match_substring_regex(values, rf"[^-+\de{mark}]|-$").true_count:
         return _cast(values, mark), None
-    units = []
-    if pc.match_substring_regex(values, _UNIT).true_count:
-        units = pc.struct_field(pc.extract_regex(values, _UNIT), "unit").unique().drop_null().to_pylist()
+    unit = None
+    if (with_unit := pc.match_substring_regex(values, _UNIT)).true_count:
+        unit = re.findall(_UNIT, values[pc.index(with_unit, True).as_py()].as_py())[0]
         # A bare 7 among dollars is 7 dollars, but among percentages it may be 7% or 700%.
-        if len(units) > 1 or (units == ["%"] and pc.match_substring(values, "%").false_count):
+        if unit == "%" and with_unit.false_count:
             return _all_nan(len(values)), None
-        values = pc.replace_substring(values, units[0], "%" if units == ["%"] else "")
-    return _cast(_as_plain(values, decimal), mark), next(iter(units), None)
+        values = pc.replace_substring(values, unit, "e-2" if unit == "%" else "")
+    try:
+        return _cast(_as_plain(values, decimal), mark), unit
+    except pa.ArrowInvalid:
+        # The column holds a second unit.
+        return _all_nan(len(values)), None
 
 
-def _match(values: pa.Array, pattern: str) -> pa.Array:
-    """Arrow takes longer to compile a long pattern than Python takes to match a few hundred values."""
-    if len(values) > 300:
-        return pc.match_substring_regex(values, pattern)
-    matches = [value and re.match(pattern, value, re.ASCII) for value in values.to_pylist()]
-    return pa.array(map(bool, matches), pa.bool_())
+@cache
+def _compiled(decimal: DecimalMark) -> re.Pattern[str]:
+    return re.compile(_PATTERNS[decimal], re.ASCII)
+
+
+def _match(values: pa.Array, decimal: DecimalMark) -> pa.Array:
+    """Arrow takes longer to compile the pattern than Python takes to match a few hundred values."""
+    if len(values) > 500:
+        return pc.match_substring_regex(values, _PATTERNS[decimal])
+    pattern = _compiled(decimal)
+    return pa.array([bool(value and pattern.fullmatch(value)) for value in values.to_pylist()], pa.bool_())
 
 
 def _as_plain(values: pa.Array, decimal: DecimalMark) -> pa.Array:
@@ -147,7 +163,7 @@ def _as_plain(values: pa.Array, decimal: DecimalMark) -> pa.Array:
     if pc.match_substring_regex(values, "[(−–]|-$").true_count:
         for spelling, plain in {"^-$": "0", "[(−–]": "-", "^(.+)-$": r"-\1"}.items():
             values = pc.replace_substring_regex(values, spelling, plain)
-    return pc.replace_substring(values, "%", "e-2")
+    return values
 
 
 def _cast(values: pa.Array, mark: str) -> Floats:

@@ -1,6 +1,6 @@
 """One column of a raw table, as text that awaits type inference or in the type that the file declares."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias, TypeVar, cast
 
@@ -24,25 +24,18 @@ Result = TypeVar("Result")
 _ROWS_WORTH_THREADS = 10_000
 
 
-def each_column(work: Callable[[Item], Result], items: Iterable[Item], n_rows: int) -> list[Result]:
+def each_column(work: Callable[[Item], Result], items: Collection[Item], n_rows: int) -> list[Result]:
     if n_rows < _ROWS_WORTH_THREADS:
         return list(map(work, items))
 
     def release_and_work(item: Item) -> Result:
-        release_freed_memory(n_rows)
+        release_freed_memory(n_rows * len(items))
         return work(item)
 
     with ThreadPoolExecutor(min(pa.cpu_count(), 8)) as threads:
         results = list(threads.map(release_and_work, items))
-    release_freed_memory(n_rows)
+    release_freed_memory(n_rows * len(items))
     return results
-
-
-def consume(items: list[Item]) -> Iterator[Item]:
-    """Empty the list while iterating over it, so that each item can be freed once it has been used."""
-    items.reverse()
-    while items:
-        yield items.pop()
 
 
 def raw_column(name: str, cells: pa.Array | pa.ChunkedArray, raw: RawTable) -> RawColumn:

@@ -81,6 +81,9 @@ def _table_lines(lines: Lines, options: ReadOptions, hints: ReadHints) -> tuple[
     )
     if below.first > 1 and options.has_header and not options.header_line:
         from_comment = lines.from_line(below.first - 1)
+        if separator == " ":
+            # Between spaces, the "#" would be a cell of its own.
+            from_comment = Lines(from_comment.data[1:], from_comment.first)
         comment, *following = from_comment.sample(separator)
         if dialect.is_commented_header(comment, following):
             below = from_comment

@@ -20,6 +20,7 @@ _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 1000
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|\Z)")
+_TOP_LINES = re.compile(rb"(?:%b){1,%d}" % (_LINE.pattern, _SAMPLE_LINES))
 _COMMENT = re.compile(rb"#(?:[ #\r\n])")
 _QUOTED_CELL = re.compile(rb'(?<![^\t;|, \r\n])"(?:[^"]++|"")*+"')
 _SURPLUS_SPACES = re.compile(rb'("(?:[^"]++|"")*+")|(?<![^ \r\n]) ++| ++(?![^\r\n])')
@@ -62,8 +63,8 @@ class Lines:
 
     def top(self) -> "Lines":
         """Return the first lines, and of a huge line only a part."""
-        lines = islice(_LINE.finditer(self.data, 0, _SAMPLE_BYTES), _SAMPLE_LINES)
-        return Lines(self.data[: max(line.end() for line in lines)], self.first)
+        top = _TOP_LINES.match(self.data, 0, _SAMPLE_BYTES)
+        return Lines(self.data[: top.end() if top else 0], self.first)
 
     def sample(self, separator: str) -> list[FileRow]:
         return list(islice(self.top().rows(separator), SAMPLE_ROWS))

@@ -142,7 +142,7 @@ def _column(cells: Sequence[Any], decimal_mark: str, *, is_text: bool) -> pa.Arr
     """Number cells stay numbers if the column holds nothing else, so that no decimal mark can change them."""
     if not is_text and {type(cell) for cell in cells if cell != ""} == {float}:
         return pa.array([None if cell == "" else cell for cell in cells], pa.float64())
-    return pa.array([_as_text(cell, decimal_mark) for cell in cells], TEXT)
+    return pa.array([cell if type(cell) is str else _as_text(cell, decimal_mark) for cell in cells], TEXT)
 
 
 def _as_text(cell: object, decimal_mark: str) -> str:
