@@ -155,3 +155,9 @@ def test_a_subject_is_grouped_unless_the_plan_says_otherwise(evaluate, table):
         json.loads(evaluate("--json", "--set", 'split={"group_by": null}').stdout)["split"]["group_by"]
         is None
     )
+
+
+def test_several_algorithms_are_shown_as_a_leaderboard(evaluate):
+    lines = evaluate("--grid", "algorithm=cart,dummy").stdout.splitlines()
+    cells = [line.split() for line in lines if line.startswith(("cart ", "dummy "))]
+    assert [(row[0], row[-2]) for row in cells] == [("cart", "winner"), ("dummy", "worse")]

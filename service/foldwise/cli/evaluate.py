@@ -29,7 +29,7 @@ def evaluate(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, xlsx, Parquet or JSON.")],
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
     grid: Annotated[Many, typer.Option(metavar="NAME=A,B", help="Values to try: max_depth=2,4,8.")] = None,
-    algorithm: Annotated[str | None, typer.Option(metavar="NAME", help="cart (default), c45, knn…")] = None,
+    algorithm: Annotated[str | None, typer.Option(metavar="NAME", help="cart (default), auto, knn…")] = None,
     metric: Annotated[Many, typer.Option(metavar="NAME", help="The first decides the winner.")] = None,
     require: Annotated[
         Many, typer.Option(metavar="BOUND", help="'accuracy>=0.8', or 'ci:rmse<=9' for the whole interval.")
@@ -134,20 +134,28 @@ def _show(result: Json, report: object) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(summary.headline(result), style="bold", soft_wrap=True)
     typer.echo(summary.method_note(result) + "\n")
-    header, *rows = summary.score_table(result)
-    table = Table(*header, box=None, pad_edge=False)
-    for column in table.columns[1:]:
-        column.justify = "right"
-    for row in rows:
-        table.add_row(*row)
-    console.print(table, "")
+    if result.get("leaderboard"):
+        console.print(_table(*summary.leaderboard_table(result)), "")
+        if note := summary.readable_tree_note(result):
+            typer.echo(f"{note}\n")
+    console.print(_table(*summary.score_table(result)), "")
     if result["n_candidates"] > 1:
         typer.echo(f"Winner: {settings(result['best']['params'])}")
     if diagnosis := result["diagnosis"]:
-        typer.echo(f"{summary.verdict_title(diagnosis)}: {diagnosis['message']}")
+        message = diagnosis["message"].replace('"algorithm": "auto"', "--algorithm auto")
+        typer.echo(f"{summary.verdict_title(diagnosis)}: {message}")
     for requirement in result["requirements"]:
         typer.echo(
             f"{'Passed' if requirement['passed'] else 'FAILED'}: {summary.requirement_note(requirement)}"
         )
     if report:
         typer.echo(f"Report: {report}")
+
+
+def _table(header: list[str], *rows: list[str]) -> Table:
+    table = Table(*header, box=None, pad_edge=False)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for row in rows:
+        table.add_row(*row)
+    return table

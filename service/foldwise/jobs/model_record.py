@@ -94,7 +94,7 @@ class ModelResult(Schema):
 
 
 def setup_of(
-    task: Task, learner: Learner[Any], params: Any, metrics: Sequence[Metric], **fields: Any
+    task: Task, algorithm: str, params: dict[str, Any], metrics: Sequence[Metric], **fields: Any
 ) -> dict[str, Any]:
     spec = {field: getattr(task.spec, field) for field in TaskSpec.model_fields}
     dependence = task.dependence
@@ -106,8 +106,8 @@ def setup_of(
         order_by=None if dependence.order_by is None else dependence.order_by.name,
         ordered=dependence.ordered,
         gap=dependence.gap,
-        algorithm=learner.name,
-        params=learner.describe(params),
+        algorithm=algorithm,
+        params=params,
         classes=list(task.target.classes) or None,
         warnings=list(task.findings),
         metric_names=[metric.name for metric in metrics],
@@ -159,7 +159,8 @@ def fitted_model(
     result = result_of(model, ModelScores(**scores), findings + learner.findings(model, params))
     ranges = training_ranges(task.features, fold.train)
     blobs = {MODEL: encode_model(model), ROWS: to_archive({}, parts), RANGES: json.dumps(ranges).encode()}
-    return FittedModel(id, model.kind, setup_of(task, learner, params, metrics), result, blobs)
+    setup = setup_of(task, learner.name, learner.describe(params), metrics)
+    return FittedModel(id, model.kind, setup, result, blobs)
 
 
 def read_rows(blob: bytes) -> Fold:

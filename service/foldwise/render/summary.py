@@ -69,6 +69,37 @@ def score_table(result: Result) -> list[list[str]]:
     return [["metric", *shown], *rows]
 
 
+def leaderboard_table(result: Result) -> list[list[str]]:
+    """Tabulate the algorithms. The first row is the header."""
+    standings = {True: "tied", False: "worse", None: ""}
+    rows = [
+        [
+            row["algorithm"],
+            number(row["estimate"]["value"]),
+            span(row["estimate"]["ci"]),
+            "failed" if row["error"] else standings[row["tied_with_best"]] if place else "winner",
+            f"{row['seconds']:.2f}",
+        ]
+        for place, row in enumerate(result["leaderboard"])
+    ]
+    return [["algorithm", result["estimate"]["metric"], "95% interval", "result", "seconds"], *rows]
+
+
+def readable_tree_note(result: Result) -> str:
+    """Say what the best single tree gives up, if it was stored and did not win."""
+    winner, *others = result["leaderboard"]
+    tree = next((row for row in others if row["model_id"] and row["difference"]), None)
+    if tree is None:
+        return ""
+    lower, upper = tree["difference"]["ci"] or (None, None)
+    interval = "" if lower is None else f" (95% interval {number(lower)} to {number(upper)})"
+    verdict = "which could be chance" if tree["tied_with_best"] else "which is more than chance"
+    return (
+        f"Against {winner['algorithm']}, the best single tree, which can be read, changes "
+        f"{result['estimate']['metric']} by {number(tree['difference']['value'])}{interval}, {verdict}."
+    )
+
+
 def _cells(values: list[float | None]) -> list[str]:
     """Format one row. A rounding error, such as a constant's R² of 1e-16, is shown as 0."""
     noise = 1e-14 * max(abs(value or 0) for value in values) if values else 0

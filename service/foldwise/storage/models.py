@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, insert, select, update
 
 from foldwise.storage import resources
 from foldwise.storage.database import Now
@@ -57,7 +57,12 @@ def add_unfitted(
 def store(connection: Connection, model: FittedModel, dataset_id: str | None, job_id: str | None) -> None:
     """Complete the row that `add_unfitted` made, or else add a whole one."""
     fitted = {"kind": model.kind, "result": model.result}
-    if not connection.execute(update(models).where(models.c.id == model.id), fitted).rowcount:
+    is_this_model = models.c.id == model.id
+    if (request := connection.scalar(select(models.c.request).where(is_this_model))) is not None:
+        # `auto` knows its algorithm and parameters only once it has been fitted.
+        chosen = {field: model.request[field] for field in ("algorithm", "params")}
+        connection.execute(update(models).where(is_this_model), fitted | {"request": request | chosen})
+    else:
         origin = {"id": model.id, "request": model.request, "dataset_id": dataset_id, "job_id": job_id}
         connection.execute(insert(models).values(created_at=Now()), origin | fitted)
     resources.add_blobs(connection, "model", model.id, model.blobs)

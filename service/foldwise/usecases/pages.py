@@ -41,6 +41,11 @@ def _finished_report(service: Service, job: Job, shared: dict[str, object]) -> s
 
     finished = load_finished(service, job)
     tree = None if finished.result.tree_id is None else load_tree(service, finished.result.tree_id)
+    # `auto` stores its best single tree too, which a user may since have deleted.
+    for row in (finished.result.leaderboard or [])[1:]:
+        if row.model_id is not None:
+            with suppress(NotFound):
+                tree = load_tree(service, row.model_id)
     return page("report", **shared, **report_parts(finished, tree))
 
 

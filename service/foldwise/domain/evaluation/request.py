@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, StrictInt, model_validator
 
 from foldwise.domain.core.schema import Count, Label, Name, Schema, Text
+from foldwise.domain.learners.portfolio import AUTO
 from foldwise.domain.learners.registry import LEARNERS
 from foldwise.domain.resampling.plans import Holdout, Plan, Positive
 from foldwise.domain.tasks.spec import ParamValue, TaskSpec
@@ -12,7 +13,7 @@ from foldwise.domain.tasks.spec import ParamValue, TaskSpec
 # In place of a learner's name: the request brings predictions that were made elsewhere.
 EXTERNAL = "external"
 
-SearchAlgorithm: TypeAlias = Annotated[Text, Field(json_schema_extra={"enum": [*LEARNERS, EXTERNAL]})]
+SearchAlgorithm: TypeAlias = Annotated[Text, Field(json_schema_extra={"enum": [*LEARNERS, AUTO, EXTERNAL]})]
 Grid: TypeAlias = dict[Text, Annotated[list[ParamValue], Field(min_length=1)]]
 Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
@@ -62,8 +63,9 @@ class Search(TaskSpec):
     name: Name | None = None
     """What comparisons, lists and pages call the job and its model."""
     algorithm: SearchAlgorithm = "cart"
+    """`auto` compares a linear model, trees, a forest and boosters, on 5 folds unless `split` says more."""
     params: dict[Text, ParamValue] = Field(default_factory=dict)
-    """Parameters that every candidate has."""
+    """Parameters that every candidate has. `auto` has only `effort`: quick, normal (default) or thorough."""
     grid: Grid | Annotated[list[Grid], Field(min_length=1)] | None = None
     """The values to try for each parameter, `algorithm` or `threshold`. A list of grids is their union."""
     sample: Positive | None = None
@@ -91,6 +93,10 @@ class Search(TaskSpec):
     bias_variance: BiasVariancePlan | bool = False
     importances: bool | None = None
     """Measure the winner's permutation importances on the folds. Default: only for `auto`."""
+
+    @property
+    def is_auto(self) -> bool:
+        return self.algorithm == AUTO
 
     @property
     def is_external(self) -> bool:

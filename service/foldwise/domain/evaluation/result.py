@@ -105,11 +105,38 @@ class BiasVariance(Schema):
     """The loss of each model against that mean or most common prediction."""
 
 
+class Difference(Schema):
+    value: float
+    ci: Interval | None
+    """95%."""
+
+
+class LeaderboardRow(Schema):
+    algorithm: str
+    params: dict[str, ParamValue]
+    """Those of its best candidate."""
+    estimate: Estimate
+    """From the folds, corrected for the search among this algorithm's own candidates."""
+    tied_with_best: bool | None
+    """True unless a paired test shows it to be worse than the first row. Null where no test is possible."""
+    difference: Difference | None
+    """Its score less the first row's, paired by fold."""
+    n_candidates: int
+    seconds: float
+    """What its fits on the folds took, added up over the cores."""
+    model_id: str | None = None
+    """The winner is stored, and for `auto` the best single tree too."""
+    error: str | None
+    """Why none of its candidates could be fitted."""
+
+
 class SearchResult(Schema):
     estimate: Estimate
     """The figure to quote."""
     best: CandidateResult
     """The winner's own scores. After a search they flatter it, since it was picked for them."""
+    leaderboard: list[LeaderboardRow] | None = None
+    """If the job tried several algorithms, a row for each: the winner's, then the others from the best down."""
     baseline: MetricValues
     """The best constant prediction for each metric, on the same folds."""
     diagnosis: Diagnosis | None

@@ -88,7 +88,15 @@ def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Out
     result["model_id"] = winner.id
     result["tree_id"] = None if searched.model.tree is None else winner.id
     result["feature_importances"] = winner.result["feature_importances"]
-    return Outcome(result, blobs, [winner])
+    stored_models = [winner]
+    if (readable := searched.readable) is not None:
+        stored_models.append(
+            _record(readable.model, readable.candidate, task, fold, study.metrics, executor.threads)
+        )
+    ids = {model.request["algorithm"]: model.id for model in stored_models}
+    for row in result["leaderboard"] or ():
+        row["model_id"] = ids.get(row["algorithm"])
+    return Outcome(result, blobs, stored_models)
 
 
 def store_missing_winner(repository: Repository, job: Job) -> str:

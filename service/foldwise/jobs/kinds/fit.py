@@ -4,6 +4,8 @@ import numpy as np
 
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.evaluation.search.executor import Executor
+from foldwise.domain.evaluation.search.single_fit import choose_candidate, plan_auto_fit
+from foldwise.domain.learners.portfolio import AUTO, resolve_effort
 from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.resampling.fold import Fold, Folds, over_rows
@@ -32,9 +34,15 @@ def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Out
     if setup.split_id is not None:
         _, folds = load_split(repository, setup.split_id, task.spec.dataset_id)
         fold = pick_fold(folds, setup.fold, task)
-    learner = find_learner(setup.algorithm)
-    params = learner.resolve(setup.params or {}, task, repository.settings)
     executor.report(0, 1)
+    if setup.algorithm == AUTO:
+        table, effort = repository.table(task.spec.dataset_id), resolve_effort(setup.params or {})
+        study = plan_auto_fit(table, task, fold.train, effort, setup.metric_names[0], repository.settings)
+        winner = choose_candidate(study, executor)
+        learner, params = winner.learner, winner.resolved
+    else:
+        learner = find_learner(setup.algorithm)
+        params = learner.resolve(setup.params or {}, task, repository.settings)
     model = learner.fit(task, fold.train, params, executor.threads)
     executor.report(1, 1)
     metrics = resolve_metrics(setup.metric_names, task.target)

@@ -1,16 +1,20 @@
 """Check a request for one model, and queue its fit."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 from sqlalchemy import Connection
 
+from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Count, Name, Text
 from foldwise.domain.core.table import Table
-from foldwise.domain.learners.registry import LearnerName, find_learner
+from foldwise.domain.evaluation.search.feasibility import check_feasibility
+from foldwise.domain.evaluation.search.single_fit import plan_auto_fit
+from foldwise.domain.learners.portfolio import AUTO, resolve_effort, with_auto_defaults
+from foldwise.domain.learners.registry import LEARNERS, find_learner
 from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.resampling.choice.single_fit import ChosenDependence, FitSpec, choose_dependence
 from foldwise.domain.tasks.build import build_task
@@ -29,7 +33,8 @@ from foldwise.usecases.service import Service
 class ModelRequest(FitSpec):
     name: Name | None = None
     """What lists and pages call it."""
-    algorithm: LearnerName = "cart"
+    algorithm: Annotated[Text, Field(json_schema_extra={"enum": [*LEARNERS, AUTO]})] = "cart"
+    """`auto` picks one by cross-validation on the training rows. The fitted model names its choice."""
     params: dict[Text, ParamValue] = Field(default_factory=dict, examples=[{"max_depth": 3}])
     """The algorithm's hyperparameters: for a tree, any of the fields of `TreeParams`."""
     split_id: Text | None = None
@@ -52,32 +57,49 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
         plan, folds = load_split(service, request.split_id, request.dataset_id)
     elif number is not None:
         raise InvalidInput("fold needs a split_id to be a fold of.")
+    if request.algorithm == AUTO:
+        request = with_auto_defaults(request)
     chosen = choose_dependence(table, request, plan)
     task = _pose_task(table, request, chosen, service.settings)
-    learner = find_learner(request.algorithm)
-    learner.check_task(task)
-    params = learner.resolve(request.params, task, service.settings)
-    learner.check_costs(request.params, task)
-    if learner.draws_inner_splits(params):
-        task = replace(task, findings=(*task.findings, *chosen.time_findings))
     train = task.rows
     if folds is not None:
         train = pick_fold(folds, number, task).train
         number = number or 0
     if task.weight is not None and not task.weight[train].any():
         raise InvalidInput("Every row of the training part has a weight of 0.")
-    learner.check_fit(task, train, params)
     metrics, findings = choose_metrics(
         request.metrics, task.target, task.y[task.rows], task.weights_at(task.rows)
     )
-    task = replace(task, findings=(*task.findings, *findings))
-    setup = setup_of(task, learner, params, metrics, split_id=request.split_id, fold=number)
+    if request.algorithm == AUTO:
+        effort = resolve_effort(request.params)
+        study = plan_auto_fit(table, task, train, effort, metrics[0].name, service.settings)
+        check_feasibility(study)
+        # The class of the model is known only once it has been fitted.
+        kind, params, draws_inner_splits = AUTO, request.params, True
+        task = replace(task, findings=study.task.findings)
+    else:
+        kind, params, draws_inner_splits = _checked_fit(request, task, train, service.settings)
+    time_findings = chosen.time_findings if draws_inner_splits else ()
+    task = replace(task, findings=(*task.findings, *time_findings, *findings))
+    setup = setup_of(task, request.algorithm, params, metrics, split_id=request.split_id, fold=number)
     sources = {"dataset_id": request.dataset_id, "split_id": request.split_id}
 
     def insert(connection: Connection, id: str) -> None:
-        models.add_unfitted(connection, id, learner.model_type.kind, setup, sources)
+        models.add_unfitted(connection, id, kind, setup, sources)
 
     return jobs.enqueue(service, "model", insert, key, setup)
+
+
+def _checked_fit(
+    request: ModelRequest, task: Task, train: Rows, limits: Limits
+) -> tuple[str, dict[str, Any], bool]:
+    """Give the kind of model, its parameters with their defaults, and whether it draws inner splits."""
+    learner = find_learner(request.algorithm)
+    learner.check_task(task)
+    params = learner.resolve(request.params, task, limits)
+    learner.check_costs(request.params, task)
+    learner.check_fit(task, train, params)
+    return learner.model_type.kind, learner.describe(params), learner.draws_inner_splits(params)
 
 
 def _pose_task(table: Table, request: ModelRequest, chosen: ChosenDependence, limits: Limits) -> Task:

@@ -28,11 +28,14 @@ def search_findings(study: Study, cv_run: CvRun) -> Iterator[Finding]:
         cause = scores.errors[cv_run.order[-1]]
         message = f"{n_failed:,} of {n_candidates:,} candidates failed; the last: {cause}"
         yield Finding(code="candidate_failed", message=message)
+    if study.request.is_auto and scores.converged[cv_run.winner]:
+        # The rest is advice on parameters, which the user of `auto` did not choose.
+        return
     if n_stopped := np.count_nonzero(~scores.converged):
         winner = "not the winner" if scores.converged[cv_run.winner] else "the winner among them"
         message = f"{n_stopped:,} of {n_candidates:,} candidates did not converge ({winner}); raise max_iter."
         yield Finding(code="not_converged", message=message)
-    if n_candidates > 1:
+    if n_candidates > 1 and not study.request.is_auto:
         yield from _at_grid_edge(study, cv_run)
 
 

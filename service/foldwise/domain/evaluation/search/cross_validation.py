@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,13 @@ from foldwise.domain.resampling.fold import Folds
 _HELD_AT_ONCE = 2**25
 
 
+class Leader(NamedTuple):
+    """The best candidate of one algorithm, and its out-of-fold predictions."""
+
+    number: int
+    predictions: Predictions
+
+
 @dataclass(frozen=True, eq=False)
 class CvRun:
     """The scores of all candidates on one set of folds."""
@@ -34,7 +42,11 @@ class CvRun:
     order: NDArray[np.intp]
     """The winner, then the others from the best down."""
     predictions: Predictions
-    """The winner's, for `layout.rows`."""
+    """The winner's, for `fold_index.rows`."""
+    leaders: dict[str, Leader] = field(default_factory=dict)
+    """By algorithm, unless all its candidates failed."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By algorithm, the time that its fits took, added up over all cores."""
 
     @property
     def winner(self) -> int:
@@ -46,21 +58,28 @@ def cross_validate(trials: Trials, folds: Folds) -> CvRun:
     table = _ScoreTable(study, FoldIndex.of(study.plan, folds), len(study.candidates))
     groups = _groups(study.candidates, max(len(table.fold_index.rows), len(study.rows)))
     outcomes = trials.run([[study.candidates[number] for number in group] for group in groups], folds)
-    leader, predictions = -1, None
+    algorithms = np.array([candidate.algorithm for candidate in study.candidates])
+    leaders: dict[str, Leader] = {}
+    seconds = defaultdict[str, float](float)
     for group in groups:
-        pooled = table.record(group, list(islice(outcomes, len(folds))))
-        leader = int(table.ranking()[0])
-        if pooled is not None and leader in group:
-            predictions = pooled.of_models([group.index(leader)]).trimmed()
+        algorithm = study.candidates[group[0]].algorithm
+        by_fold = list(islice(outcomes, len(folds)))
+        seconds[algorithm] += sum(float(outcome.get("seconds", 0)) for outcome in by_fold)
+        pooled = table.record(group, by_fold)
+        order = table.ranking()
+        best = int(order[algorithms[order] == algorithm][0])
+        if pooled is not None and best in group:
+            leaders[algorithm] = Leader(best, pooled.of_models([group.index(best)]).trimmed())
     next(outcomes, None)
-    if predictions is None:
+    if not leaders:
         raise InvalidInput(f"No candidate could be fitted: {table.scores.errors[0]}")
     order = table.ranking()
+    leader, predictions = leaders[study.candidates[order[0]].algorithm]
     if study.request.select == "one_se" and (winner := table.smallest_within_one_se(order)) != leader:
         order = np.concatenate([[winner], order[order != winner]])
         again = trials.of_winner(study.candidates[winner], folds)
         predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in again], axis=1)
-    return CvRun(table.fold_index, table.scores, table.samples, order, predictions)
+    return CvRun(table.fold_index, table.scores, table.samples, order, predictions, leaders, dict(seconds))
 
 
 def score_external(study: Study, predictions: Predictions) -> CvRun:

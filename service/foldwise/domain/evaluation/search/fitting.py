@@ -1,5 +1,6 @@
 """The unit of work that threads or a cluster run: fit some candidates on one fold, and score them."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,6 +31,7 @@ class Trial(NamedTuple):
 
 def run_trial(task: Task, trial: Trial) -> Arrays:
     """Returns the scores, as (candidates, metrics), and the test rows' predictions; or only `error`."""
+    started = time.perf_counter()
     train, test = trial.fold
     if task.weight is not None and not task.weight[train].any():
         return {"error": np.array("Every row of a training part has weight 0.")}
@@ -57,6 +59,7 @@ def run_trial(task: Task, trial: Trial) -> Arrays:
         "n_leaves": n_leaves[models],
         "converged": np.array(converged),
         **tested.to_arrays(),
+        "seconds": np.array(time.perf_counter() - started),
     }
 
 

@@ -12,6 +12,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.evaluation.request import Grid, SearchRequest
 from foldwise.domain.learners.base import Learner
+from foldwise.domain.learners.portfolio import AUTO
 from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.tasks.task import Task
 
@@ -73,6 +74,10 @@ def list_candidates(request: SearchRequest, task: Task, limits: Limits) -> list[
         given = dict(params)
         algorithm = given.pop("algorithm") if "algorithm" in point else request.algorithm
         threshold = _threshold(given.pop("threshold"), task) if "threshold" in point else request.threshold
+        if algorithm == AUTO:
+            raise InvalidInput(
+                "auto is a search of its own, so it cannot be one of the algorithms of a grid."
+            )
         learner = find_learner(algorithm)
         if learner.name not in checked:
             learner.check_task(task)

@@ -9,8 +9,8 @@ from foldwise.domain.core.arrays import Arrays, Floats
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
-from foldwise.domain.evaluation.search.cross_validation import cross_validate
 from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.search.leaderboard import search_folds
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.resampling.nesting import inner_folds
@@ -31,7 +31,7 @@ def nested_search(trials: Trials, plan: Plan, outer_folds: Folds) -> Nested:
     outcomes: list[Arrays] = []
     for fold in outer_folds:
         inner = inner_folds(study.plan, study.split_data.at(fold.train), study.limits)
-        winners.append(study.candidates[cross_validate(trials, inner).winner])
+        winners.append(study.candidates[search_folds(trials, inner).winner])
         outcomes.extend(trials.of_winner(winners[-1], [fold]))
     predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in outcomes], axis=1)
     scores = np.column_stack([outcome["test"][0] for outcome in outcomes])

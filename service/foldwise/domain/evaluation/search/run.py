@@ -23,15 +23,22 @@ from foldwise.domain.evaluation.estimates.point632 import point632
 from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan
 from foldwise.domain.evaluation.result import (
     CandidateResult,
+    Diagnosis,
     MetricValues,
     NestedResult,
     OuterFold,
     SearchResult,
 )
-from foldwise.domain.evaluation.search.cross_validation import CvRun, cross_validate, score_external
+from foldwise.domain.evaluation.search.cross_validation import CvRun, score_external
 from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.evaluation.search.executor import Executor
 from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.search.leaderboard import (
+    ReadableTree,
+    leaderboard,
+    readable_tree,
+    search_folds,
+)
 from foldwise.domain.evaluation.search.nested import Nested, nested_search
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
@@ -51,6 +58,7 @@ class SearchOutcome(NamedTuple):
     winner: Candidate | None
     model: Model | None
     """The winner, fitted on all rows but those of `test`."""
+    readable: ReadableTree | None = None
 
 
 def run_search(study: Study, executor: Executor) -> SearchOutcome:
@@ -59,9 +67,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
     for algorithm in {candidate.algorithm for candidate in study.candidates}:
         find_learner(algorithm).prepare(study.task, executor.threads)
     cv_run = (
-        cross_validate(trials, study.folds)
-        if study.external is None
-        else score_external(study, study.external)
+        search_folds(trials, study.folds) if study.external is None else score_external(study, study.external)
     )
     winner = study.candidates[cv_run.winner] if study.candidates else None
     task = winner.deciding(study.task) if winner else study.task
@@ -94,11 +100,13 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         cv_run.scores.in_order(cv_run.order),
     )
     estimated = estimates[study.metrics[0].name]
+    diagnosis = diagnose(study.metrics[0], estimated, baseline[0], training_scores(study, cv_run))
     result = SearchResult(
         estimate=estimated,
         best=_best(trials, cv_run, cv_results.at(0)),
+        leaderboard=leaderboard(study, cv_run, executor.threads),
         baseline=MetricValues(metrics=_named(study, baseline)),
-        diagnosis=diagnose(study.metrics[0], estimated, baseline[0], training_scores(study, cv_run)),
+        diagnosis=_with_next_step(study, diagnosis),
         test=None if test is None else MetricValues(metrics=test),
         nested=None if nested is None else _nested_result(study, nested),
         passed=all(requirement.passed for requirement in requirements) if requirements else None,
@@ -114,10 +122,20 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         n_folds=len(study.folds),
         warnings=findings,
     )
+    readable = readable_tree(study, cv_run, executor.threads)
     executor.report(study.n_fits, study.n_fits)
     return SearchOutcome(
-        result, cv_results, out_of_fold, nested.out_of_fold if nested else None, winner, model
+        result, cv_results, out_of_fold, nested.out_of_fold if nested else None, winner, model, readable
     )
+
+
+def _with_next_step(study: Study, diagnosis: Diagnosis | None) -> Diagnosis | None:
+    """Point a user who took the default model to the search that compares algorithms."""
+    request = study.request
+    if diagnosis is None or request.algorithm != "cart" or request.params or request.grid:
+        return diagnosis
+    advice = 'This is one unpruned tree; "algorithm": "auto" compares it with other models.'
+    return diagnosis.model_copy(update={"message": f"{diagnosis.message} {advice}"})
 
 
 def _on_test_rows(trials: Trials, winner: Candidate, model: Model) -> OutOfFold | None:

@@ -12,6 +12,7 @@ from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePl
 from foldwise.domain.evaluation.search.external import check_score_class, external_predictions
 from foldwise.domain.evaluation.search.grid import Candidate, count_candidates, list_candidates
 from foldwise.domain.evaluation.search.metrics import search_metrics
+from foldwise.domain.learners.portfolio import plan_portfolio, resolve_effort, with_auto_defaults
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.resampling.fold import Folds, check_listing, over_rows
@@ -23,6 +24,8 @@ from foldwise.domain.tasks.task import Task
 
 # A learning curve is read by eye, so repeats past this many folds would add time and nothing to see.
 _CURVE_FOLDS = 10
+# `auto` fits far more than a search of trees does, so by default it takes half the folds.
+_AUTO_FOLDS = 5
 
 
 class StoredSplit(NamedTuple):
@@ -62,6 +65,8 @@ class Study:
 
 def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Task:
     _check_combination(request)
+    if request.is_auto:
+        request = with_auto_defaults(request)
     plan = stored.plan if stored else request.split or KFold()
     reserved = plan_columns(plan, request.test, request.nested)
     task = build_task(table, request, limits, reserved, not request.is_external, plan.dependence(table))
@@ -85,7 +90,10 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     if stored:
         folds = over_rows(stored.folds, rows, table.n_rows)
     else:
+        takes_fewer_folds = request.is_auto and plan.leaves_open("k")
         plan = plan.resolve(data, seed, limits)
+        if takes_fewer_folds:
+            plan = plan.model_copy(update={"k": min(plan.model_dump()["k"], _AUTO_FOLDS)})
         folds = plan.make_folds(data)
     nested, outer_folds = request.nested, None
     if nested is not None:
@@ -94,7 +102,12 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
 
     curve = LearningCurvePlan() if request.learning_curve is True else request.learning_curve
     decomposition = BiasVariancePlan() if request.bias_variance is True else request.bias_variance
-    n_candidates, n_outer = count_candidates(request), len(outer_folds or ())
+    searched = request
+    if request.is_auto:
+        portfolio = plan_portfolio(task, resolve_effort(request.params), limits)
+        searched = request.model_copy(update={"grid": portfolio.grids, "params": {}})
+        task = replace(task, findings=(*task.findings, *portfolio.findings))
+    n_candidates, n_outer = count_candidates(searched), len(outer_folds or ())
     n_fits = n_candidates * len(folds) * (1 + n_outer) + n_outer
     n_fits += len(curve.shares) * count_curve_folds(plan, folds) if curve else 0
     n_fits += decomposition.rounds if decomposition else 0
@@ -106,7 +119,7 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     check_listing(len(folds), len(rows), limits)
 
     external = external_predictions(request, task, folds) if request.is_external else None
-    candidates = [] if request.is_external else list_candidates(request, task, limits)
+    candidates = [] if request.is_external else list_candidates(searched, task, limits)
     if request.select == "one_se" and not all(c.learner.counts_leaves for c in candidates):
         raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
     metrics, findings = search_metrics(request, task, folds, outer_folds, test_rows, external)
@@ -151,6 +164,9 @@ def _check_combination(request: SearchRequest) -> None:
         for field in ("split", "test"):
             if getattr(request, field) is not None:
                 raise InvalidInput(f"{field} cannot go with split_id, whose folds are already fixed.")
+    if request.is_auto and (request.grid or request.sample or request.select != "best"):
+        field = "grid" if request.grid else "sample" if request.sample else "select"
+        raise InvalidInput(f"{field} cannot go with auto, which has its own candidates and picks among them.")
     if not request.is_external:
         if request.predictions is not None:
             raise InvalidInput('predictions is for the algorithm "external".')

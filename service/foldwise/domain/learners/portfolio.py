@@ -1,0 +1,132 @@
+"""The candidates that `auto` tries. They follow from the table and the effort, never from the clock.
+
+A fixed portfolio of a few dissimilar settings does about as well as a long search, and far sooner: see
+Holzmüller, Grinsztajn and Steinwart, "Better by Default" (2024).
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
+
+from foldwise.domain.core.errors import FoldwiseError, InvalidInput, quoted
+from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
+from foldwise.domain.learners.registry import find_learner
+from foldwise.domain.learners.sklearn.encoding import encoded_width
+from foldwise.domain.tasks.spec import TaskSpec
+from foldwise.domain.tasks.task import Task
+
+AUTO = "auto"
+# `auto` stores the best candidate of this algorithm beside the winner, as the model that can be read.
+READABLE = "cart"
+
+Effort: TypeAlias = Literal["quick", "normal", "thorough"]
+Request = TypeVar("Request", bound=TaskSpec)
+Grid: TypeAlias = dict[str, list[Any]]
+
+# How much more work each effort allows than `normal` does.
+_ALLOWANCE: dict[Effort, float] = {"quick": 0.2, "normal": 1, "thorough": 10}
+# These limits are on `_work`, at the normal effort.
+_MAX_LINEAR_WORK = 1e8
+_MAX_FOREST_WORK = 3e6
+_MAX_WORK_FOR_ALL_BOOSTERS = 2e6
+_MAX_BOOSTER_WORK = 1e9
+
+
+class Portfolio(NamedTuple):
+    grids: list[Grid]
+    findings: list[Finding]
+    """What was left out, and why."""
+
+
+def with_auto_defaults(request: Request) -> Request:
+    """Fill in the effort and `date_parts` of a request that has `params`."""
+    fields = dict(request)
+    preprocess = request.preprocess
+    if preprocess.date_parts is None:
+        preprocess = preprocess.model_copy(update={"date_parts": True})
+    params = {"effort": resolve_effort(fields["params"])}
+    return request.model_copy(update={"params": params, "preprocess": preprocess})
+
+
+def resolve_effort(params: Mapping[str, Any]) -> Effort:
+    if others := params.keys() - {"effort"}:
+        raise InvalidInput(
+            f"auto takes only the parameter effort, not {quoted(min(others))}. To set an algorithm's own "
+            "parameters, name that algorithm."
+        )
+    effort: Effort = params.get("effort") or "normal"
+    if effort not in get_args(Effort):
+        raise InvalidInput(f"effort cannot be {quoted(effort)}: it should be quick, normal or thorough.")
+    return effort
+
+
+def plan_portfolio(task: Task, effort: Effort, limits: Limits) -> Portfolio:
+    """Of two candidates that score the same the earlier wins, so the simpler algorithms come first."""
+    linear = "logistic_regression" if task.target.classes else "ridge"
+    members: dict[str, Callable[[Task, Effort], list[Grid]]] = {
+        linear: _linear_models,
+        READABLE: _trees,
+        "random_forest": _forests,
+        "lightgbm": _boosters,
+    }
+    portfolio = Portfolio([], [])
+    for algorithm, grids_for in members.items():
+        learner = find_learner(algorithm)
+        try:
+            learner.check_task(task)
+            grids = grids_for(learner.inner_task(task), effort)
+            learner.resolve({name: values[0] for name, values in grids[0].items()}, task, limits)
+        except FoldwiseError as reason:
+            message = f"auto left out {algorithm}. {reason}"
+            portfolio.findings.append(Finding(code="algorithm_left_out", message=message))
+        else:
+            portfolio.grids.extend({"algorithm": [algorithm], **grid} for grid in grids)
+    return portfolio
+
+
+def _linear_models(task: Task, effort: Effort) -> list[Grid]:
+    _check_work(_work(task, encoded_width(task.features)), _MAX_LINEAR_WORK, effort)
+    penalties = {"quick": [10], "normal": [100, 10, 1], "thorough": [1000, 100, 30, 10, 3, 1, 0.1, 0.01]}[
+        effort
+    ]
+    if task.target.classes:
+        return [{"C": [1 / penalty for penalty in penalties], "max_iter": [300]}]
+    return [{"alpha": penalties}]
+
+
+def _trees(task: Task, effort: Effort) -> list[Grid]:
+    return [
+        {"max_depth": [2, 3, 4, 6, 8, 12], "min_samples_leaf": [20] if effort == "quick" else [50, 20, 5]}
+    ]
+
+
+def _forests(task: Task, effort: Effort) -> list[Grid]:
+    _check_work(len(task.rows) * len(task.features), _MAX_FOREST_WORK, effort)
+    n_trees = {"quick": 50, "normal": 150, "thorough": 400}[effort]
+    features = ["sqrt", 0.5] if effort == "thorough" else ["sqrt" if task.target.classes else 0.33]
+    return [{"n_estimators": [n_trees], "max_features": features, "min_samples_split": [20, 5, 2]}]
+
+
+def _boosters(task: Task, effort: Effort) -> list[Grid]:
+    work = _work(task, len(task.features))
+    _check_work(work, _MAX_BOOSTER_WORK, effort)
+    rounds = [25, 50, 100, 200, 400]
+    boosters: list[dict[str, Any]] = [
+        {"num_leaves": 31, "learning_rate": 0.06},
+        {"num_leaves": 5, "learning_rate": 0.1},
+        {"num_leaves": 39, "learning_rate": 0.06, "extra_trees": True, "colsample_bytree": 0.5},
+    ]
+    return [{"n_estimators": rounds} | {name: [value] for name, value in one.items()} for one in boosters]
+
+
+def _work(task: Task, n_columns: int) -> float:
+    """Count the cells that one pass reads. Past two classes there is a pass for each class."""
+    n_classes = len(task.target.classes)
+    return len(task.rows) * n_columns * (n_classes if n_classes > 2 else 1)
+
+
+def _check_work(work: float, most: float, effort: Effort) -> None:
+    enough = [name for name, allowance in _ALLOWANCE.items() if work <= most * allowance]
+    if effort not in enough:
+        remedy = f'"effort": "{enough[0]}" includes it' if enough else "name it as the algorithm to try it"
+        raise InvalidInput(f"It would be slow on a table this large; {remedy}.")
