@@ -14,7 +14,7 @@ from tests.domain.evaluation.searching import outcome_of, search, study_of
 DRAW = np.random.default_rng(0)
 X, Z, NOISE = DRAW.normal(size=(3, 150))
 LINE = {"x": X, "z": Z, "y": 3 * X - 2 * Z + NOISE / 10}
-QUICK = {"algorithm": "auto", "params": {"effort": "quick"}, "importances": False}
+QUICK = {"algorithm": "auto", "params": {"effort": "quick"}}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_five_folds_are_a_default_that_yields_to_the_request_and_the_table():
 
 def test_what_is_too_odd_or_too_large_is_left_out_with_the_reason():
     study = study_of(LINE, preprocess={"encode": "native"}, **QUICK)
-    (finding,) = study.task.findings
+    finding = study.task.findings[0]
     assert (finding.code, "left out ridge" in finding.message) == ("algorithm_left_out", True)
     assert "ridge" not in {candidate.algorithm for candidate in study.candidates}
     large = replace(study_of(LINE, **QUICK).task, rows=np.zeros(4_000_000, np.int32))

@@ -136,7 +136,7 @@ class SearchResult(Schema):
     best: CandidateResult
     """The winner's own scores. After a search they flatter it, since it was picked for them."""
     leaderboard: list[LeaderboardRow] | None = None
-    """If the job tried several algorithms, a row for each: the winner's, then the others from the best down."""
+    """If the job tried several algorithms, a row for each: the winner's, then the others, best first."""
     baseline: MetricValues
     """The best constant prediction for each metric, on the same folds."""
     diagnosis: Diagnosis | None

@@ -25,6 +25,11 @@ Grid: TypeAlias = dict[str, list[Any]]
 
 # How much more work each effort allows than `normal` does.
 _ALLOWANCE: dict[Effort, float] = {"quick": 0.2, "normal": 1, "thorough": 10}
+_PENALTIES: dict[Effort, list[float]] = {
+    "quick": [100, 1],
+    "normal": [100, 10, 1],
+    "thorough": [1000, 100, 30, 10, 3, 1, 0.1, 0.01],
+}
 # These limits are on `_work`, at the normal effort.
 _MAX_LINEAR_WORK = 1e8
 _MAX_FOREST_WORK = 3e6
@@ -86,9 +91,7 @@ def plan_portfolio(task: Task, effort: Effort, limits: Limits) -> Portfolio:
 
 def _linear_models(task: Task, effort: Effort) -> list[Grid]:
     _check_work(_work(task, encoded_width(task.features)), _MAX_LINEAR_WORK, effort)
-    penalties = {"quick": [10], "normal": [100, 10, 1], "thorough": [1000, 100, 30, 10, 3, 1, 0.1, 0.01]}[
-        effort
-    ]
+    penalties = _PENALTIES[effort]
     if task.target.classes:
         return [{"C": [1 / penalty for penalty in penalties], "max_iter": [300]}]
     return [{"alpha": penalties}]

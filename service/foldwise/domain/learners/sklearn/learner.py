@@ -190,7 +190,8 @@ def failures_named() -> Iterator[None]:
 def with_mean_of_one(weight: Floats) -> Floats:
     # Dividing by the largest first makes equal weights exactly 1.
     relative: Floats = weight / weight.max()
-    return relative / relative.mean()
+    relative /= relative.mean()
+    return relative
 
 
 def fit_with_platt_scaling(estimator: Estimator, data: TrainingData) -> tuple[Estimator, Floats]:
