@@ -14,7 +14,7 @@ from tests.domain.evaluation.searching import outcome_of, search, study_of
 DRAW = np.random.default_rng(0)
 X, Z, NOISE = DRAW.normal(size=(3, 150))
 LINE = {"x": X, "z": Z, "y": 3 * X - 2 * Z + NOISE / 10}
-QUICK = {"algorithm": "auto", "params": {"effort": "quick"}}
+QUICK = {"algorithm": "auto", "params": {"effort": "quick"}, "importances": False}
 
 
 @pytest.fixture(scope="module")

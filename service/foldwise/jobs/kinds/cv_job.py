@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from foldwise.domain.core.schema import Finding
+from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.executor import Executor
 from foldwise.domain.evaluation.search.grid import Candidate, list_candidates
@@ -81,18 +82,14 @@ def run(repository: Repository, job: Job, task: Task, executor: Executor) -> Out
         return Outcome(result, blobs)
     fold = Fold(study.rows, _NO_ROWS if study.test_rows is None else study.test_rows)
     winner = _record(searched.model, searched.winner, task, fold, study.metrics, executor.threads)
-    if not task.target.classes:
-        # The model's prediction intervals rest on these, and must outlast the job.
-        out_of_fold = blobs.get(NESTED_PREDICTIONS, blobs[PREDICTIONS])
-        winner = replace(winner, blobs={**winner.blobs, OUT_OF_FOLD: out_of_fold})
+    winner = _with_errors(winner, searched.nested or searched.out_of_fold)
     result["model_id"] = winner.id
     result["tree_id"] = None if searched.model.tree is None else winner.id
     result["feature_importances"] = winner.result["feature_importances"]
     stored_models = [winner]
     if (readable := searched.readable) is not None:
-        stored_models.append(
-            _record(readable.model, readable.candidate, task, fold, study.metrics, executor.threads)
-        )
+        tree = _record(readable.model, readable.candidate, task, fold, study.metrics, executor.threads)
+        stored_models.append(_with_errors(tree, readable.out_of_fold))
     ids = {model.request["algorithm"]: model.id for model in stored_models}
     for row in result["leaderboard"] or ():
         row["model_id"] = ids.get(row["algorithm"])
@@ -123,6 +120,13 @@ def _record(
     return fitted_model(
         new_id("model"), model, winner.learner, winner.resolved, winner.deciding(task), fold, metrics, threads
     )
+
+
+def _with_errors(model: FittedModel, out_of_fold: OutOfFold) -> FittedModel:
+    """The prediction intervals of a number rest on the out-of-fold errors, which must outlast the job."""
+    if out_of_fold.target.classes:
+        return model
+    return replace(model, blobs={**model.blobs, OUT_OF_FOLD: out_of_fold.to_bytes()})
 
 
 def _request_of(task: Task) -> SearchRequest:

@@ -33,6 +33,7 @@ def plan_auto_fit(
         algorithm=AUTO,
         params={"effort": effort},
         metrics=[metric],
+        importances=False,
         split=PLANS.validate_python(plan),
     )
     return plan_study(table, replace(task, spec=request, rows=np.unique(train)), None, limits)

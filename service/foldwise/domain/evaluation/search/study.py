@@ -111,7 +111,7 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     n_fits = n_candidates * len(folds) * (1 + n_outer) + n_outer
     n_fits += len(curve.shares) * count_curve_folds(plan, folds) if curve else 0
     n_fits += decomposition.rounds if decomposition else 0
-    importances = request.algorithm == "auto" if request.importances is None else request.importances
+    importances = request.is_auto if request.importances is None else request.importances
     n_fits += count_curve_folds(plan, folds) if importances else 0
     limits.check(
         "max_fits", n_fits, f"{n_candidates:,} candidates on {len(folds):,} folds need {n_fits:,} fits"
