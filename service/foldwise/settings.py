@@ -34,16 +34,27 @@ class Settings(BaseSettings, Limits):
     max_job_memory_mb: PositiveFloat = Field(default_factory=lambda: min(8_192, memory_mb() // 2))
     dask_scheduler: str | None = None
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode] = ()
+    read_keys: Annotated[tuple[SecretStr, ...], NoDecode] = ()
+    root_path: Annotated[str, Field(pattern=r"^(/[A-Za-z0-9._~-]+)*$")] = ""
     cache_mb: PositiveFloat = Field(default_factory=lambda: min(1_024, memory_mb() // 16))
     lease_seconds: PositiveFloat = 15
     checkpoint_seconds: PositiveFloat = 10
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
-    @field_validator("api_keys", mode="before")
+    @field_validator("api_keys", "read_keys", mode="before")
     @classmethod
     def _split_at_commas(cls, keys: object) -> object:
         return [key.strip() for key in keys.split(",") if key.strip()] if isinstance(keys, str) else keys
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _drop_trailing_slash(cls, path: str) -> str:
+        return path.rstrip("/")
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.read_keys)
 
     @property
     def threads(self) -> int:

@@ -108,6 +108,7 @@ def test_an_outage_is_a_503_and_the_service_recovers_by_itself(start_server):
     refused = client.post("/datasets", content=TABLE)
     assert (refused.status_code, refused.headers["retry-after"]) == (503, "5")
     assert client.get("/health").status_code == 200
+    assert "foldwise_request_seconds" in client.get("/ops/metrics").text
     set_outage(False)
     assert client.get("/datasets").json() == before
     assert post(client, QUICK, wait=120)["status"] == "succeeded"

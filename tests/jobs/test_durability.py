@@ -98,7 +98,7 @@ def test_two_replicas_finish_each_of_100_jobs_once(start_server, client):
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_numbers(
-    start_server, tmp_path, client, undisturbed
+    start_server, tmp_path, database_url, client, undisturbed
 ):
     with ExitStack() as stack:
 
@@ -110,6 +110,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_numbers(
                 "--host=127.0.0.1",
                 "--no-dashboard",
                 "--dashboard-address=127.0.0.1:0",
+                database_url=database_url,
             )
             stack.callback(process.stop)
             return process

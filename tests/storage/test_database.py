@@ -18,3 +18,9 @@ def test_another_kind_of_file_is_refused_and_left_alone(tmp_path):
     with pytest.raises(Unavailable, match="not a SQLite file"), Database(f"sqlite:///{file}").write():
         pass
     assert file.read_text() == text
+
+
+def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Unavailable, match=r"needs 3\.35 or later"):
+        Database(f"sqlite:///{tmp_path}/old.db")

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -12,6 +13,7 @@ from foldwise.api.http import openapi, problems
 from foldwise.api.http.access import DOCS_FILES, Access
 from foldwise.api.http.gate import Gate
 from foldwise.api.http.observe import Observe
+from foldwise.api.http.proxy import BehindProxy
 from foldwise.api.routes import (
     cv_jobs,
     datasets,
@@ -38,6 +40,8 @@ def create_app(settings: Settings, *, has_gate: bool = True) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # With the default of 40, cancels that wait for a locked row could leave no thread for other requests.
+        current_default_thread_limiter().total_tokens = 200
         service.runner.start()
         yield
         service.close()
@@ -59,9 +63,10 @@ def create_app(settings: Settings, *, has_gate: bool = True) -> FastAPI:
     app.state.gate = Gate(service, create_worker_app) if has_gate else None
     _add_routes(app)
     app.add_middleware(Access, settings)
+    app.add_middleware(BehindProxy, settings.root_path)
     app.add_middleware(Observe)
     from_routes = app.openapi
-    app.openapi = cache(lambda: openapi.complete(from_routes(), with_keys=bool(settings.api_keys)))  # type: ignore[method-assign]
+    app.openapi = cache(lambda: openapi.complete(from_routes(), with_keys=settings.has_keys))  # type: ignore[method-assign]
     return app
 
 

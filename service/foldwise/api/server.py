@@ -31,6 +31,8 @@ class _Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             proxy_headers=False,
+            # Longer than proxies and clients keep an idle connection, so that it is they who close it.
+            timeout_keep_alive=75,
             timeout_graceful_shutdown=20,
         )
         super().__init__(config)
@@ -57,6 +59,6 @@ class _Server(uvicorn.Server):
 
 
 def run_server(settings: Settings, host: str, port: int) -> None:
-    if not settings.api_keys and not is_loopback(host):
+    if not settings.has_keys and not is_loopback(host):
         raise InvalidInput(f"Serving on {host} would let anyone in; set FOLDWISE_API_KEYS first.")
     _Server(create_app(settings), host, port).run()

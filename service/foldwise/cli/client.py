@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 from anyio.from_thread import start_blocking_portal
 
-from foldwise.cli.operate import read_settings
+from foldwise.cli.operate import prepare_kernel_cache, read_settings
 from foldwise.domain.core.errors import FoldwiseError, quoted
 from foldwise.jobs.forking import start_fork_server
 
@@ -60,6 +60,7 @@ def remote(url: str, key: str | None) -> Iterator[Api]:
 def in_process() -> Iterator[Api]:
     """The whole service on a database that ends with it. It opens no port."""
     settings = read_settings()
+    prepare_kernel_cache()
     start_fork_server()
     # Imports make many objects and no garbage, so collecting meanwhile would only add a fifth to their time.
     gc.disable()
@@ -73,6 +74,8 @@ def in_process() -> Iterator[Api]:
             "database_url": f"sqlite:///{Path(folder) / 'foldwise.db'}",
             "workers": settings.threads,
             "api_keys": (),
+            "read_keys": (),
+            "root_path": "",
             "dask_scheduler": None,
         }
         app = create_app(settings.model_copy(update=private), has_gate=False)

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from foldwise.domain.core.errors import FoldwiseError, InvalidInput
 from foldwise.jobs.forking import start_fork_server
+from foldwise.kernel_cache import check_writable, kernel_cache_folder, remove_damaged_files
 from foldwise.logs import configure_logging
 from foldwise.settings import Settings
 
@@ -26,6 +27,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API and run jobs."""
     with _configured() as settings:
+        prepare_kernel_cache()
         # Workers answer heavy requests too, so they need the routes.
         start_fork_server("foldwise.api.app")
         from foldwise.api.server import run_server
@@ -36,6 +38,7 @@ def serve(
 def worker() -> None:
     """Run jobs from the database without serving HTTP."""
     with _configured() as settings:
+        prepare_kernel_cache()
         from foldwise.usecases.service import Service
 
         if not settings.workers:
@@ -61,9 +64,19 @@ def migrate() -> None:
 
 def compile_kernels() -> None:
     """Compile the kernels now. Otherwise the first server does so in the background."""
-    from foldwise.jobs import child
+    with _configured():
+        prepare_kernel_cache()
+        from foldwise.jobs import child
 
-    child.compile_kernels()
+        child.compile_kernels()
+
+
+def prepare_kernel_cache() -> None:
+    """Call this before any kernel is imported."""
+    folder = kernel_cache_folder()
+    check_writable(folder)
+    if damaged := remove_damaged_files(folder):
+        log.warning("Damaged files in %s: %d. Their kernels will be compiled again", folder, len(damaged))
 
 
 def read_settings() -> Settings:

@@ -7,7 +7,6 @@ import signal
 import socket
 import threading
 from contextlib import closing
-from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
@@ -21,6 +20,7 @@ from foldwise.file_lock import file_lock
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
 from foldwise.jobs.kinds.registry import WORK
 from foldwise.jobs.worker_state import WorkerState
+from foldwise.kernel_cache import kernel_cache_folder, record_checksums, remove_damaged_files
 from foldwise.settings import Settings
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
@@ -42,6 +42,7 @@ def start(settings: Settings, state: WorkerState, channel: socket.socket) -> Non
     _channel = channel
     _libraries = ThreadpoolController()
     _libraries.limit(limits=1)
+    remove_damaged_files(kernel_cache_folder())
     threading.Thread(target=_exit_with_runner, daemon=True).start()
     threading.Thread(target=_compile, daemon=True).start()
 
@@ -69,11 +70,13 @@ def channel() -> socket.socket:
 
 def compile_kernels() -> None:
     """One process compiles; the others wait, and then load what it cached."""
-    with file_lock(Path(os.environ["NUMBA_CACHE_DIR"]) / "lock"):
+    folder = kernel_cache_folder()
+    with file_lock(folder / "lock"):
         warm_up_metrics()
         warm_up_trees()
         warm_up_groups()
         warm_up_ensembles()
+        record_checksums(folder)
 
 
 def _cores(job: Job, task: Task) -> Cores:

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 # Results are held until the next checkpoint; past this size it comes early.
 _MAX_UNSAVED_BYTES = 256 * MB
 # Another release may number its units otherwise, so a job that spans an upgrade starts afresh.
-_CODE = hashlib.sha256(
+CODE_DIGEST = hashlib.sha256(
     b"".join(map(Path.read_bytes, sorted(Path(domain.__file__).parent.rglob("*.py"))))
 ).hexdigest()[:12]
 
@@ -115,7 +115,7 @@ class JobExecutor:
     ) -> Iterator[Arrays]:
         started: deque[tuple[str, Callable[[], Arrays] | None]] = deque()
         for number, unit in enumerate(units):
-            name = f"{_CODE}/{call}/{number}"
+            name = f"{CODE_DIGEST}/{call}/{number}"
             started.append((name, None if name in self._checkpoints.saved else self._cores.start(work, unit)))
             # Enough ahead that one slow unit leaves no core idle.
             if len(started) > 4 * self._cores.count:

@@ -109,6 +109,9 @@ class Runner:
             attempt = Attempt(self._repository, job, express=express)
             self._attempts.add(attempt)
             self._attempt_threads.submit(self._run, attempt)
+        else:
+            # Another runner was quicker, or a frozen one holds the lock on the job's row.
+            db.end_stalled_sessions()
         return job is not None
 
     def _run(self, attempt: Attempt) -> None:

@@ -27,13 +27,15 @@ def migrate(db: Database, revision: str = "head") -> None:
     config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     # Switching a new SQLite file to WAL fails, rather than waits, when two processes do it at once.
-    with file_lock(Path(f"{db.file}-lock")) if db.file else nullcontext(), db.change_schema() as connection:
-        if not db.file:
-            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
-        current = MigrationContext.configure(connection).get_current_revision()
-        if current is not None and current not in known:
-            raise Conflict(
-                f"The database has schema {quoted(current)}, from a newer release; upgrade Foldwise."
-            )
-        config.attributes["connection"] = connection
-        command.upgrade(config, revision)
+    with file_lock(Path(f"{db.file}-lock")) if db.file else nullcontext():
+        with db.change_schema() as connection:
+            if not db.file:
+                connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+            current = MigrationContext.configure(connection).get_current_revision()
+            if current is not None and current not in known:
+                raise Conflict(
+                    f"The database has schema {quoted(current)}, from a newer release; upgrade Foldwise."
+                )
+            config.attributes["connection"] = connection
+            command.upgrade(config, revision)
+        db.reclaim_space()

@@ -54,7 +54,7 @@ def _bytes_of(labels: Sequence[Label]) -> int:
 class Repository:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.db = Database(settings.database_url)
+        self.db = Database(settings.database_url, settings.lease_seconds)
         self.cache = Cache(settings.cache_mb)
 
     def note_use(self, kind: Kind, id: str) -> None:

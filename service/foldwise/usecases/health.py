@@ -13,5 +13,7 @@ def count_unfinished_jobs(service: Service) -> dict[str, int]:
 
 def check_ready(service: Service) -> None:
     count_unfinished_jobs(service)
+    if service.db.is_disk_nearly_full:
+        raise Unavailable("The database's disk is full; delete what you no longer need.")
     if not service.runner.ready:
         raise Unavailable("The workers are not ready: they are compiling their kernels, or stopping.")

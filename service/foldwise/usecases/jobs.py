@@ -148,8 +148,7 @@ def page(
 
 def cancel(service: Service, kind: TrackedKind[Row], id: str) -> Row:
     if job_id := get(service, kind, id).working_job:
-        with service.db.write() as connection:
-            jobs.cancel(connection, job_id)
+        service.db.write_to_free(lambda connection: jobs.cancel(connection, job_id))
         service.runner.drop({job_id})
     return get(service, kind, id)
 

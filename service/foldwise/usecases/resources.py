@@ -62,7 +62,7 @@ def page_of_rows(service: Service, kind: Kind, window: Window, **filters: str | 
 
 
 def delete(service: Service, kind: Kind, id: str, cascade: bool = False) -> None:
-    with service.db.write() as connection:
+    def remove(connection: Connection) -> set[str]:
         resources.lock(connection, kind, id)
         users = resources.users(connection, kind, id)
         if users and not cascade:
@@ -70,8 +70,12 @@ def delete(service: Service, kind: Kind, id: str, cascade: bool = False) -> None
         ids = set[str]()
         for resource in (*users, (kind, id)):
             ids |= resources.remove(connection, *resource)
+        return ids
+
+    ids = service.db.write_to_free(remove)
     service.runner.drop(ids)
     service.cache.forget(ids)
+    service.db.reclaim_space()
 
 
 def _in_use(kind: Kind, id: str, users: Sequence[tuple[Kind, str]]) -> Conflict:

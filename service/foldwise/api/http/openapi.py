@@ -8,7 +8,7 @@ from foldwise.api.http.problems import MEDIA_TYPE, ProblemDetails
 _ERRORS = {
     "404": "No resource has that id.",
     "422": "The request is not valid, or asks for more than a limit allows.",
-    "4XX": "No key (401), another site (403), a conflict (409), too large (413) or a full queue (429).",
+    "4XX": "No key (401), not allowed (403), a conflict (409), too large (413) or a full queue (429).",
     "5XX": "The database is down (503) or its disk is full (507).",
 }
 

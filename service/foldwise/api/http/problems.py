@@ -7,6 +7,7 @@ from http import HTTPStatus
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
+from foldwise.api.http.proxy import route_path
 from foldwise.api.http.responses import FastJSON
 from foldwise.domain.core.errors import (
     Busy,
@@ -70,7 +71,7 @@ async def refuse_http(request: Request, error: HTTPException) -> Response:
     # FastAPI wraps whatever is raised while it reads a form.
     if isinstance(error.__cause__, FoldwiseError):
         return await refuse(request, error.__cause__)
-    path = quoted(request.scope["path"])
+    path = quoted(route_path(request.scope))
     details = {
         404: f"There is no route {path}; /docs lists them all.",
         405: f"{path} does not take {request.method}; /docs lists what it takes.",
