@@ -157,7 +157,9 @@ def fitted_model(
         if values[metric.name] is None
     ]
     result = result_of(model, ModelScores(**scores), findings + learner.findings(model, params))
-    ranges = training_ranges(task.features, fold.train)
+    # Every new row is later than the training rows, which is no fault in an `order_by` that is not a feature.
+    named = set(task.spec.features or ())
+    ranges = training_ranges([column for column in task.features if column.name in named], fold.train)
     blobs = {MODEL: encode_model(model), ROWS: to_archive({}, parts), RANGES: json.dumps(ranges).encode()}
     setup = setup_of(task, learner.name, learner.describe(params), metrics)
     return FittedModel(id, model.kind, setup, result, blobs)

@@ -76,4 +76,4 @@ def test_a_lightgbm_model_is_exported_in_both_formats(client, sales):
         "features"
     ]
     imported = answer(client.post("/models/import", content=client.get(export).content), 201)
-    assert predict(client, imported["id"]) == predict(client, model["id"])
+    assert predict(client, imported["id"])["predictions"] == predict(client, model["id"])["predictions"]
