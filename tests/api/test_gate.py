@@ -6,6 +6,7 @@ import socket
 from contextlib import closing
 
 import numpy as np
+import orjson
 import pytest
 
 from tests.calls import answer, refusal, train
@@ -93,3 +94,26 @@ def test_a_request_past_the_time_limit_is_stopped(narrow, start_server):
     path, _ = slow_path(narrow.client)
     impatient = start_server(database_url=narrow.database_url, workers=0, max_job_seconds=0.2)
     assert "FOLDWISE_MAX_JOB_SECONDS" in refusal(impatient.client.get(path))
+
+
+def test_a_large_prediction_is_streamed_and_is_right_in_every_batch(narrow):
+    """Each class is one value of x, so the tree must give back x's own label."""
+    client, n_classes, n_rows = narrow.client, 1_000, 9_000
+    rows = "".join(f"{row},{row % n_classes},c{row % n_classes:03}\n" for row in range(n_rows))
+    dataset_id = answer(client.post("/datasets", content=f"n,x,y\n{rows}"), 201)["id"]
+    path = (
+        f"/trees/{train(client, dataset_id, features=['x'], params={'criterion': 'entropy'})['id']}/predict"
+    )
+    request = {"dataset_id": dataset_id, "keep": ["n"]}
+    expected = np.arange(n_rows) % n_classes
+
+    response = client.post(path, json=request)
+    assert response.headers["transfer-encoding"] == "chunked"
+    predicted = orjson.loads(response.content)
+    assert predicted["predictions"] == [f"c{code:03}" for code in expected]
+    assert [shares.index(1) for shares in predicted["probabilities"]] == expected.tolist()
+    assert predicted["kept"] == {"n": list(range(n_rows))}
+    assert (len(predicted["classes"]), predicted["paths"], predicted["warnings"]) == (n_classes, None, [])
+
+    lines = client.post(path, json=request, params={"format": "csv"}).text.splitlines()
+    assert lines == ["n,y", *(f"{row},c{code:03}" for row, code in enumerate(expected))]

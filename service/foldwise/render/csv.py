@@ -22,8 +22,8 @@ _NEEDS_QUOTES = r'[",;|\t\r\n]'
 _TEXT = pa.large_string()
 
 
-def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]]) -> bytes:
-    """UTF-8 with a header line. None and NaN are empty cells. Labels are fastest as a `Column`."""
+def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]], with_header: bool = True) -> bytes:
+    """UTF-8. None and NaN are empty cells. Labels are fastest as a `Column`."""
     names, cells = zip(*(columns.items() if isinstance(columns, Mapping) else columns), strict=True)
     header = ",".join(_escaped(pa.array(names, _TEXT)).to_pylist())
     # A lone empty cell is quoted, or its row would be a blank line.
@@ -35,7 +35,7 @@ def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]]) -> byt
     ]
     lines = pc.binary_join_element_wise(*fields, _text(",")) if len(fields) > 1 else fields[0]
     size = pc.sum(pc.binary_length(lines), min_count=0).as_py()
-    return b"".join([header.encode(), b"\n", memoryview(lines.buffers()[2])[:size]])
+    return b"".join([f"{header}\n".encode() if with_header else b"", memoryview(lines.buffers()[2])[:size]])
 
 
 def _array(cells: Cells) -> pa.Array:

@@ -1,12 +1,13 @@
-"""Answers in JSON, and those that wait for a job."""
+"""Answers in JSON, streamed answers, and those that wait for a job."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 from fastapi import Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
@@ -14,6 +15,7 @@ from foldwise.usecases import jobs
 
 # In a worker, the scope has under this key a function that hands a response to the server.
 SEND_FROM_SERVER = "foldwise.send_from_server"
+_HELD_BYTES = 32 * 2**20
 
 
 class AnswerAborted(Exception):
@@ -24,7 +26,11 @@ class FastJSON(JSONResponse):
     """Writes NumPy arrays without making Python objects of them. NaN becomes null."""
 
     def render(self, content: Any) -> bytes:
-        return orjson.dumps(content, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
+        return dumps(content)
+
+
+def dumps(content: Any) -> bytes:
+    return orjson.dumps(content, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
 
 
 def _plain(value: object) -> object:
@@ -33,6 +39,18 @@ def _plain(value: object) -> object:
     if isinstance(value, np.ndarray):
         return value.tolist()
     raise TypeError(type(value))
+
+
+def streamed(pieces: Iterator[bytes], media_type: str) -> Response:
+    """The first pieces are made before the answer begins, so that an error in them still gets its status."""
+    held: list[bytes] = []
+    size = 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size > _HELD_BYTES:
+            return StreamingResponse(chain(held, pieces), media_type=media_type)
+    return Response(b"".join(held), media_type=media_type)
 
 
 def created(response: Response, location: str) -> None:

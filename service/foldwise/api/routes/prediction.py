@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any, Literal, TypeAlias
 
 from fastapi import Depends, Request, Response
@@ -10,11 +12,12 @@ from pydantic import Field
 
 from foldwise.api.http.json_body import parse_json, validated
 from foldwise.api.http.params import service_of
-from foldwise.api.http.responses import FastJSON
+from foldwise.api.http.responses import FastJSON, dumps, streamed
 from foldwise.api.http.uploads import FILE_PICKER, read_file
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Text
 from foldwise.ingest.options import ReadOptions
+from foldwise.usecases.models.batches import csv_pieces, json_pieces
 from foldwise.usecases.models.prediction import (
     Coverage,
     Predicted,
@@ -66,7 +69,7 @@ async def predict(predictor: Predictor, request: Request, query: PredictQuery) -
     call = await _read_call(request, query)
 
     def answer() -> Response:
-        return _respond(predictor.answer(service_of(request), call), call)
+        return _respond(*predictor.answer(service_of(request), call), call)
 
     return answer() if call.is_small and predictor.model.predicts_quickly else await run_in_threadpool(answer)
 
@@ -90,11 +93,14 @@ async def _read_call(request: Request, query: PredictQuery) -> PredictionCall:
     return PredictionCall(asked, query, (*asked.keep, *query.keep), *extras, query.format == "csv", is_small)
 
 
-def _respond(answer: PredictionResult, call: PredictionCall) -> Response:
+def _respond(batches: Iterator[PredictionResult], n_batches: int, call: PredictionCall) -> Response:
     if not call.wants_csv:
-        return FastJSON(answer.as_json())
-    response = Response(answer.as_csv(), media_type="text/csv")
-    warnings = [finding.model_dump() for finding in answer.inputs.findings]
+        if n_batches == 1:
+            return FastJSON(next(batches).as_json())
+        return streamed(json_pieces(batches, dumps), "application/json")
+    first = next(batches)
+    response = streamed(csv_pieces(chain([first], batches)), "text/csv")
+    warnings = [finding.model_dump() for finding in first.inputs.findings]
     if warnings:
         while len(text := json.dumps(warnings)) > _MAX_HEADER and len(warnings) > 1:
             del warnings[len(warnings) // 2 :]

@@ -115,7 +115,7 @@ class PredictionResult:
             "warnings": self.inputs.findings,
         }
 
-    def as_csv(self) -> bytes:
+    def as_csv(self, with_header: bool = True) -> bytes:
         name, classes = self.target.name, self.target.classes
         added: dict[str, Cells] = {
             name: Column(name, "categorical", self.decisions().astype(np.float64), classes)
@@ -138,7 +138,7 @@ class PredictionResult:
             raise InvalidInput(
                 f"keep cannot name {quoted(min(clashes))}: the answer has such a column already."
             )
-        return write_csv({**self.inputs.kept, **added})
+        return write_csv({**self.inputs.kept, **added}, with_header)
 
     def _contributions_as_json(self) -> dict[str, Any]:
         if self.contributions is None:

@@ -1,28 +1,33 @@
 """A stored model, held in memory and ready to answer requests for predictions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from anyio.to_thread import run_sync
 
 from foldwise.domain.core.errors import Conflict, InvalidInput
-from foldwise.domain.core.workload import require_worker
+from foldwise.domain.core.workload import SMALL_CELLS, require_worker
 from foldwise.domain.evaluation.request import EXTERNAL
 from foldwise.domain.inspection.training_ranges import Ranges, RowChecker
 from foldwise.domain.learners.codec import decode_model
 from foldwise.domain.learners.model import Model
-from foldwise.ingest.inputs import InputReader
+from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.notation import Notation
 from foldwise.jobs.kinds.cv_job import store_missing_winner
 from foldwise.render.explanations import explain
 from foldwise.storage.models import MODEL
 from foldwise.usecases import jobs, resources
+from foldwise.usecases.models.batches import inputs_at
 from foldwise.usecases.models.prediction import PredictionCall, PredictionResult, read_inputs
 from foldwise.usecases.models.records import ModelKind
 from foldwise.usecases.models.training_data import load_intervals, load_ranges
 from foldwise.usecases.service import Service
 
 _MODEL_ID = "model_id"
+_BATCH_CELLS = 2**21
+# What the server predicts by itself with a model whose rows are slow, such as an SVM.
+_FEW_ROWS = 1_000
 
 
 def reader_for(model: Model, notation: Notation | None = None) -> InputReader:
@@ -40,12 +45,22 @@ class Predictor:
         # A kernel loads on its first call. That must happen here, in a thread, and not in the event loop.
         model.predict_dummy_row()
 
-    def answer(self, service: Service, call: PredictionCall) -> PredictionResult:
+    def answer(self, service: Service, call: PredictionCall) -> tuple[Iterator[PredictionResult], int]:
+        """The results for batches of rows, each computed when it is asked for, and their number."""
         model = self.model
         if call.contributions:
             # Even one row visits every node of every tree.
             require_worker()
         inputs = read_inputs(service, self.reader, call)
+        n_rows = inputs.table.n_rows
+        cells_per_row = max(len(model.target.classes), 1)
+        is_slow = call.explain or not model.predicts_quickly
+        if n_rows * cells_per_row > SMALL_CELLS or (is_slow and n_rows > _FEW_ROWS):
+            require_worker()
+        if call.contributions:
+            n_cells = n_rows * len(model.features)
+            service.settings.check("max_encoded_cells", n_cells, f"There would be {n_cells:,} contributions")
+            cells_per_row += len(model.features)
         if findings := self.checker.findings(inputs.table):
             inputs = replace(inputs, findings=[*inputs.findings, *findings])
         paths = None
@@ -53,6 +68,17 @@ class Predictor:
             if model.tree is None:
                 raise InvalidInput("explain follows a path through a single tree, and this model is not one.")
             paths = explain(model.tree, model.tree_inputs(inputs.table))
+        size = max(1, _BATCH_CELLS // cells_per_row)
+        if n_rows <= size:
+            return iter([self._predict(service, call, inputs, paths)]), 1
+        batches = [slice(start, start + size) for start in range(0, n_rows, size)]
+        results = (self._predict(service, call, inputs_at(inputs, at), paths and paths[at]) for at in batches)
+        return results, len(batches)
+
+    def _predict(
+        self, service: Service, call: PredictionCall, inputs: Inputs, paths: list[list[str]] | None
+    ) -> PredictionResult:
+        model = self.model
         predictions = model.predict(inputs.table, threads=service.settings.threads)
         result = PredictionResult(model.target, predictions, inputs, paths)
         if call.interval is not None:
@@ -66,8 +92,6 @@ class Predictor:
         target = self.model.target
         table = result.inputs.table
         names = [feature.name for feature in self.model.features]
-        n_cells = table.n_rows * len(names)
-        service.settings.check("max_encoded_cells", n_cells, f"There would be {n_cells:,} contributions")
         if len(target.classes) > 2:
             classes = result.decisions()
         else:
