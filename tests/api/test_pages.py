@@ -1,11 +1,15 @@
 import html
 import json
 import re
+from base64 import b64decode
+
+import pytest
 
 from tests.jobs_to_view import SCRIPT, finished_job, uploaded
 from tests.servers import eventually
 
 IRIS = {"dataset_id": "iris", "target": "target"}
+BROWSER = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 
 
 def report_of(client, job):
@@ -73,15 +77,19 @@ def test_the_index_names_the_algorithm_that_won(client):
 
 
 def test_a_running_job_shows_its_progress_until_it_is_cancelled(client):
-    endless = {"algorithm": "random_forest", "params": {"n_estimators": 20}, "split": {"repeats": 200}}
+    endless = {"grid": {"algorithm": ["random_forest"]}, "split": {"repeats": 1000}}
     job = client.post("/cv-jobs", json=IRIS | endless).json()
     try:
         page = eventually(lambda: "<progress value=" in (page := report_of(client, job)) and page)
         assert 'http-equiv="refresh"' in page
         assert client.get(f"/cv-jobs/{job['id']}/plots/grid.svg").status_code == 409
-        assert f'href="cv-jobs/{job["id"]}/report"' in client.get("/").text
+        index = client.get("/").text
+        assert (
+            "· random_forest ·" in index.partition(f'href="cv-jobs/{job["id"]}/report"')[2].split("</li>")[0]
+        )
+        assert "refresh" not in index
     finally:
-        client.post(f"/cv-jobs/{job['id']}/cancel")
+        client.post(f"/ui/jobs/{job['id']}/cancel")
     page = report_of(client, job)
     assert "was cancelled" in page
     assert "refresh" not in page
@@ -94,5 +102,111 @@ def test_a_failed_job_shows_the_cause(client):
     assert job["error"] in html.unescape(report_of(client, job))
 
 
-def test_an_unknown_job_has_no_report(client):
-    assert client.get("/cv-jobs/nothing/report").status_code == 404
+@pytest.mark.parametrize(
+    ("accept", "media_type"),
+    [
+        (BROWSER["Accept"], "text/html; charset=utf-8"),
+        ("*/*", "application/problem+json"),
+        ("application/json, text/html", "application/problem+json"),
+        ("text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2", "application/problem+json"),
+    ],
+)
+def test_only_a_browser_gets_an_error_as_a_page(client, accept, media_type):
+    answer = client.get("/cv-jobs/<b>/report", headers={"Accept": accept})
+    assert (answer.status_code, answer.headers["content-type"]) == (404, media_type)
+    assert ("&lt;b&gt;" if "html" in media_type else "<b>") in answer.text
+
+
+def test_a_browser_gets_links_that_work_and_a_saved_copy_has_none(client):
+    job = finished_job(client, "iris", split={"k": 2})
+    address = f"/cv-jobs/{job['id']}/report"
+    page = client.get(address, headers=BROWSER)
+    links = {page.url.join(link).path for link in re.findall(r'<a [^>]*href="([^"#]+)"', page.text)}
+    assert {"/", f"/cv-jobs/{job['id']}", f"/models/{job['result']['model_id']}"} <= links
+    assert all(client.get(link).is_success for link in links - {address})
+
+    copy = client.get(address, params={"download": True}, headers=BROWSER)
+    assert copy.headers["content-disposition"].startswith("attachment")
+    assert not re.search(r'<script|<form|href="(?!data:|#)', copy.text)
+
+
+def test_the_index_lists_every_job_by_name_in_pages(client):
+    names = [f"paged <{number}>" for number in range(21)]
+    for name in names:
+        client.post("/cv-jobs", json=IRIS | {"name": name, "split": {"method": "holdout"}})
+    first = client.get("/").text
+    second = client.get("/" + re.search(r'href="(\?cursor=\d+)"', first)[1]).text
+    assert re.findall(r">(paged .*?)</a>", first + second) == [html.escape(name) for name in reversed(names)]
+
+
+def test_an_ambiguous_file_is_refused_with_its_option_in_view(client):
+    file = {"file": ("days.csv", b"day,y\n01/02/2024,1\n03/04/2024,2\n")}
+    refused = client.post("/ui/tables", files=file, data={"sheet": ""})
+    assert refused.status_code == 422
+    assert re.findall(r'<select id="(\w+)"', refused.text.partition("<details")[0]) == ["date_order"]
+
+    page = client.post("/ui/tables", files=file, data={"date_order": "dmy"}, follow_redirects=True)
+    assert "2024-02-01 to 2024-04-03" in page.text
+
+
+def started_from_form(client, dataset_id, fields):
+    answer = client.post(f"/ui/tables/{dataset_id}", data=fields)
+    assert answer.status_code == 303, answer.text
+    return client.post(f"/cv-jobs/{answer.headers['location'].split('/')[-2]}/cancel").json()
+
+
+def test_the_form_sets_the_plan_and_the_metric_and_is_filled_in_again(client):
+    rows = [{"two\nlines": n % 2, "ward": f"w{n % 5}", "x": n % 7, "z": n % 3} for n in range(40)]
+    dataset_id = uploaded(client, rows)
+    fields = {"target": "0", "exclude": "3", "metric": "f1", "method": "kfold", "k": "3", "group_by": "1"}
+    job = started_from_form(client, dataset_id, fields | {"order_by": "2", "more": '{"seed": 7}'})
+    assert (job["algorithm"], job["target"], job["features"]) == ("auto", "two\nlines", ["x"])
+    assert (job["metrics"], job["split"]["k"], job["split"]["group_by"], job["seed"]) == (
+        ["f1"],
+        3,
+        "ward",
+        7,
+    )
+
+    form = client.get(f"/ui/tables/{dataset_id}", params={"like": job["id"]}).text
+    selected = dict(
+        re.findall(r'<select id="(\w+)"(?:(?!</select>).)*?value="(\w+)" selected', form, re.DOTALL)
+    )
+    assert selected.items() >= {"target": "0", "metric": "f1", "method": "kfold", "group_by": "1"}.items()
+    assert re.findall(r'name="exclude" value="(\d)"[^>]* checked', form) == ["3"]
+    assert '"seed": 7' in html.unescape(form)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"target": ""}, "Choose the column"),
+        ({"target": "99"}, "no column at position"),
+        ({"metric": "roc_auc", "task": "regression"}, "is for classification"),
+        ({"k": "1"}, "split.k should be"),
+        ({"more": "[1]"}, "must be a JSON object"),
+        ({"more": "{"}, "is not valid JSON"),
+    ],
+)
+def test_a_refused_form_comes_back_with_the_cause_and_what_was_typed(client, fields, cause):
+    answer = client.post("/ui/tables/iris", data={"target": "4", "name": '"><i>'} | fields)
+    assert answer.status_code == 422
+    assert cause in answer.text
+    assert 'value="&#34;&gt;&lt;i&gt;"' in answer.text
+
+
+def test_a_predicted_file_shows_its_warnings_and_downloads_as_text(client):
+    rows = [{"colour": ["red", "blue"][n % 2], "y": ["=1+1", "<b>"][n % 2]} for n in range(20)]
+    job = finished_job(client, uploaded(client, rows), "y", split={"k": 2})
+    address = f"/ui/jobs/{job['id']}/predict"
+    file = {"file": ("new.csv", b"id,colour\n007,red\n008,blue\n009,green\n")}
+
+    page = client.post(address, files=file, data={"keep": "id"}).text
+
+    assert "has not seen" in page
+    assert "<b>" not in page
+    lines = b64decode(re.search(r'href="data:text/csv;base64,([^"]*)', page)[1]).decode().splitlines()
+    assert lines[:3] == ["id,predicted_y,probability_<b>,probability_=1+1", "007,'=1+1,0,1", "008,<b>,1,0"]
+    refused = client.post(address, files={"file": ("new.csv", b"id\n1\n")})
+    assert refused.status_code == 422
+    assert 'needs the column "colour"' in html.unescape(refused.text)

@@ -14,10 +14,13 @@ from foldwise.api.http.access import DOCS_FILES, Access
 from foldwise.api.http.gate import Gate
 from foldwise.api.http.observe import Observe
 from foldwise.api.http.proxy import BehindProxy
+from foldwise.api.pages.error_pages import ErrorPages
+from foldwise.api.pages.sessions import Sessions
 from foldwise.api.routes import (
     cv_jobs,
     datasets,
     feature_scores,
+    forms,
     inspection,
     metrics,
     models,
@@ -51,7 +54,7 @@ def create_app(settings: Settings, *, has_gate: bool = True) -> FastAPI:
         summary="How good is this model, really?",
         description=(
             "Open a call and press **Try it out**: the examples run on built-in samples such as `iris`. "
-            "Start with `POST /cv-jobs`, then find its report among the [recent jobs](./)."
+            "Start with `POST /cv-jobs`, then find its report among the [jobs](./)."
         ),
         swagger_ui_parameters={"defaultModelsExpandDepth": 0},
         lifespan=lifespan,
@@ -63,8 +66,10 @@ def create_app(settings: Settings, *, has_gate: bool = True) -> FastAPI:
     app.state.gate = Gate(service, create_worker_app) if has_gate else None
     _add_routes(app)
     app.add_middleware(Access, settings)
+    app.add_middleware(Sessions, settings)
     app.add_middleware(BehindProxy, settings.root_path)
     app.add_middleware(Observe)
+    app.add_middleware(ErrorPages)
     from_routes = app.openapi
     app.openapi = cache(lambda: openapi.complete(from_routes(), with_keys=settings.has_keys))  # type: ignore[method-assign]
     return app
@@ -91,6 +96,7 @@ def _add_routes(app: FastAPI) -> None:
         metrics,
         plots,
         pages,
+        forms,
         ops,
     ):
         app.include_router(module.router)

@@ -19,7 +19,7 @@ from foldwise.settings import Settings
 PUBLIC_PATHS = {"/health", "/ready", "/docs", "/openapi.json"}
 DOCS_FILES = "/docs/static"
 # They store nothing. Any other POST needs a full key, so a new route is closed until it is listed here.
-_POSTS_THAT_READ = re.compile(r"(/metrics/[\w-]+|/(models|trees|cv-jobs)/\w+/(predict|evaluate))/?")
+_POSTS_THAT_READ = re.compile(r"(/metrics/[\w-]+|/(models|trees|cv-jobs|ui/jobs)/\w+/(predict|evaluate))/?")
 
 
 @lru_cache(maxsize=64)

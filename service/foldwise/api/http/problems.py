@@ -56,8 +56,12 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return FastJSON(body, status, headers, MEDIA_TYPE)
 
 
+def status_of(error: FoldwiseError) -> int:
+    return next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+
+
 def problem_of(error: FoldwiseError) -> Response:
-    status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
+    status = status_of(error)
     if status >= 500 and error.__cause__:
         log.warning("%s Cause: %r", error, error.__cause__)
     return problem(status, str(error), {"Retry-After": "5"} if status in (429, 503) else None)

@@ -1,1 +1,1 @@
-"""HTML pages. Each is self-contained: no script, and nothing to fetch."""
+"""HTML pages. None loads anything from another host, and only the progress page has a script."""

@@ -1,0 +1,1 @@
+"""What serving a browser needs besides the routes: sessions, forms, and errors as pages."""
