@@ -1,7 +1,9 @@
 """Prediction intervals for numbers: normalised split conformal prediction (Papadopoulos and others, 2002).
 
 One half of a job's out-of-fold errors trains a small tree that says how large a row's error tends to be. The
-other half gives the multiple of that size which covers the wanted share of errors.
+other half gives the multiple of that size which covers the wanted share of errors. It does so for each
+fifth of the predictions (Mondrian conformal prediction; Vovk and others, 2005), so that cheap and dear rows
+are covered alike.
 """
 
 from collections.abc import Sequence
@@ -24,6 +26,8 @@ from foldwise.domain.trees.tree import Tree
 _MAX_FITTED_ROWS = 50_000
 _MIN_LEAF_ROWS = 50
 _MAX_LEAVES = 100
+_MAX_STRATA = 5
+_MIN_STRATUM_ROWS = 50
 # A leaf's scale is this quantile of its errors, so coverage is most even at the commonest level.
 _SCALE_QUANTILE = 0.9
 # No leaf's scale is below this share of the mean error, since errors are divided by it.
@@ -68,6 +72,9 @@ class ConformalIntervals:
     scale: ErrorScale | None
     scores: Floats
     """The calibration rows' absolute errors, each divided by its scale, in ascending order."""
+    edges: Floats
+    """The predictions at which one stratum ends and the next begins."""
+    scores_by_stratum: Sequence[Floats]
     is_never_negative: bool
 
     @classmethod
@@ -87,28 +94,42 @@ class ConformalIntervals:
         if np.count_nonzero(is_fitted) >= 2 * _MIN_LEAF_ROWS:
             fitted = columns_at(columns, rows[is_fitted])
             scale = ErrorScale.fit(fitted, predicted[is_fitted], errors[is_fitted])
-        scores = errors
-        if scale is not None:
-            others = ~is_fitted
-            scores = errors[others] / scale.predict(columns_at(columns, rows[others]), predicted[others])
-        return cls(scale, np.sort(scores), bool(record.y.min() >= 0))
+        is_never_negative = bool(record.y.min() >= 0)
+        if scale is None:
+            return cls(None, np.sort(errors), np.empty(0), [np.sort(errors)], is_never_negative)
+
+        others = ~is_fitted
+        scores = errors[others] / scale.predict(columns_at(columns, rows[others]), predicted[others])
+        n_strata = min(max(len(scores) // _MIN_STRATUM_ROWS, 1), _MAX_STRATA)
+        edges = np.quantile(predicted[others], np.arange(1, n_strata) / n_strata)
+        strata = np.searchsorted(edges, predicted[others])
+        by_stratum = [np.sort(scores[strata == stratum]) for stratum in range(n_strata)]
+        return cls(scale, np.sort(scores), edges, by_stratum, is_never_negative)
 
     def around(self, predicted: Floats, table: Table, level: float) -> Floats:
         """Return a low and a high end for each row of the table, whose predictions are given."""
-        n_scores = len(self.scores)
-        # The rounding keeps a product such as 0.9 * 10 from being taken for just over 9.
-        rank = ceil(round(level * (n_scores + 1), 9))
-        if rank > n_scores:
+        overall = _conformal_quantile(self.scores, level)
+        if overall is None:
             raise InvalidInput(
                 f"interval {level} needs at least {ceil(round(level / (1 - level), 6)):,} held-out errors, "
-                f"and this model's job gives {n_scores:,}; ask for less, or train on more rows."
+                f"and this model's job gives {len(self.scores):,}; ask for less, or train on more rows."
             )
         scales = 1 if self.scale is None else self.scale.predict(table.columns, predicted)
-        half_width = self.scores[max(rank, 1) - 1] * scales
+        # A stratum with too few rows for this level borrows from all.
+        own = (_conformal_quantile(scores, level) for scores in self.scores_by_stratum)
+        multiples = np.array([overall if multiple is None else multiple for multiple in own])
+        half_width = multiples[np.searchsorted(self.edges, predicted)] * scales
         low = predicted - half_width
         if self.is_never_negative:
             low = np.maximum(low, np.minimum(predicted, 0))
         return np.column_stack([low, predicted + half_width])
+
+
+def _conformal_quantile(ascending: Floats, level: float) -> float | None:
+    """Return the score that a new one stays within with probability `level`, if there are enough scores."""
+    # The rounding keeps a product such as 0.9 * 10 from being taken for just over 9.
+    rank = max(ceil(round(level * (len(ascending) + 1), 9)), 1)
+    return float(ascending[rank - 1]) if rank <= len(ascending) else None
 
 
 def _with_prediction(columns: Sequence[Column], predicted: Floats) -> Table:
