@@ -1,4 +1,4 @@
-"""Do prediction intervals cover, and are weak slices real? `python -m benchmarks.inspection_simulation [runs]`
+"""Do prediction intervals cover, and are weak slices real? `python -m benchmarks.inspection_simulation`
 
 Each run draws a table, runs a job on it in process, and calls the functions behind `interval` and /slices.
 """
@@ -157,7 +157,9 @@ def finds_the_planted_slice(cells, slices):
 
 
 def print_coverage(n_runs):
-    print("| table | rows | model | all | lowest, highest fifth by prediction | by true value | width ratio |")
+    print(
+        "| table | rows | model | all | low, high fifth by prediction | by true value | width ratio |"
+    )
     for population, n_rows, name, fields in INTERVAL_CELLS:
         # A draw of many rows varies little, so it needs few runs.
         seeds = range(max(3, n_runs * 500 // n_rows))
