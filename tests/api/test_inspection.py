@@ -94,6 +94,20 @@ def test_the_weakest_slice_is_scored_on_half_of_the_rows(client, priced):
     assert found["items"][0]["n_rows"] == pytest.approx(N_ROWS / 8, abs=30)
 
 
+def test_the_report_answers_a_readers_questions_in_order(client, priced):
+    page = client.get(f"/cv-jobs/{priced['id']}/report").text
+    in_order = [
+        "On new rows, expect",
+        "Where it fails",
+        "<code>shop = c</code>",
+        "What drives it",
+        "The mean prediction if every row",
+        f"/models/{priced['result']['model_id']}/predict?interval=0.9",
+    ]
+    places = [page.index(part) for part in in_order]
+    assert places == sorted(places)
+
+
 def test_shuffling_a_linear_term_adds_twice_its_variance_to_the_squared_error(priced, frame):
     size, age, shop = priced["result"]["permutation_importances"]
     assert (size["feature"], age["feature"]) == ("size", "age")

@@ -22,6 +22,7 @@ from foldwise.usecases.models.predictor import Predictor
 from foldwise.usecases.models.records import load_tree
 from foldwise.usecases.paging import Window
 from foldwise.usecases.plots import load_finished
+from foldwise.usecases.report_insights import report_insights
 from foldwise.usecases.service import Service
 
 JOBS_PER_PAGE = 20
@@ -93,7 +94,9 @@ def report_page(service: Service, visitor: Visitor, id: str, *, is_copy: bool) -
 
     finished = load_finished(service, job)
     tree = _tree_to_show(service, finished.result)
-    return render_page("report", is_copy=is_copy, **shared, **report_parts(finished, tree))
+    slices, effects = report_insights(service, job, finished.result, finished.record)
+    parts = report_parts(finished, tree, effects)
+    return render_page("report", is_copy=is_copy, slices=slices, **shared, **parts)
 
 
 def predict_page(

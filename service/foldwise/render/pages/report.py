@@ -1,7 +1,7 @@
 """What the report of a finished job shows besides its result."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,12 +11,14 @@ from matplotlib.figure import Figure
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.figures import counted
 from foldwise.domain.evaluation.result import SearchResult
+from foldwise.domain.inspection.partial_dependence import Effect
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import Condition, branch_conditions
 from foldwise.render.exports.text import footnotes
 from foldwise.render.plots import JobPlot
 from foldwise.render.plots.canvas import WIDTH, image
+from foldwise.render.plots.effect import effect_plot
 from foldwise.render.plots.of_job import Finished, job_plot
 from foldwise.render.plots.tree import tree_plot
 from foldwise.render.plots.tree_boxes import boxes_by_level, short_answer
@@ -37,6 +39,9 @@ _CAPTIONS: dict[JobPlot, str] = {
     "cost": "What the best threshold costs, from cheap misses on the left to dear ones on the right.",
     "learning-curve": "While the test score still improves, more rows would help.",
 }
+_EFFECT_CAPTION = "The mean prediction if every row had each value of this column, and all else stayed."
+# Any other plot stands with the scores.
+_SECTIONS = {"grid": "candidates", "confusion": "failures", "residuals": "failures", "importance": "drivers"}
 
 
 class Picture(NamedTuple):
@@ -71,13 +76,13 @@ class Rule(NamedTuple):
     rows: str
 
 
-def report_parts(job: Finished, tree: Tree | None) -> dict[str, object]:
+def report_parts(job: Finished, tree: Tree | None, effects: Sequence[Effect]) -> dict[str, object]:
     cv_results = job.cv_results
     return {
         "result": job.result.model_dump(),
         "gauge": _gauge(job.result),
         "higher_is_better": find_metric(job.result.estimate.metric).higher_is_better,
-        "pictures": sorted(_pictures(job), key=lambda picture: picture.is_wide),
+        "pictures": _pictures(job, effects),
         "candidates": [
             cv_results.at(place) for place in range(min(_MOST_CANDIDATES, len(cv_results.params)))
         ],
@@ -89,11 +94,14 @@ def report_parts(job: Finished, tree: Tree | None) -> dict[str, object]:
     }
 
 
-def _pictures(job: Finished) -> Iterator[Picture]:
+def _pictures(job: Finished, effects: Sequence[Effect]) -> dict[str, list[Picture]]:
+    by_section: dict[str, list[Picture]] = {section: [] for section in ("scores", *_SECTIONS.values())}
     for name, caption in _CAPTIONS.items():
         if name != "grid" or job.result.n_candidates > 1:
             with suppress(InvalidInput):
-                yield Picture.of(job_plot(job, name), caption)
+                by_section[_SECTIONS.get(name, "scores")].append(Picture.of(job_plot(job, name), caption))
+    by_section["drivers"] += [Picture.of(effect_plot(effect), _EFFECT_CAPTION) for effect in effects]
+    return by_section
 
 
 def _gauge(result: SearchResult) -> Gauge | None:

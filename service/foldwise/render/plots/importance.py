@@ -11,13 +11,13 @@ from foldwise.render.plots.canvas import BLUE, INK, MUTED, new_plot, notice, sho
 _MOST_BARS = 15
 
 
-def importance_plot(importances: Mapping[str, float]) -> Figure:
+def importance_plot(importances: Mapping[str, float], measure: str = "Importance") -> Figure:
     used = sorted((name for name in importances if importances[name] > 0), key=lambda n: -importances[n])
     if not used:
-        return notice("Importance", "The model uses no column.")
+        return notice(measure, "The model uses no column.")
     shown = used[:_MOST_BARS]
     values = [importances[name] for name in shown]
-    title = "Importance" if shown == used else f"Importance: the first {len(shown)} of {len(used):,}"
+    title = measure if shown == used else f"{measure}: the first {len(shown)} of {len(used):,}"
     figure, axes = new_plot(title, height=0.7 + 0.24 * len(shown))
     bars = axes.barh(range(len(shown)), values, 0.7, color=BLUE)
     axes.bar_label(bars, [number(value) for value in values], padding=3, color=MUTED)

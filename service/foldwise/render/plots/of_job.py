@@ -133,8 +133,11 @@ def _grid(job: Finished) -> Figure:
 
 
 def _importance(job: Finished) -> Figure:
+    if job.result.permutation_importances is not None:
+        losses = {entry.feature: entry.importance or 0 for entry in job.result.permutation_importances}
+        return importance_plot(losses, f"Worsening of {job.result.estimate.metric} if shuffled")
     if job.result.feature_importances is None:
-        raise InvalidInput("This job's winner has no feature importances; a tree has them.")
+        raise InvalidInput('This job\'s winner has no feature importances; ask with "importances": true.')
     return importance_plot({entry.feature: entry.importance for entry in job.result.feature_importances})
 
 
