@@ -74,7 +74,7 @@ def evaluate(
     if as_json:
         typer.echo(json.dumps(job, ensure_ascii=False, indent=2))
     else:
-        _show(job["result"], report or (url and f"{url.rstrip('/')}/cv-jobs/{job['id']}/report"))
+        _show(job, report or (url and f"{url.rstrip('/')}/cv-jobs/{job['id']}/report"))
     if job["result"]["passed"] is False:
         raise typer.Exit(_REQUIREMENT_FAILED)
 
@@ -130,7 +130,8 @@ def _upload(api: Api, file: Path, reading: list[tuple[str, str]]) -> Json:
     return dataset
 
 
-def _show(result: Json, report: object) -> None:
+def _show(job: Json, report: object) -> None:
+    result = job["result"]
     console = Console(markup=False, emoji=False, highlight=False)
     console.print(summary.headline(result), style="bold", soft_wrap=True)
     typer.echo(summary.method_note(result) + "\n")
@@ -141,6 +142,8 @@ def _show(result: Json, report: object) -> None:
     console.print(_table(*summary.score_table(result)), "")
     if result["n_candidates"] > 1:
         typer.echo(f"Winner: {settings(result['best']['params'])}")
+    if note := summary.decision_note(result, job):
+        typer.echo(note)
     if diagnosis := result["diagnosis"]:
         message = diagnosis["message"].replace('"algorithm": "auto"', "--algorithm auto")
         typer.echo(f"{summary.verdict_title(diagnosis)}: {message}")

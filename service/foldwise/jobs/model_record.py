@@ -99,7 +99,7 @@ def setup_of(
     spec = {field: getattr(task.spec, field) for field in TaskSpec.model_fields}
     dependence = task.dependence
     setup = FitSetup(
-        **spec | {"threshold": task.target.threshold},
+        **spec | {"threshold": "auto" if task.spec.tunes_threshold else task.target.threshold},
         **fields,
         name=getattr(task.spec, "name", None),
         group_by=None if dependence.group_by is None else dependence.group_by.name,
@@ -157,6 +157,9 @@ def fitted_model(
         if values[metric.name] is None
     ]
     result = result_of(model, ModelScores(**scores), findings + learner.findings(model, params))
+    if task.spec.tunes_threshold:
+        # The model's record shows the threshold that was chosen, in place of the request's "auto".
+        result["threshold"] = model.target.threshold
     # Every new row is later than the training rows, which is no fault in an `order_by` that is not a feature.
     named = set(task.spec.features or ())
     ranges = training_ranges([column for column in task.features if column.name in named], fold.train)

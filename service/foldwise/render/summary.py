@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from foldwise.domain.core.errors import quoted
 from foldwise.domain.core.figures import apart_from, bounds, counted, number, span
 
 Result: TypeAlias = Mapping[str, Any]
@@ -11,8 +12,10 @@ _METHODS = {
     "test_set": "The estimate is from rows that were set aside first; the constant's, from {folds}.",
     "nested_cv": "The estimate is from nested cross-validation, so no row both picked and scored a winner.",
     "bias_corrected": "The estimate is the winner's score on {folds}, corrected for trying {candidates}.",
+    "all_rows": "The estimate is from all the rows, and holds only if the model did not learn from them.",
     "resampling": "The estimate is from the held-out rows of {folds}.",
 }
+_USUAL_THRESHOLD = 0.5
 _VERDICTS = {"good": "Good fit", "overfit": "Overfitted", "underfit": "Underfitted", "no_signal": "No signal"}
 
 
@@ -33,6 +36,23 @@ def method_note(result: Result) -> str:
     return _METHODS[result["estimate"]["method"]].format(
         folds=counted(result["n_folds"], "fold"), candidates=counted(result["n_candidates"], "candidate")
     )
+
+
+def decision_note(result: Result, request: Result) -> str:
+    """Say how the model turns a probability into a class, unless it does so in the usual way."""
+    sentences = []
+    if request.get("calibrate"):
+        sentences.append("The probabilities are calibrated, within each training part.")
+    threshold = result.get("threshold")
+    if threshold is not None and (threshold != _USUAL_THRESHOLD or request.get("threshold") == "auto"):
+        reason = ""
+        if request.get("threshold") == "auto":
+            reason = f", which was chosen for the best {request['threshold_metric']} within the training rows"
+        elif request.get("costs"):
+            reason = ", as the costs imply"
+        positive = quoted(result["positive_label"])
+        sentences.append(f"A row is called {positive} from a score of {number(threshold)}{reason}.")
+    return " ".join(sentences)
 
 
 def verdict_title(diagnosis: Result) -> str:

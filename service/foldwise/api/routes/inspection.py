@@ -10,7 +10,8 @@ from foldwise.api.http.routing import new_router
 from foldwise.api.routes.plots import Format
 from foldwise.domain.inspection.partial_dependence import Effect
 from foldwise.usecases import slices
-from foldwise.usecases.models import effects
+from foldwise.usecases.models import drift, effects
+from foldwise.usecases.models.drift import DriftQuery, DriftReport
 from foldwise.usecases.models.effects import EffectQuery
 from foldwise.usecases.slices import SliceQuery, Slices
 
@@ -44,3 +45,12 @@ def plot_model_effects(
 ) -> Response:
     """A line for a number or a date, and a dot for each category."""
     return image_response(effects.draw_effect(service, id, query, format), format)
+
+
+@router.get("/models/{id}/drift", summary="Test whether new rows have drifted")
+def get_model_drift(service: ServiceDep, id: str, query: Annotated[DriftQuery, Query()]) -> DriftReport:
+    """Each feature, and the predictions, are compared with the training rows. No labels are needed.
+
+    `drifted` allows for the sizes of both samples and for the number of features.
+    """
+    return drift.get_drift(service, id, query)

@@ -19,7 +19,6 @@ from foldwise.api.http.routing import light, new_router
 from foldwise.api.http.uploads import read_file
 from foldwise.api.routes import prediction
 from foldwise.api.routes.trees import EVALUATE_EXAMPLES, EXPORT_RESPONSES, exported, import_body
-from foldwise.domain.metrics.report import MetricsReport
 from foldwise.render.exports.document import TreeDocument
 from foldwise.render.exports.model_document import ModelDocument
 from foldwise.storage.models import ModelRow
@@ -133,7 +132,7 @@ def evaluate_model(
     id: str,
     request: Annotated[EvaluateRequest, Body(openapi_examples=EVALUATE_EXAMPLES)],
     service: ServiceDep,
-) -> MetricsReport:
+) -> evaluation.Evaluation:
     """The answer is that of /metrics. On the rows that the model learned from, it is too optimistic."""
     return evaluation.evaluate_model(service, jobs.MODELS, id, request)
 

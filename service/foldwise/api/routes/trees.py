@@ -18,7 +18,6 @@ from foldwise.api.http.responses import JobResponse, accepted, created
 from foldwise.api.http.routing import light, new_router
 from foldwise.api.http.uploads import FILE_PICKER, read_file
 from foldwise.api.routes import prediction
-from foldwise.domain.metrics.report import MetricsReport
 from foldwise.render.exports.document import TreeDocument
 from foldwise.render.exports.tree_model import TreeFormat
 from foldwise.storage.models import ModelRow
@@ -177,7 +176,7 @@ def evaluate_tree(
     id: str,
     request: Annotated[EvaluateRequest, Body(openapi_examples=EVALUATE_EXAMPLES)],
     service: ServiceDep,
-) -> MetricsReport:
+) -> evaluation.Evaluation:
     """The answer is that of /metrics. On the rows that the tree learned from, it is too optimistic."""
     return evaluation.evaluate_model(service, jobs.TREES, id, request)
 

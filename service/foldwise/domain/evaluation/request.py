@@ -7,7 +7,7 @@ from pydantic import Field, StrictInt, model_validator
 from foldwise.domain.core.schema import Count, Label, Name, Schema, Text
 from foldwise.domain.learners.portfolio import AUTO
 from foldwise.domain.learners.registry import LEARNERS
-from foldwise.domain.resampling.plans import Holdout, Plan, Positive
+from foldwise.domain.resampling.plans import Holdout, JobPlan, Plan, Positive
 from foldwise.domain.tasks.spec import ParamValue, TaskSpec
 
 # In place of a learner's name: the request brings predictions that were made elsewhere.
@@ -70,7 +70,7 @@ class Search(TaskSpec):
     """The values to try for each parameter, `algorithm` or `threshold`. A list of grids is their union."""
     sample: Positive | None = None
     """Try only this many of the candidates, drawn at random."""
-    split: Plan | None = None
+    split: JobPlan | None = None
     """Default: 10-fold, grouped by a repeated subject; or a time series, if the rows are in date order."""
     split_id: Text | None = None
     """A stored split of the same dataset, in place of `split`."""
@@ -89,6 +89,10 @@ class Search(TaskSpec):
     """For `fbeta`: how many times more recall counts than precision."""
     require: list[Requirement] = Field(default_factory=list)
     """Bounds on the estimates, which make the result say `passed`."""
+    y_pred: Text | None = None
+    """For `external`: the column of a frozen model's predictions, which are scored on all rows."""
+    y_score: Text | Annotated[list[Text], Field(min_length=2)] | None = None
+    """For `external`: the column of the positive class's scores, or one for each class in sorted order."""
     learning_curve: LearningCurvePlan | bool = False
     bias_variance: BiasVariancePlan | bool = False
     importances: bool | None = None
@@ -97,6 +101,12 @@ class Search(TaskSpec):
     @property
     def is_auto(self) -> bool:
         return self.algorithm == AUTO
+
+    @property
+    def prediction_columns(self) -> list[str]:
+        """The columns that hold a frozen model's output. Any other job has none."""
+        scores = self.y_score if isinstance(self.y_score, list) else [self.y_score]
+        return [name for name in (self.y_pred, *scores) if name is not None]
 
     @property
     def is_external(self) -> bool:

@@ -9,7 +9,7 @@ from foldwise.domain.evaluation.request import Requirement
 from foldwise.domain.metrics.metric import Interval
 from foldwise.domain.tasks.spec import ParamValue
 
-Method: TypeAlias = Literal["test_set", "nested_cv", "bias_corrected", "resampling"]
+Method: TypeAlias = Literal["test_set", "nested_cv", "bias_corrected", "resampling", "all_rows"]
 
 
 class Estimate(Schema):
@@ -157,6 +157,9 @@ class SearchResult(Schema):
     task: TaskType
     classes: list[Label] | None
     positive_label: Label | None
+    threshold: float | None = None
+    """The probability past which the model predicts the positive class: given, chosen, implied by `costs`,
+    or 0.5. Null unless there are two classes and such a cut-off decides between them."""
     n_rows: int
     n_candidates: int
     n_folds: int

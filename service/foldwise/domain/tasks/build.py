@@ -29,6 +29,8 @@ def build_task(
     dependence: RowDependence = INDEPENDENT,
 ) -> Task:
     """Fill in the request's defaults. `reserved` names the columns that a resampling plan uses."""
+    if spec.threshold_metric is not None and not spec.tunes_threshold:
+        raise InvalidInput('threshold_metric is for "threshold": "auto".')
     column = table.column(spec.target)
     features, findings = choose_features(table, spec, reserved)
     if needs_features and not features:
@@ -111,6 +113,8 @@ def _numeric_target(column: Column, rows: Rows, spec: TaskSpec) -> Target:
     for field in ("costs", "threshold", "positive_label"):
         if getattr(spec, field) is not None:
             raise InvalidInput(f"{field} is for classification, and the task is regression.")
+    if spec.calibrate:
+        raise InvalidInput("calibrate is for classification, and the task is regression.")
     check_magnitude(column.values[rows], quoted(column.name))
     return Target(column.name, "regression")
 
@@ -119,7 +123,9 @@ def _class_target(column: Column, rows: Rows, spec: TaskSpec, limits: Limits) ->
     classes, codes = read_classes(column, rows, limits)
     if len(classes) == 1:
         raise InvalidInput(f"The target {quoted(column.name)} has only one class, {quoted(classes[0])}.")
-    if spec.costs is not None and spec.threshold is not None:
+    if spec.tunes_threshold and len(classes) > 2:
+        raise InvalidInput(f"threshold is for two classes, not {len(classes)}.")
+    if spec.costs is not None and spec.fixed_threshold is not None:
         raise InvalidInput("Give costs or threshold, not both: each decides the predicted class.")
     target = classification_target(
         column.name,
@@ -127,7 +133,7 @@ def _class_target(column: Column, rows: Rows, spec: TaskSpec, limits: Limits) ->
         codes,
         positive_label=spec.positive_label,
         costs=spec.costs,
-        threshold=spec.threshold,
+        threshold=spec.fixed_threshold,
     )
     y = np.full(len(column.values), np.nan)
     y[rows] = codes

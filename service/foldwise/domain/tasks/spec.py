@@ -49,9 +49,30 @@ class TaskSpec(Schema):
     """A column of sample weights, used to fit and to score."""
     costs: Annotated[list[Cost], Field(min_length=1)] | None = None
     """Misclassification costs, whose expected value predictions then minimise. Unlisted errors cost 1."""
-    threshold: Threshold | None = None
-    """For two classes: predict the positive one when its probability is at least this."""
+    threshold: Threshold | Literal["auto"] | None = None
+    """For two classes: predict the positive one when its probability is at least this.
+
+    `auto` chooses it by cross-validation within each training part.
+    """
+    threshold_metric: Text | None = None
+    """What `"threshold": "auto"` optimises. Default: the first metric if it counts both kinds of error;
+    else `cost` with `costs`, and `balanced_accuracy` without."""
+    calibrate: StrictBool = False
+    """Correct the probabilities by Platt scaling, fitted by cross-validation within each training part."""
     positive_label: Label | None = None
     """Of two classes. Default: the first of 1/0, yes/no, positive/negative or the like; else the rarer."""
     preprocess: Preprocess = Preprocess()
     seed: Seed = 0
+
+    @property
+    def tunes_threshold(self) -> bool:
+        return self.threshold == "auto"
+
+    @property
+    def fixed_threshold(self) -> float | None:
+        return None if isinstance(self.threshold, str) else self.threshold
+
+    @property
+    def tunes_outputs(self) -> bool:
+        """Whether each fit needs inner folds for its calibrator or its threshold."""
+        return self.calibrate or self.tunes_threshold

@@ -142,8 +142,8 @@ def _target(entry: TargetEntry) -> Target:
         raise InvalidInput("target.classes must list at least two classes.")
     if (entry.positive_label is not None) != (n_classes == 2):
         raise InvalidInput("target.positive_label must be given for two classes, and only then.")
-    if entry.threshold is not None and (n_classes > 2 or entry.costs is not None):
-        raise InvalidInput("target.threshold is for two classes with no costs.")
+    if entry.threshold is not None and n_classes > 2:
+        raise InvalidInput("target.threshold is for two classes.")
     if entry.costs is not None and [len(row) for row in entry.costs] != [n_classes] * n_classes:
         raise InvalidInput("target.costs must have a row and a column for each class.")
     label = entry.positive_label

@@ -37,6 +37,8 @@ _CAPTIONS: dict[JobPlot, str] = {
     "pr": "How many alarms are right, as more of the true cases are found.",
     "calibration": "On the diagonal, a stated probability comes true as often as it says.",
     "cost": "What the best threshold costs, from cheap misses on the left to dear ones on the right.",
+    "gains": "How many of the true cases are found by checking the highest scores first.",
+    "net-benefit": "Use the model at the thresholds where its line is the highest.",
     "learning-curve": "While the test score still improves, more rows would help.",
 }
 _EFFECT_CAPTION = "The mean prediction if every row had each value of this column, and all else stayed."

@@ -7,20 +7,26 @@ import numpy as np
 from pydantic import Field
 
 from foldwise.domain.core.arrays import Rows
-from foldwise.domain.core.errors import InvalidInput, quoted
+from foldwise.domain.core.errors import InvalidInput, NotFound, quoted
 from foldwise.domain.core.schema import Finding, Schema, Text
 from foldwise.domain.core.weights import checked_weights
 from foldwise.domain.evaluation.diagnostics.permutation import permutation_losses
+from foldwise.domain.evaluation.result import Estimate
+from foldwise.domain.inspection.change import Change, change_since
 from foldwise.domain.inspection.labelled_rows import LabelledRows, labelled_rows
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.metrics.intervals.confidence import Confidence
 from foldwise.domain.metrics.metric import defined
+from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.report import MetricsReport, report
+from foldwise.domain.metrics.sample import Sample
+from foldwise.domain.metrics.tallies import Tallies
 from foldwise.jobs.model_record import ranked_importances, read_rows
 from foldwise.storage.models import ROWS, ModelRow
 from foldwise.usecases import jobs
+from foldwise.usecases.models.drift import subjects_of
 from foldwise.usecases.models.predictor import reader_for
 from foldwise.usecases.models.records import ModelKind, load_model
 from foldwise.usecases.service import Service
@@ -34,6 +40,11 @@ class EvaluateRequest(Schema):
     weight: Text | None = None
     """A column of sample weights. Default: the one that the model was trained with, if the dataset has it."""
     ci: Confidence | None = None
+
+
+class Evaluation(MetricsReport):
+    change: Change | None
+    """Against the estimate of the model's job. Null without a job, or on the job's own dataset."""
 
 
 class ImportanceQuery(Schema):
@@ -64,7 +75,7 @@ class Importances(Schema):
     warnings: list[Finding]
 
 
-def evaluate_model(service: Service, kind: ModelKind, id: str, request: EvaluateRequest) -> MetricsReport:
+def evaluate_model(service: Service, kind: ModelKind, id: str, request: EvaluateRequest) -> Evaluation:
     row = jobs.succeeded(service, kind, id)
     labelled = _read_labelled(
         service, row, load_model(service, row), request.dataset_id, weight=request.weight
@@ -75,7 +86,7 @@ def evaluate_model(service: Service, kind: ModelKind, id: str, request: Evaluate
     if request.ci is not None:
         request.ci.check(len(labelled.y), service.settings)
     predictions = labelled.predictions(service.settings.threads)
-    return report(
+    scores = report(
         metrics,
         labelled.target,
         labelled.y,
@@ -84,6 +95,27 @@ def evaluate_model(service: Service, kind: ModelKind, id: str, request: Evaluate
         request.ci,
         findings=[*labelled.findings, *findings],
     )
+    outcomes = Outcomes(labelled.target, labelled.y, predictions)
+    change = _change(service, row, request.dataset_id, Tallies(outcomes, labelled.weights))
+    return Evaluation(**dict(scores), change=change)
+
+
+def _change(service: Service, row: ModelRow, dataset_id: str, tallies: Tallies) -> Change | None:
+    if row.job_id is None or dataset_id == row.dataset_id:
+        return None
+    try:
+        job = jobs.succeeded(service, jobs.SEARCHES, row.job_id)
+        assert job.result is not None
+        # A model that is stored beside the winner has its estimate in the leaderboard.
+        others = [entry for entry in (job.result.get("leaderboard") or ())[1:] if entry["model_id"] == row.id]
+        estimate = Estimate.model_validate((others[0] if others else job.result)["estimate"])
+        (metric,) = resolve_metrics([estimate.metric], tallies.target, job.request["beta"])
+    except (NotFound, InvalidInput):
+        # The job has just been deleted, or a new class has made its metric meaningless.
+        return None
+    table = service.table(dataset_id)
+    labelled = np.flatnonzero(~table.column(tallies.target.name).missing).astype(np.int32)
+    return change_since(estimate, metric, Sample(tallies, subjects_of(row, table, labelled)))
 
 
 def model_importances(service: Service, kind: ModelKind, id: str, query: ImportanceQuery) -> Importances:

@@ -15,6 +15,7 @@ from foldwise.domain.evaluation.search.feasibility import check_feasibility
 from foldwise.domain.evaluation.search.single_fit import plan_auto_fit
 from foldwise.domain.learners.portfolio import AUTO, resolve_effort, with_auto_defaults
 from foldwise.domain.learners.registry import LEARNERS, find_learner
+from foldwise.domain.learners.tuning.threshold import with_threshold_metric
 from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.resampling.choice.single_fit import ChosenDependence, FitSpec, choose_dependence
 from foldwise.domain.tasks.build import build_task
@@ -68,7 +69,11 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
     if task.weight is not None and not task.weight[train].any():
         raise InvalidInput("Every row of the training part has a weight of 0.")
     metrics, findings = choose_metrics(
-        request.metrics, task.target, task.y[task.rows], task.weights_at(task.rows)
+        request.metrics,
+        task.target,
+        task.y[task.rows],
+        task.weights_at(task.rows),
+        varies_threshold=request.tunes_threshold,
     )
     if request.algorithm == AUTO:
         effort = resolve_effort(request.params)
@@ -79,7 +84,7 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
         task = replace(task, findings=study.task.findings)
     else:
         kind, params, draws_inner_splits = _checked_fit(request, task, train, service.settings)
-    time_findings = chosen.time_findings if draws_inner_splits else ()
+    time_findings = chosen.time_findings if draws_inner_splits or request.tunes_outputs else ()
     task = replace(task, findings=(*task.findings, *time_findings, *findings))
     setup = setup_of(task, request.algorithm, params, metrics, split_id=request.split_id, fold=number)
     sources = {"dataset_id": request.dataset_id, "split_id": request.split_id}
@@ -106,4 +111,5 @@ def _pose_task(table: Table, request: ModelRequest, chosen: ChosenDependence, li
     if chosen.subject_findings:
         request = request.model_copy(update={"features": features_despite(table, request, chosen.reserved)})
     task = build_task(table, request, limits, chosen.reserved, dependence=chosen.dependence)
+    task = with_threshold_metric(task, request.metrics)
     return replace(task, findings=(*chosen.subject_findings, *task.findings))

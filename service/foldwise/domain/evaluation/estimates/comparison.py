@@ -146,7 +146,8 @@ def _pooled(
     fold_index = next(iter(jobs.values())).fold_index
     if not fold_index.one_row_folds:
         groups = replace(fold_index, rows=np.sort(fold_index.rows)).groups(table)
-        return SameRows(models, weights, metric, [*findings, _ONE_FOLD], groups=groups)
+        caveats = [_ONE_FOLD] if fold_index.plan.refits else []
+        return SameRows(models, weights, metric, [*findings, *caveats], groups=groups)
     if metric.ranks:
         raise InvalidInput(
             f"{metric.name} cannot be compared on one-row folds, since pooling them biases it."

@@ -25,7 +25,9 @@ def estimate_metrics(
     """Estimate the first metric and the required ones, from the predictions least used by the search."""
     method: Method = "bias_corrected" if out_of_fold.optimism else "resampling"
     evidence = out_of_fold
-    if tested is not None:
+    if not study.plan.refits:
+        method = "all_rows"
+    elif tested is not None:
         method, evidence = "test_set", tested
     elif nested is not None:
         method, evidence = "nested_cv", nested

@@ -85,6 +85,8 @@ def variance_inflation(fold_index: FoldIndex) -> float:
     Nadeau and Bengio allow for that with 1 + rows tested / training rows of a fold. That is too much where
     a fold trains on most rows, and too little where it trains on few and so underrates the delivered model.
     """
+    if not fold_index.plan.refits:
+        return 1
     if fold_index.plan.ordered:
         # The spread between periods sets this interval, and the rows only give it a floor.
         return 1

@@ -17,7 +17,7 @@ from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.scoring import score
-from foldwise.domain.resampling.plans import PLANS
+from foldwise.domain.resampling.plans import JOB_PLANS
 from foldwise.domain.tasks.task import Task
 
 
@@ -49,7 +49,7 @@ class OutOfFold:
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         header, arrays = from_archive(stored)
-        fold_index = FoldIndex(PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
+        fold_index = FoldIndex(JOB_PLANS.validate_python(header["plan"]), arrays["rows"], *arrays["sizes"])
         target = Target.from_json(header["target"])
         predictions = Predictions.from_arrays(arrays)
         optimism = dict(header.get("optimism", ()))

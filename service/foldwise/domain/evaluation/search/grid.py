@@ -73,7 +73,9 @@ def list_candidates(request: SearchRequest, task: Task, limits: Limits) -> list[
         params = request.params | point
         given = dict(params)
         algorithm = given.pop("algorithm") if "algorithm" in point else request.algorithm
-        threshold = _threshold(given.pop("threshold"), task) if "threshold" in point else request.threshold
+        threshold = (
+            _threshold(given.pop("threshold"), task) if "threshold" in point else request.fixed_threshold
+        )
         if algorithm == AUTO:
             raise InvalidInput(
                 "auto is a search of its own, so it cannot be one of the algorithms of a grid."

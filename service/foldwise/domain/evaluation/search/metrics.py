@@ -36,7 +36,7 @@ def search_metrics(
         task.weights_at(task.rows),
         beta=request.beta,
         served=ALL_NEEDS if external is None else metrics_served(external, target),
-        varies_threshold=any("threshold" in grid for grid in grids_of(request)),
+        varies_threshold=request.tunes_threshold or any("threshold" in grid for grid in grids_of(request)),
         test_counts=_test_counts(task, plans, test_rows),
     )
     names = [metric.name for metric in chosen.metrics]

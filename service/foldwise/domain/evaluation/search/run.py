@@ -44,6 +44,8 @@ from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.registry import find_learner
+from foldwise.domain.learners.tuning.threshold import implied_threshold
+from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.metrics.registry import find_metric
 
@@ -76,6 +78,8 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
     model = tested = nested = curve = decomposition = importances = None
     if winner is not None:
         model = winner.learner.fit(task, study.rows, winner.resolved, executor.threads)
+        # Each fold has made its decisions by its own threshold, and this is the one that the model keeps.
+        out_of_fold = replace(out_of_fold, target=model.target)
         tested = _on_test_rows(trials, winner, model)
         if request.nested is not None and study.outer_folds is not None:
             nested = nested_search(trials, request.nested, study.outer_folds)
@@ -117,6 +121,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         task=target.task,
         classes=list(target.classes) or None,
         positive_label=request.positive_label,
+        threshold=_threshold_in_use(out_of_fold),
         n_rows=len(task.rows),
         n_candidates=len(cv_run.order),
         n_folds=len(study.folds),
@@ -136,6 +141,18 @@ def _with_next_step(study: Study, diagnosis: Diagnosis | None) -> Diagnosis | No
         return diagnosis
     advice = 'This is one unpruned tree; "algorithm": "auto" compares it with other models.'
     return diagnosis.model_copy(update={"message": f"{diagnosis.message} {advice}"})
+
+
+def _threshold_in_use(record: OutOfFold) -> float | None:
+    """A support vector machine, or an external model's `y_pred`, may decide by a rule of its own."""
+    target, predictions = record.target, record.predictions
+    if target.positive is None or target.threshold is not None:
+        return target.threshold
+    if "probabilities" not in metrics_served(predictions, target):
+        return None
+    labels = predictions.labels
+    has_own_rule = labels is not None and not np.array_equal(labels, target.decide(predictions.values))
+    return None if has_own_rule else implied_threshold(target)
 
 
 def _on_test_rows(trials: Trials, winner: Candidate, model: Model) -> OutOfFold | None:

@@ -8,6 +8,7 @@ from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.feasibility import check_feasibility
+from foldwise.domain.evaluation.search.frozen import choose_frozen_plan
 from foldwise.domain.evaluation.search.study import StoredSplit, Study, plan_study, pose_task
 from foldwise.domain.resampling.choice.choose import Choice, Plans, settle_plans
 from foldwise.domain.resampling.plans import KFold, plan_columns
@@ -31,6 +32,10 @@ def settle_search(
         check_feasibility(study)
         return SettledSearch(study, chosen, choice.findings)
 
+    if request.prediction_columns:
+        plan, findings = choose_frozen_plan(table, request)
+        request = request.model_copy(update={"split": plan})
+        return settle(Choice(Plans(plan), findings, is_as_requested=True))
     plans = Plans(request.split or KFold(), request.test, request.nested)
     if stored is not None:
         if stored.plan.time_column is not None:

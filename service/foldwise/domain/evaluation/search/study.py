@@ -10,9 +10,11 @@ from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan, SearchRequest
 from foldwise.domain.evaluation.search.external import check_score_class, external_predictions
+from foldwise.domain.evaluation.search.frozen import check_frozen_request, frozen_predictions
 from foldwise.domain.evaluation.search.grid import Candidate, count_candidates, list_candidates
 from foldwise.domain.evaluation.search.metrics import search_metrics
 from foldwise.domain.learners.portfolio import plan_portfolio, resolve_effort, with_auto_defaults
+from foldwise.domain.learners.tuning.threshold import with_threshold_metric
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.registry import find_metric
 from foldwise.domain.resampling.fold import Folds, check_listing, over_rows
@@ -68,11 +70,14 @@ def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, 
     if request.is_auto:
         request = with_auto_defaults(request)
     plan = stored.plan if stored else request.split or KFold()
-    reserved = plan_columns(plan, request.test, request.nested)
+    reserved = [*plan_columns(plan, request.test, request.nested), *request.prediction_columns]
     task = build_task(table, request, limits, reserved, not request.is_external, plan.dependence(table))
     if request.predictions is not None and request.positive_label is None:
         check_score_class(request.predictions, task)
-    return task
+    if request.prediction_columns:
+        # This is done now, because the task's request no longer shows whether positive_label was given.
+        frozen_predictions(table, request, task, limits)
+    return with_threshold_metric(task, request.metrics)
 
 
 def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Limits) -> Study:
@@ -118,7 +123,11 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
     )
     check_listing(len(folds), len(rows), limits)
 
-    external = external_predictions(request, task, folds) if request.is_external else None
+    external = None
+    if request.prediction_columns:
+        external = frozen_predictions(table, request, task, limits)
+    elif request.is_external:
+        external = external_predictions(request, task, folds)
     candidates = [] if request.is_external else list_candidates(searched, task, limits)
     if request.select == "one_se" and not all(c.learner.counts_leaves for c in candidates):
         raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
@@ -160,6 +169,10 @@ def count_curve_folds(plan: Plan, folds: Folds) -> int:
 
 
 def _check_combination(request: SearchRequest) -> None:
+    if request.prediction_columns:
+        check_frozen_request(request)
+    elif request.split is not None and not request.split.refits:
+        raise InvalidInput('The method all_rows is for "external" with y_pred or y_score.')
     if request.split_id is not None:
         for field in ("split", "test"):
             if getattr(request, field) is not None:
@@ -171,8 +184,13 @@ def _check_combination(request: SearchRequest) -> None:
         if request.predictions is not None:
             raise InvalidInput('predictions is for the algorithm "external".')
         return
-    if request.split_id is None or request.predictions is None:
-        raise InvalidInput("external needs split_id, and predictions for the test rows of each of its folds.")
+    if not request.prediction_columns and (request.split_id is None or request.predictions is None):
+        raise InvalidInput(
+            "external needs split_id, and predictions for the test rows of each of its folds; or, for a "
+            "frozen model, y_pred or y_score naming columns."
+        )
+    if request.tunes_outputs:
+        raise InvalidInput('calibrate and "threshold": "auto" cannot go with external, which fits nothing.')
     for field in ("params", "grid", "sample", "learning_curve", "bias_variance", "importances"):
         if getattr(request, field):
             raise InvalidInput(f"{field} cannot go with external, which fits nothing.")

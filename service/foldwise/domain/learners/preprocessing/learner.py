@@ -1,4 +1,4 @@
-"""Any learner, with the task's `log_target`, `date_parts` and `order` applied around it."""
+"""Any learner, with the task's `log_target`, `date_parts`, `order`, calibration and threshold around it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from foldwise.domain.learners.base import CandidatePredictions, Learner, Params
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.preprocessing.model import PreprocessedModel, without_steps
 from foldwise.domain.learners.preprocessing.steps import Exponential, Steps
+from foldwise.domain.learners.tuning.inner_cv import Tuning, apply_tunings, tune
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.tasks.transformation import LearnerInputs, Transformation
 
@@ -45,14 +46,25 @@ class PreprocessingLearner(Learner[Params]):
         return replace(task, spec=spec, features=inputs.columns, y=y, transformation=None)
 
     def fit(self, task: Task, rows: Rows, params: Params, threads: int = 1) -> Model:
-        model = self.inner.fit(self.inner_task(task), rows, params, threads)
+        inner_task = self.inner_task(task)
+        tuning = Tuning()
+        if task.spec.tunes_outputs:
+            (tuning,) = tune(self.inner, inner_task, rows, [params], threads)
+            inner_task = replace(inner_task, target=tuning.decides_for(task.target))
+        model = self.inner.fit(inner_task, rows, params, threads)
         steps = self._steps(task)
+        if tuning.calibrator is not None:
+            steps = (steps or Steps()).model_copy(update={"outputs": (tuning.calibrator,)})
         return model if steps is None else PreprocessedModel(model, steps)
 
     def predict_candidates(
         self, task: Task, train: Rows, rows: Rows, candidates: Sequence[Params], threads: int = 1
     ) -> CandidatePredictions:
-        predicted = self.inner.predict_candidates(self.inner_task(task), train, rows, candidates, threads)
+        inner_task = self.inner_task(task)
+        predicted = self.inner.predict_candidates(inner_task, train, rows, candidates, threads)
+        if task.spec.tunes_outputs:
+            tunings = tune(self.inner, inner_task, train, candidates, threads)
+            return predicted._replace(predictions=apply_tunings(predicted.predictions, tunings, task.target))
         steps = self._steps(task)
         return (
             predicted

@@ -1,9 +1,10 @@
 """The steps that a stored model carries. Their field names are stored, and must not change."""
 
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
+from pydantic import Field
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
@@ -12,6 +13,7 @@ from foldwise.domain.core.schema import Schema
 from foldwise.domain.core.target import Target
 from foldwise.domain.core.weights import LARGEST_TO_FIT
 from foldwise.domain.learners.contributions import Contributions
+from foldwise.domain.learners.tuning.calibrator import Calibrator
 from foldwise.domain.tasks.derived_columns import DerivedColumn
 
 
@@ -37,8 +39,7 @@ class Exponential(Schema):
         return not target.classes
 
 
-# A further step, such as a calibrator, joins this as a union on `step`.
-OutputStep: TypeAlias = Exponential
+OutputStep: TypeAlias = Annotated[Exponential | Calibrator, Field(discriminator="step")]
 
 
 class Steps(Schema):
@@ -53,4 +54,7 @@ class Steps(Schema):
         return values
 
     def finish(self, predictions: Predictions) -> Predictions:
-        return replace(predictions, values=self.finish_values(predictions.values))
+        if not self.outputs:
+            return predictions
+        # The inner model's own decisions do not follow from the calibrated probabilities.
+        return replace(predictions, values=self.finish_values(predictions.values), labels=None)

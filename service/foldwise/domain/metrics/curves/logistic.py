@@ -30,8 +30,10 @@ def fit_logistic(x: Floats, positives: Floats, negatives: Floats, slope: float |
     total = positives.sum() + negatives.sum()
     centre = float(np.average(x, weights=positives + negatives))
     start = math.log(positives.sum()) - math.log(negatives.sum())
-    arrays = (for_kernel(array, np.float64) for array in (x - centre, positives / total, negatives / total))
-    fitted, intercept, loss = _newton(*arrays, float(slope or 0), start, slope is None)
+    x, positives, negatives = (
+        for_kernel(array, np.float64) for array in (x - centre, positives / total, negatives / total)
+    )
+    fitted, intercept, loss = _newton(x, positives, negatives, float(slope or 0), start, slope is None)
     return LogisticFit(fitted, intercept - fitted * centre, loss * float(total))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Discriminator, Tag, TypeAdapter
 
 from foldwise.domain.core.schema import Schema
+from foldwise.domain.resampling.plans.all_rows import AllRows
 from foldwise.domain.resampling.plans.base import BasePlan, Positive
 from foldwise.domain.resampling.plans.bootstrap import Bootstrap
 from foldwise.domain.resampling.plans.holdout import Holdout
@@ -16,7 +17,18 @@ from foldwise.domain.resampling.plans.leave_one_out import LeaveOneOut
 from foldwise.domain.resampling.plans.predefined import Predefined
 from foldwise.domain.resampling.plans.time_series import TimeSeries
 
-__all__ = ["PLANS", "PLAN_TYPES", "Holdout", "KFold", "Plan", "Positive", "plan_columns", "union_of"]
+__all__ = [
+    "JOB_PLANS",
+    "PLANS",
+    "PLAN_TYPES",
+    "Holdout",
+    "JobPlan",
+    "KFold",
+    "Plan",
+    "Positive",
+    "plan_columns",
+    "union_of",
+]
 
 # The first is the default.
 PLAN_TYPES: tuple[type[BasePlan], ...] = (
@@ -58,10 +70,14 @@ def union_of(plan_types: Sequence[type[Schema]]) -> Any:
 
 if TYPE_CHECKING:
     Plan = BasePlan
+    JobPlan = BasePlan
 else:
     Plan = union_of(PLAN_TYPES)
+    # A job may also score a frozen model, which has no folds to store or to nest.
+    JobPlan = union_of((*PLAN_TYPES, AllRows))
 
 PLANS: TypeAdapter[Plan] = TypeAdapter(Plan)
+JOB_PLANS: TypeAdapter[JobPlan] = TypeAdapter(JobPlan)
 
 
 def plan_columns(*plans: Plan | None) -> list[str]:

@@ -37,6 +37,8 @@ class BasePlan(Schema):
     """Whether each row or group has a fold of its own, so that the folds are as many as those."""
     user_defined: ClassVar[bool] = False
     """Whether the user made the folds, so that only the user knows what they keep apart."""
+    refits: ClassVar[bool] = True
+    """Whether the predictions come from models fitted on the folds, and not from the model that is used."""
 
     @property
     def group_column(self) -> str | None:

@@ -1,0 +1,1 @@
+"""Calibrate a model and choose its decision threshold, on rows held out of its own training part."""
