@@ -22,6 +22,8 @@ _FURTHER_LOSS = 1.5
 # This is added to the variance inflation of a model that will be refitted, if it predicts a probability of 0.
 # Such predictions come from pure leaves, which a refit adds or removes together with all their losses.
 _PURE_LEAF_INFLATION = 1.5
+# Fewer degrees of freedom would make an interval that one outlier dominates uselessly wide.
+_FEWEST_DEGREES = 5
 
 
 def mean_loss_interval(
@@ -41,13 +43,17 @@ def mean_loss_interval(
     def interval(metric: Metric, sample: Sample, value: float, level: float) -> Interval | None:
         loss = np.where(sample.weight > 0, losses(sample.outcomes)[0], 0)
         mean = _mean(sample, loss)
+        deviations = loss - mean
         missed = 0.0
-        if worst_losses is not None:
+        if worst_losses is None:
+            # The inflation of a refitted model was fitted on heavy-tailed errors, and counts towards this.
+            deviations *= math.sqrt(max(_heavy_tail_factor(sample, deviations, level) / sample.inflation, 1))
+        else:
             worst = worst_losses(sample.outcomes)[0]
             missed = _mean(sample, worst) - mean
             if sample.inflation > 1 and worst.max() >= clipped_at:
                 sample = replace(sample, inflation=sample.inflation + _PURE_LEAF_INFLATION)
-        found = _gamma_interval(sample, value**power, loss - mean, level, missed)
+        found = _gamma_interval(sample, value**power, deviations, level, missed)
         return None if found is None else (found[0] ** (1 / power), found[1] ** (1 / power))
 
     return interval
@@ -62,11 +68,26 @@ def explained_share_interval(*, centres_errors: bool) -> IntervalMethod:
         squared_deviations = np.square(y - _mean(sample, y))
         variance = _mean(sample, squared_deviations)
         unexplained = _mean(sample, squared_errors) / variance
-        influence = (squared_errors - unexplained * squared_deviations) / variance
+        # As in the jackknife, a row is measured against the variance that the other rows have.
+        variance_of_others = variance - sample.weight * squared_deviations
+        influence = (squared_errors - unexplained * squared_deviations) / variance_of_others
+        influence *= math.sqrt(_heavy_tail_factor(sample, influence, level))
         found = _gamma_interval(sample, 1 - value, influence, level)
         return None if found is None else (1 - found[1], 1 - found[0])
 
     return interval
+
+
+def _heavy_tail_factor(sample: Sample, influence: Floats, level: float) -> float:
+    """Allow for a variance that rests on few rows, by Student's t with Satterthwaite's degrees of freedom."""
+    influence = sample.weight * influence
+    if not influence.any():
+        return 1
+    squares = np.square(influence / np.abs(influence).max())
+    instability = sum_of_squares(squares / squares.sum()) - 1 / sample.size
+    if instability <= 0:
+        return 1
+    return student_factor(max(2 / instability, _FEWEST_DEGREES) + 1, level)
 
 
 def _mean(sample: Sample, values: Floats) -> float:
