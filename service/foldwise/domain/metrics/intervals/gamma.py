@@ -81,10 +81,14 @@ def explained_share_interval(*, centres_errors: bool) -> IntervalMethod:
 def _heavy_tail_factor(sample: Sample, influence: Floats, level: float) -> float:
     """Allow for a variance that rests on few rows, by Student's t with Satterthwaite's degrees of freedom."""
     influence = sample.weight * influence
+    n, repeats = sample.size, sample.repeats
+    if sample.groups is not None:
+        influence = np.bincount(sample.groups, influence).astype(np.float64)
+        n, repeats = sample.n_units, 1
     if not influence.any():
         return 1
     squares = np.square(influence / np.abs(influence).max())
-    instability = sum_of_squares(squares / squares.sum()) - 1 / sample.size
+    instability = repeats * (sum_of_squares(squares / squares.sum()) - 1 / n)
     if instability <= 0:
         return 1
     return student_factor(max(2 / instability, _FEWEST_DEGREES) + 1, level)
