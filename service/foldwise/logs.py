@@ -1,4 +1,4 @@
-"""One line an event, marked with the request or job that it belongs to."""
+"""Logging: one line for each event, with the id of the request or job that it belongs to."""
 
 import json
 import logging

@@ -25,5 +25,7 @@ def test_a_renewal_just_after_the_worker_stored_its_result_does_not_stop_it(data
             return stored
 
         worker = SimpleNamespace(run=run, state=WorkerState())
-        Attempt(service, claimed, express=False).run(SimpleNamespace(borrow=lambda _: nullcontext(worker)))
+        Attempt(service, claimed, in_extra_slot=False).run(
+            SimpleNamespace(borrow=lambda _: nullcontext(worker))
+        )
     assert caplog.messages[-1].endswith("finished")

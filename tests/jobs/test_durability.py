@@ -11,7 +11,7 @@ import pytest
 from tests.searches import ENDLESS, HASTY, IRIS, MEDIUM, QUICK, checkpointed, get, numbers, post, under_way
 from tests.servers import Process, eventually
 
-RESUMED = r"Going on from [1-9]\d* saved results"
+RESUMED = r"Resuming from [1-9]\d* saved results"
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,11 @@ def test_time_left_goes_by_the_fits_that_were_not_replayed():
     assert WorkerState(done=50, total=100, replayed=50).seconds_left(elapsed=2) is None
 
 
+def test_until_a_fit_ends_time_left_goes_by_the_first_guess():
+    assert WorkerState(total=10).seconds_left(elapsed=2, likely_seconds=30) == 28
+    assert WorkerState(total=10).seconds_left(elapsed=40, likely_seconds=30) == 40
+
+
 def test_a_cancel_through_any_replica_stops_the_worker(start_server):
     runner, front = start_server(workers=1), start_server(workers=0)
     for end in "cancel", "delete":

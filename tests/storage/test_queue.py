@@ -39,7 +39,7 @@ def test_each_job_is_claimed_once(service, submit):
 def test_the_oldest_goes_first_but_the_express_place_takes_the_newest_untried(service, submit):
     first, second, third = submit(), submit(), submit()
     express = claim(service, untried=True)
-    write(service, queue.hand_back, express)
+    write(service, queue.requeue, express)
     assert [express.id, claim(service).id, claim(service, untried=True).id] == [third.id, first.id, second.id]
     assert claim(service, untried=True) is None
     assert claim(service).id == third.id

@@ -40,7 +40,7 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        # The libraries' lasting objects would make every full collection a visible pause.
+        # The libraries' long-lived objects would make every full garbage collection a visible pause.
         gc.freeze()
         threading.Thread(target=self._load_kernels, daemon=True).start()
         host, port = self.servers[0].sockets[0].getsockname()[:2]
@@ -52,7 +52,7 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     def _load_kernels(self) -> None:
-        """Predictions and metrics run in this process. A worker goes first, so that it does the compiling."""
+        """Small requests need the kernels too. Waiting for a worker leaves the compiling to that process."""
         while not self._runner.ready:
             time.sleep(0.1)
         compile_kernels()

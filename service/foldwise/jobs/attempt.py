@@ -18,9 +18,9 @@ from foldwise.storage.repository import Repository
 log = logging.getLogger(__name__)
 
 MAX_CRASHES = 3
-# Higher, since a server seldom dies by its job's fault; bounded, since a job may exhaust a whole container.
-MAX_LAPSES = 10
-# Also how soon a cancel that came through another replica is noticed.
+# A job is seldom why its server died, but it can be: it may use up the memory of a whole container.
+MAX_EXPIRED_LEASES = 10
+# This is also how soon a cancel that came through another replica is noticed.
 _RENEW_SECONDS = 0.5
 _SAME_SIGNAL_SECONDS = 0.3
 
@@ -30,12 +30,14 @@ class _Interrupted(Exception):
 
 
 class Attempt:
-    def __init__(self, repository: Repository, job: Job, *, express: bool) -> None:
-        self.job, self.express = job, express
-        self.warm_seconds = 0.0
-        """Its time so far, less what its worker took to load kernels: a new worker would take that again."""
-        self._cold_seconds = 0.0
-        self._db, self._lease = repository.db, repository.settings.lease_seconds
+    def __init__(self, repository: Repository, job: Job, *, in_extra_slot: bool) -> None:
+        self.job = job
+        self.in_extra_slot = in_extra_slot
+        self.working_seconds = 0.0
+        """The time so far without that of loading kernels, which preempting would only repeat."""
+        self._loading_seconds = 0.0
+        self._db = repository.db
+        self._lease = repository.settings.lease_seconds
         self._renewed = 0.0
         self._interrupted = threading.Event()
 
@@ -47,16 +49,16 @@ class Attempt:
         logs.job_id.set(self.job.id)
         started = time.monotonic()
         try:
-            ending = self._run(pool)
+            outcome = self._run(pool)
         except Unavailable as error:
             # The lease runs out, and so the job is taken up again after a pause.
-            ending = f"put off: {error}"
-        log.info("Attempt %d, %.3f s: %s", self.job.attempt, time.monotonic() - started, ending)
+            outcome = f"postponed: {error}"
+        log.info("Attempt %d, %.3f s: %s", self.job.attempt, time.monotonic() - started, outcome)
 
     def _run(self, pool: Pool) -> str:
-        if self.job.lapses >= MAX_LAPSES:
+        if self.job.lapses >= MAX_EXPIRED_LEASES:
             return self._fail(
-                f"The server stopped or lost its database {MAX_LAPSES} times while running the job."
+                f"The server stopped or lost its database {MAX_EXPIRED_LEASES} times while running the job."
             )
         try:
             with pool.borrow(self.job.dataset_id) as worker:
@@ -64,13 +66,13 @@ class Attempt:
                     lambda elapsed: self._tick(worker.state, elapsed), child.run_job, self.job
                 )
         except _Interrupted:
-            return self._hand_back("interrupted")
+            return self._requeue("interrupted")
         except WorkerDied as death:
             # systemd signals all of a service's processes, and the worker may go a moment before the runner.
             if self._interrupted.wait(_SAME_SIGNAL_SECONDS):
-                return self._hand_back("interrupted")
+                return self._requeue("interrupted")
             if self.job.crashes + 1 < MAX_CRASHES:
-                return self._hand_back(str(death), crashed=True)
+                return self._requeue(str(death), crashed=True)
             return self._fail(f"{str(death).removesuffix('.')}; the job has lost {MAX_CRASHES} workers.")
         except Unavailable:
             raise
@@ -84,23 +86,24 @@ class Attempt:
         return "finished" if stored else "ended elsewhere"
 
     def _tick(self, state: WorkerState, elapsed: float) -> None:
-        # First, so that a worker whose own success made the renewal fail has a tick to answer, and lives.
+        # A renewal also fails when the worker has just stored its result. Checking only at the next tick
+        # gives that worker time to return, instead of being killed.
         if self._interrupted.is_set():
             raise _Interrupted
         if not state.compiled:
-            self._cold_seconds = elapsed
-        self.warm_seconds = elapsed - self._cold_seconds
+            self._loading_seconds = elapsed
+        self.working_seconds = elapsed - self._loading_seconds
         if elapsed - self._renewed >= min(_RENEW_SECONDS, self._lease / 3):
             self._renewed = elapsed
-            progress = state.done, state.total, state.seconds_left(elapsed)
+            progress = state.done, state.total, state.seconds_left(elapsed, self.job.seconds_left)
             # The work goes on through a short outage.
             with suppress(Unavailable), self._db.write() as connection:
                 if not jobs.renew(connection, self.job, self._lease, *progress):
                     self.interrupt()
 
-    def _hand_back(self, reason: str, *, crashed: bool = False) -> str:
+    def _requeue(self, reason: str, *, crashed: bool = False) -> str:
         with self._db.write() as connection:
-            jobs.hand_back(connection, self.job, crashed=crashed)
+            jobs.requeue(connection, self.job, crashed=crashed)
         return reason
 
     def _fail(self, error: str) -> str:

@@ -1,4 +1,4 @@
-"""The inside of a worker process."""
+"""What runs inside a worker process."""
 
 import gc
 import multiprocessing
@@ -34,7 +34,7 @@ _libraries: ThreadpoolController
 
 def start(settings: Settings, state: WorkerState, channel: socket.socket) -> None:
     global _repository, _state, _channel, _libraries
-    # Ctrl-C reaches the whole process group, and it is the runner that must hand the job back.
+    # Ctrl-C reaches the whole process group, and it is the runner that must queue the job again.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logs.configure_logging(settings)
     _repository = Repository(settings)
@@ -90,7 +90,7 @@ def _cores(job: Job, task: Task) -> Cores:
 
 def _compile() -> None:
     compile_kernels()
-    # Numba and the libraries leave many lasting objects, which a full collection would walk mid-job.
+    # Numba and the libraries leave many long-lived objects, which garbage collection would scan mid-job.
     gc.freeze()
     _state.compiled = True
 

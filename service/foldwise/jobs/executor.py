@@ -1,4 +1,4 @@
-"""Map a job's work over threads or a cluster, going on from its checkpoints."""
+"""Map a job's units of work over threads or a cluster, and resume from its checkpoints."""
 
 import hashlib
 import logging
@@ -36,6 +36,8 @@ CODE_DIGEST = hashlib.sha256(
 
 
 class Cores(Protocol):
+    """Where units run: on local threads, or on a cluster."""
+
     @property
     def count(self) -> int: ...
 
@@ -62,7 +64,8 @@ class LocalCores:
 
 class Checkpoints:
     def __init__(self, repository: Repository, job: Job) -> None:
-        self._db, self._job = repository.db, job
+        self._db = repository.db
+        self._job = job
         self._period = repository.settings.checkpoint_seconds
         self._unsaved: dict[str, Arrays] = {}
         self._unsaved_bytes = 0
@@ -71,13 +74,13 @@ class Checkpoints:
         if job.attempt > 1:
             with self._db.read() as connection:
                 self.saved = jobs.checkpoint_names(connection, job)
-            log.info("Going on from %d saved results", len(self.saved))
+            log.info("Resuming from %d saved results", len(self.saved))
 
     def load(self, name: str) -> Arrays:
         with self._db.read() as connection:
             packed = jobs.checkpoint(connection, self._job, name)
         if not packed:
-            raise Conflict("The job has ended elsewhere.")
+            raise Conflict("The job was cancelled, deleted or finished by another runner.")
         return from_archive(packed)[1]
 
     def add(self, name: str, arrays: Arrays) -> None:
@@ -90,7 +93,9 @@ class Checkpoints:
         packed = {name: to_archive({}, arrays) for name, arrays in self._unsaved.items()}
         with self._db.write() as connection:
             jobs.add_checkpoints(connection, self._job, packed)
-        self._unsaved, self._unsaved_bytes, self._saved_at = {}, 0, time.monotonic()
+        self._unsaved = {}
+        self._unsaved_bytes = 0
+        self._saved_at = time.monotonic()
 
 
 class JobExecutor:
@@ -98,7 +103,9 @@ class JobExecutor:
 
     def __init__(self, cores: Cores, threads: int, checkpoints: Checkpoints, state: WorkerState) -> None:
         self.threads = threads
-        self._cores, self._checkpoints, self._state = cores, checkpoints, state
+        self._cores = cores
+        self._checkpoints = checkpoints
+        self._state = state
         self._calls = count()
         self._replaying = False
 
@@ -106,7 +113,8 @@ class JobExecutor:
         return self._results(next(self._calls), work, units)
 
     def report(self, done: int, total: int) -> None:
-        self._state.done, self._state.total = done, total
+        self._state.done = done
+        self._state.total = total
         if self._replaying:
             self._state.replayed = done
 
@@ -117,7 +125,7 @@ class JobExecutor:
         for number, unit in enumerate(units):
             name = f"{CODE_DIGEST}/{call}/{number}"
             started.append((name, None if name in self._checkpoints.saved else self._cores.start(work, unit)))
-            # Enough ahead that one slow unit leaves no core idle.
+            # Enough units are started ahead that one slow unit leaves no core idle.
             if len(started) > 4 * self._cores.count:
                 yield self._collect(*started.popleft())
         while started:

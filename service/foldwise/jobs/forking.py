@@ -1,4 +1,4 @@
-"""Workers are forked from a clean process that has done the imports, so a new one is there at once."""
+"""Workers are forked from a clean process that has done the imports, so that a new one starts at once."""
 
 import multiprocessing
 import os
@@ -10,12 +10,12 @@ _WORKER_MODULE = "foldwise.jobs.child"
 context = multiprocessing.get_context("forkserver")
 context.set_forkserver_preload([_WORKER_MODULE])
 
-# Every fold takes and frees arrays of a few megabytes. Left alone, glibc hands each back to the system and
-# pays for its pages again, until it has once freed a larger one and so raised these limits itself.
+# Every fold allocates and frees arrays of a few megabytes. With its default thresholds, glibc returns each
+# to the system, and the next fold pays for the page faults again.
 os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 << 20))
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(64 << 20))
 
-# The fork server's socket lies 32 bytes below the temporary folder, and such a path holds 103 at most.
+# The path of the fork server's socket is the temporary folder's and 32 bytes more, and may have 103 at most.
 if len(os.fsencode(_temporary := tempfile.gettempdir())) > 103 - 32:
     tempfile.tempdir = "/tmp"
     util.get_temp_dir()

@@ -1,8 +1,8 @@
 """Decide which jobs this process runs, and when.
 
-`workers` jobs run at once, oldest first. When those places are full, one more, the express place, takes
-the newest job that has never run, and gives it up after a short turn if another such job is waiting.
-So a small request never waits behind long searches, and no job's size has to be guessed.
+`workers` jobs run at once, oldest first. When those slots are full, one extra slot takes the newest job that
+has never run, and is preempted after a short time slice if another such job is waiting. So a small job never
+waits behind long searches, and the order does not depend on a guess of any job's size.
 """
 
 import logging
@@ -19,15 +19,16 @@ from foldwise.storage.repository import Repository
 
 log = logging.getLogger(__name__)
 
-# Only for what other replicas queue and for leases that run out; local jobs wake the runner.
+# Polling finds the jobs of other replicas, and expired leases. A local job wakes the runner itself.
 _POLL_SECONDS = 0.25
-_EXPRESS_TURN_SECONDS = 2
+_TIME_SLICE_SECONDS = 2
 
 
 class Runner:
     def __init__(self, repository: Repository) -> None:
         self.stopped = self._stopping = False
-        self._repository, self._settings = repository, repository.settings
+        self._repository = repository
+        self._settings = repository.settings
         self.pool = Pool(self._settings)
         self._attempts: set[Attempt] = set()
         self._listeners: set[tuple[str, Callable[[], object]]] = set()
@@ -45,7 +46,7 @@ class Runner:
             self._dispatcher.start()
 
     def stop(self) -> None:
-        """Hand every running job back, and let go of those who wait for one."""
+        """Queue every running job again, and wake the requests that are waiting for one."""
         self._stopping = True
         self.wake()
         with self._claiming:
@@ -62,11 +63,11 @@ class Runner:
         self._woken.set()
 
     def drop(self, job_ids: set[str]) -> None:
-        """These jobs were cancelled or deleted."""
+        """Stop these jobs, which have been cancelled or deleted."""
         for attempt in self._attempts.copy():
             if attempt.job.id in job_ids:
                 attempt.interrupt()
-        self._tell(job_ids)
+        self._notify(job_ids)
 
     @contextmanager
     def listening(self, job_id: str, listener: Callable[[], object]) -> Iterator[None]:
@@ -78,35 +79,38 @@ class Runner:
             self._listeners.remove((job_id, listener))
 
     def _dispatch(self) -> None:
-        quiet = True
+        is_idle = True
         while not self._stopping:
             try:
-                # Only after a quiet moment, so that a stream of quick jobs never pays for a new process.
-                if quiet:
+                # Only when idle, so that a stream of quick jobs never pays for a new process.
+                if is_idle:
                     self.pool.keep_spare()
                 with suppress(Unavailable), self._claiming:
                     while not self._stopping and self._start_next():
                         pass
             except Exception:
                 log.exception("Could not start a job")
-            quiet = not self._woken.wait(_POLL_SECONDS)
+            is_idle = not self._woken.wait(_POLL_SECONDS)
             self._woken.clear()
 
     def _start_next(self) -> bool:
-        attempts, db = self._attempts.copy(), self._repository.db
-        express = sum(not attempt.express for attempt in attempts) >= self._settings.workers
-        # Looking costs no lock, unlike a claim that finds nothing.
+        attempts = self._attempts.copy()
+        db = self._repository.db
+        in_extra_slot = sum(not attempt.in_extra_slot for attempt in attempts) >= self._settings.workers
+        # Reading takes no lock, whereas a claim does even if it finds nothing.
         with db.read() as connection:
-            if not jobs.any_waiting(connection, untried=express):
+            if not jobs.any_waiting(connection, untried=in_extra_slot):
                 return False
-        if express and (holder := next((attempt for attempt in attempts if attempt.express), None)):
-            if holder.warm_seconds > _EXPRESS_TURN_SECONDS:
+        if in_extra_slot and (
+            holder := next((attempt for attempt in attempts if attempt.in_extra_slot), None)
+        ):
+            if holder.working_seconds > _TIME_SLICE_SECONDS:
                 holder.interrupt()
             return False
         with db.write() as connection:
-            job = jobs.claim(connection, self._settings.lease_seconds, untried=express)
+            job = jobs.claim(connection, self._settings.lease_seconds, untried=in_extra_slot)
         if job:
-            attempt = Attempt(self._repository, job, express=express)
+            attempt = Attempt(self._repository, job, in_extra_slot=in_extra_slot)
             self._attempts.add(attempt)
             self._attempt_threads.submit(self._run, attempt)
         else:
@@ -119,10 +123,10 @@ class Runner:
             attempt.run(self.pool)
         finally:
             self._attempts.remove(attempt)
-            self._tell({attempt.job.id})
+            self._notify({attempt.job.id})
             self.wake()
 
-    def _tell(self, job_ids: set[str]) -> None:
+    def _notify(self, job_ids: set[str]) -> None:
         for job_id, listener in self._listeners.copy():
             if job_id in job_ids:
                 listener()

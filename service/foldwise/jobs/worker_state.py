@@ -18,6 +18,10 @@ class WorkerState(Structure):
     def reset(self) -> None:
         self.done = self.total = self.replayed = 0
 
-    def seconds_left(self, elapsed: float) -> float | None:
+    def seconds_left(self, elapsed: float, likely_seconds: float | None = None) -> float | None:
+        """From the speed so far or, until a fit has ended, from the guess that was made at the start."""
         computed = self.done - self.replayed
-        return round(elapsed * max(self.total - self.done, 0) / computed, 1) if computed > 0 else None
+        if computed > 0:
+            return round(elapsed * max(self.total - self.done, 0) / computed, 1)
+        # Work that has outlasted the guess is taken to be half done.
+        return None if likely_seconds is None else round(max(likely_seconds - elapsed, elapsed), 1)

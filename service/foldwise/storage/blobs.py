@@ -1,4 +1,4 @@
-"""Named bytes, in any of the tables of parts."""
+"""Read and write blobs. Each is stored in parts, in the blob table of its owner."""
 
 from collections.abc import Iterable, Mapping
 

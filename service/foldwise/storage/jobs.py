@@ -1,4 +1,4 @@
-"""The job's row is the record and the queue. Its attempt number guards every write of a runner."""
+"""The table of jobs is also their queue. A runner writes only while its attempt is the job's latest."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,9 +28,9 @@ class Job(Tracked):
     kind: JobKind
     attempt: int
     crashes: int
-    """Times that its worker process died."""
+    """How often its worker process has died."""
     lapses: int
-    """Times that its lease ran out: the whole runner died, or lost the database."""
+    """How often its lease has expired, because the whole runner died or lost the database."""
     lease_until: float | None
 
 
@@ -95,8 +95,8 @@ def renew(
     return _write(connection, _RENEW, job, lease=lease, done=done, total=total, seconds_left=seconds_left)
 
 
-def hand_back(connection: Connection, job: Job, *, crashed: bool = False) -> None:
-    _write(connection, _OWNED, job, status="queued", crashes=job.crashes + crashed, seconds_left=None)
+def requeue(connection: Connection, job: Job, *, crashed: bool = False) -> None:
+    _write(connection, _OWNED, job, status="queued", crashes=job.crashes + crashed)
 
 
 def fail(connection: Connection, job: Job, error: str) -> None:

@@ -45,11 +45,16 @@ class FittedModel:
 
 
 def add_unfitted(
-    connection: Connection, id: str, kind: str, request: Record, sources: Mapping[str, str | None]
+    connection: Connection,
+    id: str,
+    kind: str,
+    request: Record,
+    sources: Mapping[str, str | None],
+    likely_seconds: float | None = None,
 ) -> None:
     """Also queues the job that will fit it. `sources` has its `dataset_id` and `split_id`."""
     fit_id = resources.new_id("fit")
-    job = {"kind": "fit", "status": "queued", "request": {"model_id": id}}
+    job = {"kind": "fit", "status": "queued", "request": {"model_id": id}, "seconds_left": likely_seconds}
     resources.add(connection, "fit", fit_id, {**job, **sources})
     resources.add(connection, "model", id, {"kind": kind, "request": request, "fit_id": fit_id, **sources})
 

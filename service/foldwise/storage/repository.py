@@ -1,4 +1,4 @@
-"""What any process needs to read stored things: the API, a local worker or a Dask worker."""
+"""Cached reading of stored resources, for the server, a local worker or a Dask worker."""
 
 import threading
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from foldwise.storage.resources import Kind, Record
 from foldwise.storage.table_codec import decode_table
 
 # Beside each 8-byte value, training keeps the column's sorted order and a mask of missing cells.
-_BYTES_A_CELL = 20
+_BYTES_PER_CELL = 20
 _SMALL_BLOB_BYTES = 2 * MB
 
 
@@ -35,7 +35,7 @@ class Cache:
             return self._entries.get((id, name), (None, 0))[0]
 
     def put(self, id: str, name: str, value: object, size: int) -> None:
-        """A value larger than the whole cache stays until the next comes, since it is the dearest to load."""
+        """A value larger than the whole cache stays until the next comes, as it is the slowest to load."""
         with self._lock:
             self._entries[id, name] = value, min(size, self._capacity)
 
@@ -46,7 +46,7 @@ class Cache:
 
 
 def _bytes_of(labels: Sequence[Label]) -> int:
-    """Roughly, by a thousand or two of them."""
+    """Estimate the memory of the labels from a sample of one or two thousand."""
     step = max(1, len(labels) // 1_000)
     return step * sum(100 + len(str(label)) for label in labels[::step])
 
@@ -83,7 +83,7 @@ class Repository:
 
     def keep_table(self, dataset_id: str, table: Table) -> None:
         labels = sum(_bytes_of(column.categories) for column in table.columns)
-        size = labels + len(table.columns) * (1_000 + table.n_rows * _BYTES_A_CELL)
+        size = labels + len(table.columns) * (1_000 + table.n_rows * _BYTES_PER_CELL)
         self.cache.put(dataset_id, resources.CHUNKS, table, size)
 
     def split(self, split_id: str) -> tuple[Record, bytes]:

@@ -58,7 +58,7 @@ def _resource(name: str, *columns: Column[Any] | Index) -> Table:
 
 
 def _parts(name: str, owner: Table) -> Table:
-    """Named bytes that go with their owner, in parts because one value holds 1 GB at most."""
+    """A table of blobs that are deleted with their owner. They are in parts, as a value holds 1 GB."""
     return Table(
         name,
         metadata,

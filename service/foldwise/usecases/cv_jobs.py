@@ -2,6 +2,7 @@
 
 from foldwise.domain.evaluation.request import Search, SearchRequest
 from foldwise.domain.evaluation.result import SearchResult
+from foldwise.domain.evaluation.search.duration import check_search_duration
 from foldwise.domain.evaluation.search.settle import settle_search
 from foldwise.jobs.kinds.cv_job import request_blobs, stored_split
 from foldwise.storage.jobs import Job
@@ -20,6 +21,7 @@ class CvJob(Search, jobs.JobState):
 def start_job(service: Service, request: SearchRequest, key: str | None) -> str:
     table = service.table(request.dataset_id)
     settled = settle_search(table, request, stored_split(service, request), service.settings)
+    likely_seconds = check_search_duration(settled.study, service.settings.job_cores)
     return jobs.submit_search(
         service,
         settled.study.request.model_dump(mode="json", exclude={"predictions"}),
@@ -27,6 +29,7 @@ def start_job(service: Service, request: SearchRequest, key: str | None) -> str:
         dataset_id=request.dataset_id,
         split_id=request.split_id,
         blobs=request_blobs(settled),
+        likely_seconds=likely_seconds,
     )
 
 

@@ -24,7 +24,7 @@ from foldwise.usecases.service import Service
 Result = TypeVar("Result")
 Row = TypeVar("Row", bound=Tracked)
 
-# Only a job that another replica runs has to be asked after.
+# Polling is needed only for a job that another replica runs.
 _POLL_SECONDS = 0.25
 
 
@@ -45,7 +45,7 @@ class Progress(Schema):
     total: int
     """Fits. Both are 0 until the work has begun."""
     seconds_left: float | None
-    """An estimate from the pace so far, while the job runs."""
+    """Of work, until the job ends: a rough guess from its size at first, then from its speed so far."""
 
 
 class JobState(Schema):
@@ -61,11 +61,12 @@ class JobState(Schema):
 
 def state_of(job: Tracked) -> dict[str, Any]:
     """The fields of a `JobState`."""
+    seconds_left = job.seconds_left and round(job.seconds_left, 1)
     times = {"created_at": job.created_at, "started_at": job.started_at, "ended_at": job.ended_at}
     return {
         "id": job.id,
         "status": job.status,
-        "progress": Progress(done=job.done, total=job.total, seconds_left=job.seconds_left),
+        "progress": Progress(done=job.done, total=job.total, seconds_left=seconds_left),
         "error": job.error,
         **{name: moment and datetime.fromtimestamp(moment, UTC) for name, moment in times.items()},
     }
@@ -100,6 +101,7 @@ def submit_search(
     dataset_id: str,
     split_id: str | None = None,
     blobs: Mapping[str, bytes] = {},
+    likely_seconds: float | None = None,
 ) -> str:
     values = {
         "kind": "cv_job",
@@ -110,7 +112,7 @@ def submit_search(
     }
 
     def insert(connection: Connection, id: str) -> None:
-        resources.add(connection, "cv_job", id, values)
+        resources.add(connection, "cv_job", id, values | {"seconds_left": likely_seconds})
         resources.add_blobs(connection, "cv_job", id, blobs)
 
     return enqueue(service, "cv_job", insert, key, values, blobs.values())

@@ -1,4 +1,4 @@
-"""From a request's bytes to checked values."""
+"""Parse and validate a JSON body."""
 
 import codecs
 import json
@@ -50,7 +50,7 @@ def validated(model: type[Body], data: object) -> Body:
 
 
 def _depth(body: bytes) -> int:
-    """Measured on the bytes, before any object is built."""
+    """The nesting depth is measured on the bytes, before any object is built."""
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
     in_text = np.logical_xor.accumulate(marks == ord('"'))

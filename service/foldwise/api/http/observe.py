@@ -1,4 +1,4 @@
-"""Give each request an id, a line in the log and a place in the figures."""
+"""Give each request an id, a line in the log and an entry in the Prometheus histogram."""
 
 import logging
 import re
@@ -36,19 +36,21 @@ class Observe:
         offered = dict(scope["headers"]).get(b"x-request-id", b"")
         request_id = offered.decode() if _REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
         logs.request_id.set(request_id)
-        started, status, location = time.perf_counter(), 0, b""
+        started = time.perf_counter()
+        status = 0
+        location = b""
 
-        async def send_marked(message: Message) -> None:
+        async def send_with_id(message: Message) -> None:
             nonlocal status, location
             if message["type"] == "http.response.start":
                 status, headers = message["status"], message["headers"]
                 location = dict(headers).get(b"location", b"")
-                marks = (b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")
-                message["headers"] = [*headers, *marks]
+                added = (b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*headers, *added]
             await send(message)
 
         try:
-            await self._app(scope, receive, send_marked)
+            await self._app(scope, receive, send_with_id)
         except ClientDisconnect:
             status = _CLIENT_LEFT
         except AnswerAborted as reason:
@@ -58,10 +60,11 @@ class Observe:
             if status:
                 raise
             detail = f"The request met a fault in Foldwise; the server's log has it under {request_id}."
-            await problem(500, detail)(scope, receive, send_marked)
+            await problem(500, detail)(scope, receive, send_with_id)
         finally:
             seconds = time.perf_counter() - started
             _DURATIONS.labels(getattr(scope.get("route"), "name", "none"), status).observe(seconds)
             # The path as sent is still percent-encoded, so it cannot break a line.
-            path, made = scope["raw_path"].decode("latin-1"), f" {location.decode()}" if location else ""
-            log.info("%s %s %d%s %.1f ms", scope["method"], path, status, made, seconds * 1000)
+            path = scope["raw_path"].decode("latin-1")
+            created = f" {location.decode()}" if location else ""
+            log.info("%s %s %d%s %.1f ms", scope["method"], path, status, created, seconds * 1000)

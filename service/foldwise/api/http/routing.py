@@ -67,7 +67,7 @@ class _JsonRequest(_Upload):
         return "max_json_mb"
 
     async def read(self) -> None:
-        """`curl -d` calls JSON a form. Overlooking that is safe, since no other site's page is let in."""
+        """`curl -d` labels JSON as a form. Ignoring the label is safe, as cross-site requests are refused."""
         others = [header for header in self.scope["headers"] if header[0] != b"content-type"]
         self.scope["headers"] = [*others, (b"content-type", b"application/json")]
         if body := await self.body():

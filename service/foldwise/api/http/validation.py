@@ -15,7 +15,7 @@ _OBJECT_EXPECTED = {"model_type", "model_attributes_type", "dict_type"}
 
 
 def field_name(path: Path) -> str:
-    """`grid.max_depth[2]`"""
+    """Spell a path as in `grid.max_depth[2]`."""
     steps = (
         f".{step}" if isinstance(step, str) and re.fullmatch(r"\w{1,80}", step) else f"[{quoted(step)}]"
         for step in path
@@ -31,8 +31,10 @@ def explain(errors: Sequence[Error], data: object, annotation: object) -> Invali
         return _unknown_field(first, data, annotation)
     # A union reports a failure for each of its members. The one that got furthest is the one meant.
     start = _path(first, data)
-    rivals = [error for error in errors[:100] if _path(error, data)[: len(start)] == start]
-    error = max(rivals, key=lambda error: (len(_path(error, data)), not error["type"].endswith("_type")))
+    alternatives = [error for error in errors[:100] if _path(error, data)[: len(start)] == start]
+    error = max(
+        alternatives, key=lambda error: (len(_path(error, data)), not error["type"].endswith("_type"))
+    )
     path = _path(error, data)
     name = field_name(path)
     match error["type"]:
@@ -43,7 +45,7 @@ def explain(errors: Sequence[Error], data: object, annotation: object) -> Invali
         case "value_error":
             return InvalidInput(f"{name} is not valid: {str(error['ctx']['error']).removesuffix('.')}.")
     if error["type"].endswith("_type"):
-        kinds = dict.fromkeys(_expected(rival) for rival in rivals if _path(rival, data) == path)
+        kinds = dict.fromkeys(_expected(other) for other in alternatives if _path(other, data) == path)
         return InvalidInput(f"{name} should be {' or '.join(kinds)}, not {quoted(error['input'])}.")
     _, should, demand = error["msg"].replace(" after validation", "").partition(" should ")
     if not should:
@@ -99,7 +101,7 @@ def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
 
 
 def _is_named(model: type[BaseModel], member: object) -> bool:
-    """Whether pydantic calls this member of a union so: by its class, or by its tag."""
+    """Whether `member` is pydantic's name for this model in a union, which is its class or its tag."""
     return member == model.__name__ or any(
         member in get_args(f.annotation) for f in model.model_fields.values()
     )

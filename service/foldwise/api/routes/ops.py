@@ -32,12 +32,12 @@ async def get_health() -> Health:
 @router.get("/ready", summary="Are the database and the workers ready?")
 @light
 def get_readiness(service: ServiceDep) -> Health:
-    """503 while the database is down, and while kernels compile after an install. Jobs may be posted then."""
+    """503 while the database is down or its disk is full, and while kernels compile after an install."""
     health.check_ready(service)
     return Health()
 
 
-@router.get("/ops/metrics", summary="Figures for Prometheus", response_class=PlainTextResponse)
+@router.get("/ops/metrics", summary="Get metrics for Prometheus", response_class=PlainTextResponse)
 @light
 def get_figures(request: Request, service: ServiceDep) -> PlainTextResponse:
     """It answers while the database is down too, without `foldwise_jobs`."""

@@ -12,6 +12,7 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.table import Table
+from foldwise.domain.learners.cost import RoughCost
 from foldwise.domain.learners.model import Model
 from foldwise.domain.tasks.task import Task
 
@@ -53,6 +54,12 @@ class Learner(ABC, Generic[Params]):
     """Whether its candidates have a number of leaves, by which the one-standard-error rule orders them."""
     class_weight_params: tuple[str, ...] = ("class_weight",)
     """The parameters that give one class more weight than another."""
+    uses_threads: bool = False
+    """Whether one fit gets quicker with more cores."""
+    least_cost_share: float = 0.05
+    """The share of `fit_seconds` that even an easy table on a quick machine needs. Refusals go by this."""
+    speed_advice: str = "fewer features"
+    """What to change when a job is refused as too slow."""
 
     @abstractmethod
     def resolve(self, given: Mapping[str, Any], task: Task, limits: Limits) -> Params:
@@ -108,6 +115,16 @@ class Learner(ABC, Generic[Params]):
     def sharing_groups(self, candidates: Sequence[Params]) -> list[list[int]]:
         """The positions of the candidates that `predict_candidates` can serve with one fit."""
         return [[position] for position in range(len(candidates))]
+
+    def fit_seconds(self, task: Task, n_rows: int, params: Params) -> float:
+        """Roughly, the CPU time of one fit on a typical table. By default, a few passes over its cells."""
+        return 1e-3 + 2e-8 * n_rows * len(task.features)
+
+    def rough_cost(self, task: Task, rows: Rows, candidates: Sequence[Params]) -> RoughCost:
+        """A shared fit costs what the dearest of its candidates does."""
+        seconds = [self.fit_seconds(task, len(rows), params) for params in candidates]
+        by_group = [max(seconds[position] for position in group) for group in self.sharing_groups(candidates)]
+        return RoughCost(by_group, self.least_cost_share, self.uses_threads)
 
     def predict_candidates(
         self, task: Task, train: Rows, rows: Rows, candidates: Sequence[Params], threads: int = 1

@@ -12,6 +12,7 @@ from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.table import Table
 from foldwise.domain.learners.base import CandidatePredictions, Learner
 from foldwise.domain.learners.contributions import Contributions
+from foldwise.domain.learners.cost import tree_levels
 from foldwise.domain.learners.model import Model, ModelState, Permuter
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.candidates import predict_candidates, sharing_groups
@@ -100,6 +101,10 @@ class TreeLearner(Learner[TreeParams]):
     takes_missing = True
     takes_categories = True
     counts_leaves = True
+    uses_threads = True
+    # A tree ends early where one split makes its leaves pure.
+    least_cost_share = 0.02
+    speed_advice = "a lower max_depth"
 
     def __init__(self, name: str, *task_types: TaskType) -> None:
         self.name = name
@@ -118,6 +123,9 @@ class TreeLearner(Learner[TreeParams]):
         if task.weight is not None or params.class_weight is not None:
             # It refuses a training part that is left with no weight.
             weigh_rows(task, rows, params)
+
+    def fit_seconds(self, task: Task, n_rows: int, params: TreeParams) -> float:
+        return 1e-3 + 8e-9 * n_rows * len(task.features) * tree_levels(n_rows, params.max_depth)
 
     def draws_inner_splits(self, params: TreeParams) -> bool:
         return PRUNERS[params.pruning].draws_inner_splits(params)

@@ -12,6 +12,7 @@ from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.learners.base import CandidatePredictions, FitFailed, Learner
+from foldwise.domain.learners.cost import trees_per_round
 from foldwise.domain.learners.lightgbm.early_stopping import choose_rounds
 from foldwise.domain.learners.lightgbm.library import load_lightgbm
 from foldwise.domain.learners.lightgbm.model import LightGbmModel
@@ -27,6 +28,9 @@ class LightGbmLearner(Learner[LightGbmParams]):
     takes_missing = True
     takes_categories = True
     class_weight_params = ("class_weight", "is_unbalance", "scale_pos_weight")
+    # Rounds become very quick once no split gains anything.
+    least_cost_share = 0.02
+    speed_advice = "a lower n_estimators or num_leaves"
 
     def resolve(self, given: Mapping[str, Any], task: Task, limits: Limits) -> LightGbmParams:
         load_lightgbm()
@@ -37,6 +41,13 @@ class LightGbmLearner(Learner[LightGbmParams]):
 
     def draws_inner_splits(self, params: LightGbmParams) -> bool:
         return params.n_estimators == "auto"
+
+    def fit_seconds(self, task: Task, n_rows: int, params: LightGbmParams) -> float:
+        n_rounds = 100 if params.n_estimators == "auto" else params.n_estimators
+        n_features = len(task.features) * params.colsample_bytree
+        n_leaves = min(params.num_leaves, n_rows / max(params.min_child_samples, 1))
+        tree_seconds = 3e-5 + 3e-8 * n_rows + n_features * (2e-9 * n_rows + 1e-6 * n_leaves)
+        return n_rounds * trees_per_round(task) * tree_seconds
 
     def fit(self, task: Task, rows: Rows, params: LightGbmParams, threads: int = 1) -> LightGbmModel:
         text = ""

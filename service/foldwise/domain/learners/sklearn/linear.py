@@ -180,6 +180,10 @@ class LogisticRegressionLearner(_LinearLearner):
     name = "logistic_regression"
     estimators: ClassVar[Mapping[TaskType, type]] = {"classification": LogisticRegression}
 
+    def fit_seconds(self, task: Task, n_rows: int, params: EstimatorParams) -> float:
+        n_iterations = min(params.get("max_iter", 30), 30)
+        return 3e-3 + n_iterations * n_rows * (2e-9 * len(task.features) + 2e-8 * len(task.target.classes))
+
     def allows_sparse(self, params: Mapping[str, Any]) -> bool:
         return params.get("solver", "lbfgs") in _SPARSE_SOLVERS
 

@@ -1,6 +1,6 @@
 """Support vector machines, fitted by libsvm."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,6 +13,8 @@ from sklearn.svm import SVC, SVR
 
 from foldwise.domain.core.arrays import Codes, Floats, Rows
 from foldwise.domain.core.schema import TaskType
+from foldwise.domain.learners.base import FitFailed
+from foldwise.domain.learners.cost import RoughCost
 from foldwise.domain.learners.sklearn.encoding import Matrix
 from foldwise.domain.learners.sklearn.learner import (
     Estimator,
@@ -24,6 +26,11 @@ from foldwise.domain.learners.sklearn.learner import (
 )
 from foldwise.domain.learners.sklearn.model import MatrixModel, Output, platt_probabilities
 from foldwise.domain.tasks.task import Task
+
+# Below this, trial fits would take a noticeable part of the time that they estimate.
+_MIN_ROWS_TO_TRY = 10_000
+_TRIAL_ROWS = (500, 2_000)
+_TRIAL_ITERATIONS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +108,62 @@ class SvmLearner(SklearnLearner):
     model_type = SvmModel
     estimators: ClassVar[Mapping[TaskType, type]] = {"classification": SVC, "regression": SVR}
     needs_scaling = True
+    # The estimate rests on trial fits of the table itself, and errs on the low side.
+    least_cost_share = 0.6
+    speed_advice = "another algorithm, such as lightgbm, since its time grows with the square of the rows"
 
     def allows_sparse(self, params: Mapping[str, Any]) -> bool:
         return True
 
     def check_fit(self, task: Task, rows: Rows, params: EstimatorParams) -> None:
         self.check_on_dummy_rows(task, params)
+
+    def rough_cost(self, task: Task, rows: Rows, candidates: Sequence[EstimatorParams]) -> RoughCost:
+        """libsvm computes the kernel between each support vector and each row of a pair of classes."""
+        n_classes = len(task.target.classes)
+        rows_per_pair = len(rows) * 2 / max(n_classes, 2)
+        kernel_seconds = 3e-8 + 7e-10 * len(task.features)
+        # The three fits for Platt scaling have two thirds of the rows each.
+        n_fits = 1 + 3 * (2 / 3) ** 2 if n_classes else 1
+        counts: dict[str, float] = {}
+        seconds = []
+        for params in candidates:
+            kernel = params.get("kernel", "rbf")
+            if kernel not in counts:
+                counts[kernel] = self._count_support_vectors(task, rows, kernel, candidates)
+            n_vectors = counts[kernel]
+            if params.get("max_iter", -1) >= 0:
+                n_vectors = min(n_vectors, 2 * params["max_iter"])
+            seconds.append(5e-3 + n_fits * n_vectors * rows_per_pair * kernel_seconds)
+        is_tried = len(rows) >= _MIN_ROWS_TO_TRY
+        return RoughCost(seconds, self.least_cost_share if is_tried else 0.01, self.uses_threads)
+
+    def _count_support_vectors(
+        self, task: Task, rows: Rows, kernel: str, candidates: Sequence[EstimatorParams]
+    ) -> float:
+        """Extrapolate, as a power of the rows, from two small fits with the settings that need the fewest."""
+        if len(rows) < _MIN_ROWS_TO_TRY:
+            return len(rows) / 2
+        alike = [params for params in candidates if params.get("kernel", "rbf") == kernel]
+        largest = {
+            name: max(params[name] for params in alike if name in params)
+            for name in ("C", "epsilon")
+            if any(name in params for params in alike)
+        }
+        trial = alike[0] | largest | {"max_iter": _TRIAL_ITERATIONS}
+        # A small sample may lack a class that has a weight.
+        trial.pop("class_weight", None)
+        sample = np.random.default_rng(0).choice(rows, _TRIAL_ROWS[-1], replace=False)
+        counts = []
+        for size in _TRIAL_ROWS:
+            try:
+                with failures_named():
+                    data = self._encode(task, sample[:size], trial)
+                    counts.append(max(len(self.new_estimator(trial, task).fit(data.x, data.y).support_), 1))
+            except FitFailed:
+                return 0
+        exponent = np.clip(np.log(counts[1] / counts[0]) / np.log(_TRIAL_ROWS[1] / _TRIAL_ROWS[0]), 0, 1)
+        return float(counts[1] * (len(rows) / _TRIAL_ROWS[1]) ** exponent)
 
     def fit_encoded(self, estimator: Estimator, data: TrainingData) -> SvmModel:
         if data.task.target.classes:
