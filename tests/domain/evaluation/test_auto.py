@@ -87,7 +87,7 @@ def test_what_is_too_odd_or_too_large_is_left_out_with_the_reason():
     finding = study.task.findings[0]
     assert (finding.code, "left out ridge" in finding.message) == ("algorithm_left_out", True)
     assert "ridge" not in {candidate.algorithm for candidate in study.candidates}
-    large = replace(study_of(LINE, **QUICK).task, rows=np.zeros(4_000_000, np.int32))
+    large = replace(study_of(LINE, **QUICK).task, rows=np.zeros(2_000_000, np.int32))
     (finding,) = plan_portfolio(large, "normal", Limits()).findings
     assert "left out random_forest" in finding.message and '"thorough" includes it' in finding.message
     assert not plan_portfolio(large, "thorough", Limits()).findings

@@ -23,18 +23,45 @@ Effort: TypeAlias = Literal["quick", "normal", "thorough"]
 Request = TypeVar("Request", bound=TaskSpec)
 Grid: TypeAlias = dict[str, list[Any]]
 
-# How much more work each effort allows than `normal` does.
+# Work is counted in cells, as `_work` does. These limits are for the normal effort.
+_MAX_LINEAR_WORK = 1e8
+_MAX_FOREST_WORK = 1e6
+# A table gets one booster for each of these limits that it is within.
+_MAX_BOOSTER_WORK = (2e8, 1e7, 2e6)
+# Each effort multiplies the limits by this.
 _ALLOWANCE: dict[Effort, float] = {"quick": 0.2, "normal": 1, "thorough": 10}
+# However small the table, a tree takes about as long as a pass over this many cells.
+_MIN_PASS_WORK = 50_000
+
 _PENALTIES: dict[Effort, list[float]] = {
     "quick": [100, 1],
     "normal": [100, 10, 1],
     "thorough": [1000, 100, 30, 10, 3, 1, 0.1, 0.01],
 }
-# These limits are on `_work`, at the normal effort.
-_MAX_LINEAR_WORK = 1e8
-_MAX_FOREST_WORK = 3e6
-_MAX_WORK_FOR_ALL_BOOSTERS = 2e6
-_MAX_BOOSTER_WORK = 1e9
+_FOREST_SIZES: dict[Effort, int] = {"quick": 50, "normal": 150, "thorough": 400}
+# Each has the numbers of rounds to score, and a factor on the learning rate.
+_SCHEDULES: dict[Effort, tuple[list[int], float]] = {
+    "quick": ([12, 25, 50, 100, 200], 2),
+    "normal": ([25, 50, 100, 200, 400], 1),
+    "thorough": ([50, 100, 200, 400, 800, 1600], 0.5),
+}
+# Of ten settings, these came closest together to the best of all on 16 public tables; see docs/learners.md.
+_BOOSTERS: list[dict[str, Any]] = [
+    # Large trees suit a strong signal.
+    {"num_leaves": 48, "learning_rate": 0.08, "colsample_bytree": 0.8, "min_child_samples": 3}
+    | {"reg_lambda": 2, "max_cat_to_onehot": 64},
+    # Small trees with random thresholds suit noise.
+    {"num_leaves": 8, "learning_rate": 0.08, "colsample_bytree": 0.5, "min_child_samples": 5}
+    | {"extra_trees": True, "max_cat_to_onehot": 64},
+    # This one is seldom far from the best. It alone splits categories into subsets.
+    {"num_leaves": 24, "learning_rate": 0.06, "colsample_bynode": 0.35, "min_child_samples": 5}
+    | {"reg_lambda": 2, "min_data_per_group": 10},
+]
+_THOROUGH_BOOSTERS: list[dict[str, Any]] = [
+    {"num_leaves": 16, "learning_rate": 0.08, "colsample_bytree": 0.8, "min_child_samples": 5}
+    | {"extra_trees": True, "reg_lambda": 1, "min_data_per_group": 10},
+    {"num_leaves": 5, "learning_rate": 0.1},
+]
 
 
 class Portfolio(NamedTuple):
@@ -105,27 +132,31 @@ def _trees(task: Task, effort: Effort) -> list[Grid]:
 
 def _forests(task: Task, effort: Effort) -> list[Grid]:
     _check_work(len(task.rows) * len(task.features), _MAX_FOREST_WORK, effort)
-    n_trees = {"quick": 50, "normal": 150, "thorough": 400}[effort]
     features = ["sqrt", 0.5] if effort == "thorough" else ["sqrt" if task.target.classes else 0.33]
-    return [{"n_estimators": [n_trees], "max_features": features, "min_samples_split": [20, 5, 2]}]
+    return [{"n_estimators": [_FOREST_SIZES[effort]], "max_features": features, "min_samples_split": [20, 5, 2]}]
 
 
 def _boosters(task: Task, effort: Effort) -> list[Grid]:
     work = _work(task, len(task.features))
-    _check_work(work, _MAX_BOOSTER_WORK, effort)
-    rounds = [25, 50, 100, 200, 400]
-    boosters: list[dict[str, Any]] = [
-        {"num_leaves": 31, "learning_rate": 0.06},
-        {"num_leaves": 5, "learning_rate": 0.1},
-        {"num_leaves": 39, "learning_rate": 0.06, "extra_trees": True, "colsample_bytree": 0.5},
+    _check_work(work, _MAX_BOOSTER_WORK[0], effort)
+    n_boosters = sum(work <= most * _ALLOWANCE[effort] for most in _MAX_BOOSTER_WORK)
+    boosters = _BOOSTERS[:n_boosters]
+    if effort == "quick":
+        boosters = _BOOSTERS[-1:]
+    elif effort == "thorough" and n_boosters == len(_BOOSTERS):
+        boosters += _THOROUGH_BOOSTERS
+    rounds, rate_factor = _SCHEDULES[effort]
+    return [
+        {name: [value] for name, value in booster.items()}
+        | {"n_estimators": rounds, "learning_rate": [booster["learning_rate"] * rate_factor]}
+        for booster in boosters
     ]
-    return [{"n_estimators": rounds} | {name: [value] for name, value in one.items()} for one in boosters]
 
 
 def _work(task: Task, n_columns: int) -> float:
     """Count the cells that one pass reads. Past two classes there is a pass for each class."""
     n_classes = len(task.target.classes)
-    return len(task.rows) * n_columns * (n_classes if n_classes > 2 else 1)
+    return max(len(task.rows) * n_columns, _MIN_PASS_WORK) * (n_classes if n_classes > 2 else 1)
 
 
 def _check_work(work: float, most: float, effort: Effort) -> None:
