@@ -133,7 +133,9 @@ def _trees(task: Task, effort: Effort) -> list[Grid]:
 def _forests(task: Task, effort: Effort) -> list[Grid]:
     _check_work(len(task.rows) * len(task.features), _MAX_FOREST_WORK, effort)
     features = ["sqrt", 0.5] if effort == "thorough" else ["sqrt" if task.target.classes else 0.33]
-    return [{"n_estimators": [_FOREST_SIZES[effort]], "max_features": features, "min_samples_split": [20, 5, 2]}]
+    return [
+        {"n_estimators": [_FOREST_SIZES[effort]], "max_features": features, "min_samples_split": [20, 5, 2]}
+    ]
 
 
 def _boosters(task: Task, effort: Effort) -> list[Grid]:

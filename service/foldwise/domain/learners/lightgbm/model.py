@@ -1,5 +1,6 @@
 """A fitted LightGBM booster, held as its own text."""
 
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +18,7 @@ from foldwise.domain.learners.lightgbm.encoding import Encoder, TargetScale
 from foldwise.domain.learners.lightgbm.library import ONE_QUIET_THREAD, load_lightgbm
 from foldwise.domain.learners.lightgbm.params import LOG_LINK_OBJECTIVES
 from foldwise.domain.learners.lightgbm.text import check_text
-from foldwise.domain.learners.model import Model, ModelState
+from foldwise.domain.learners.model import Model, ModelState, Permuter
 from foldwise.domain.trees.data.blocks import for_each_block
 from foldwise.domain.trees.tree import Feature
 
@@ -107,6 +108,30 @@ class LightGbmModel(Model):
         if any(f"objective={objective}" in header for objective in LOG_LINK_OBJECTIVES):
             return Contributions(base + np.log(unit), values, "log_prediction")
         return raw.contributions(centre + unit * base, unit * values)
+
+    def permuter(self, table: Table) -> Permuter:
+        """The table is encoded once, and only the rows whose cell has changed are predicted again."""
+        if not self.text:
+            return super().permuter(table)
+        columns = [table.column(feature.name) for feature in self.features]
+        matrix = self.encoder.transform(columns, np.arange(table.n_rows, dtype=np.int32))
+        intact = self.predict(table).values
+
+        def predict_permuted(feature: int, orders: Iterable[Rows]) -> Iterator[Predictions]:
+            cells = matrix[:, feature]
+            for order in orders:
+                permuted = cells[order]
+                has_changed = (permuted != cells) & ~(np.isnan(permuted) & np.isnan(cells))
+                values = intact.copy()
+                if has_changed.any():
+                    changed = np.ascontiguousarray(matrix[has_changed])
+                    changed[:, feature] = permuted[has_changed]
+                    values[has_changed] = self.decoder.decode(
+                        self.booster.predict(changed, **ONE_QUIET_THREAD)
+                    )
+                yield Predictions.of_one_model(values)
+
+        return predict_permuted
 
     def importances(self) -> Floats:
         if not self.text:
