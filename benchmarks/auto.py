@@ -11,6 +11,9 @@ from benchmarks.race import duration, report, timed
 from benchmarks.session import DATA
 
 GRID = {"n_estimators": [50, 100, 200, 400], "num_leaves": [7, 15, 31]}
+# On a larger table both sides take half the rounds, to keep the benchmark short.
+MAX_ROWS_FOR_WHOLE_GRID = 100_000
+HALF_GRID = GRID | {"n_estimators": [25, 50, 100, 200]}
 # The threads of GridSearchCV, and those of each fit.
 THREAD_SETTINGS = {"a fit on each core": (-1, 1), "all cores in each fit": (1, -1)}
 # The peer's thread settings are first raced on this part of the grid, and only the faster runs the whole.
@@ -29,10 +32,10 @@ def grid_search(table, grid, n_jobs, lightgbm_jobs):
     return timed(lambda: abs(search.fit(x, y).best_score_))
 
 
-def our_search(session, table):
+def our_search(session, table, grid):
     metric = "rmse" if table.task == "regression" else "roc_auc"
     split = {"method": "kfold", "k": 5, "group_by": None, "stratify": table.task != "regression"}
-    request = {"algorithm": "lightgbm", "grid": GRID, "split": split, "metrics": [metric], **table.request}
+    request = {"algorithm": "lightgbm", "grid": grid, "split": split, "metrics": [metric], **table.request}
     dataset_id = session.upload(table.frame)
     return timed(lambda: session.search(dataset_id=dataset_id, **request)["best"]["metrics"][metric]["mean"])
 
@@ -42,12 +45,13 @@ def lightgbm_grid(session, tables=TIMED_TABLES):
     grid_search(tables[0], PROBE, -1, 1)
     ratios = []
     for table in tables:
-        ours = our_search(session, table)
+        grid = GRID if len(table.frame) <= MAX_ROWS_FOR_WHOLE_GRID else HALF_GRID
+        ours = our_search(session, table, grid)
         probes = {
             name: grid_search(table, PROBE, *threads).seconds for name, threads in THREAD_SETTINGS.items()
         }
         setting = min(probes, key=probes.get)
-        theirs = grid_search(table, GRID, *THREAD_SETTINGS[setting])
+        theirs = grid_search(table, grid, *THREAD_SETTINGS[setting])
         assert abs(ours.answer - theirs.answer) <= 0.01 * theirs.answer, (table.name, ours, theirs)
         ratios.append(theirs.seconds / ours.seconds)
         work = f"LightGBM grid of 4 x 3 on {table.name}, {len(table.frame):,} rows"

@@ -39,6 +39,7 @@ MODELS = {
     "search": {"grid": GRID},
     "search by accuracy": {"grid": GRID, "metrics": ["accuracy"]},
     "logistic": {"algorithm": "logistic_regression"},
+    "auto": {"algorithm": "auto", "importances": False},
     "linear": {"algorithm": "linear_regression"},
 }
 PLANS = {
@@ -57,7 +58,7 @@ LARGE_GRID = {
     "min_samples_leaf": [1, 2, 3, 5, 8, 12],
     "min_samples_split": [2, 5, 10, 20, 40],
 }
-Kind = Literal["ordinary", "rare class", "groups", "time", "outliers", "other plans", "/metrics"]
+Kind = Literal["ordinary", "rare class", "groups", "time", "outliers", "other plans", "auto", "/metrics"]
 
 
 class SerialExecutor:
@@ -194,6 +195,37 @@ class Scoring:
         }
 
 
+def with_noise_labels(n_rows, positive_share, random):
+    table, _ = tables.PRICES.draw(n_rows, random)
+    labels = random.permutation(n_rows) < positive_share * n_rows
+    return Table((*table.columns, Column("noise", "numeric", labels.astype(float))), n_rows)
+
+
+@dataclass(frozen=True)
+class AutoOnNoise:
+    """How often `auto` finds the AUC of random labels to be chance: by its interval, and by its value."""
+
+    n_rows: int
+    positive_share: float
+    kind: Kind = "auto"
+
+    def __str__(self):
+        return f"auto on noise, {self.n_rows:,} rows, {self.positive_share:.0%} positive"
+
+    def draw(self, random):
+        table = with_noise_labels(self.n_rows, self.positive_share, random)
+        job = run_job(table, "noise", int(random.integers(2**31)), metrics=["roc_auc"], **MODELS["auto"])
+        # This is the standard error of a fixed score's AUC on random labels (Mann and Whitney). It is
+        # smaller than the one behind our own interval, so the check is the stricter for it.
+        n_pairs = self.n_rows**2 * self.positive_share * (1 - self.positive_share)
+        standard_error = np.sqrt((self.n_rows + 1) / (12 * n_pairs))
+        estimate = job.result.estimate
+        return {
+            "roc_auc": judge(estimate.ci, 0.5),
+            "roc_auc under chance + 2 standard errors": Trial(estimate.value <= 0.5 + 2 * standard_error),
+        }
+
+
 @dataclass(frozen=True)
 class SearchOnNoise:
     """How often `compare` calls the winner of 300 trees better than one tree, when the labels are random."""
@@ -208,9 +240,7 @@ class SearchOnNoise:
         return f"a search on noise, {self.n_rows:,} rows, {self.positive_share:.0%} positive{plan}"
 
     def draw(self, random):
-        table, _ = tables.PRICES.draw(self.n_rows, random)
-        labels = random.permutation(self.n_rows) < self.positive_share * self.n_rows
-        table = Table((*table.columns, Column("noise", "numeric", labels.astype(float))), self.n_rows)
+        table = with_noise_labels(self.n_rows, self.positive_share, random)
         seed = int(random.integers(2**31))
         searched = run_job(table, "noise", seed, grid=LARGE_GRID, **PLANS[self.plan])
         single = run_job(table, "noise", seed, **MODELS["depth-4 tree"], **PLANS[self.plan])
@@ -274,6 +304,8 @@ CELLS = [
     ),
     Job("other plans", tables.PRICES, 40, "depth-4 tree", "leave-one-out"),
     *(Job("other plans", tables.ADULT, 500, "search", plan) for plan in ("hold-out", "test", "nested")),
+    *(Job("auto", population, 300, "auto") for population in (tables.ADULT, tables.LOANS, tables.PRICES)),
+    *(AutoOnNoise(200, share) for share in (0.5, 0.2)),
     Scoring(tables.ADULT, 100, "logistic", OF_CLASSES),
     *(Scoring(tables.LOANS, n, "logistic", OF_CLASSES, positive_share=0.02) for n in (100, 500)),
     Scoring(tables.CUTS, 100, "depth-4 tree", OF_SEVERAL_CLASSES),
