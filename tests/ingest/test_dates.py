@@ -22,6 +22,7 @@ def column(*written, **options):
         ("2018-01", "2018-09"),
         ("01.2018", "09.2018"),
         ("Jan-18", "Sep-18"),
+        ("Jan 18", "Sep 18"),
         ("1st January 2018", "Sat, 1 Sep 2018 00:00:00 GMT"),
         ("Monday, January 1st, 2018", "Sep. 1, 2018"),
         ("2018M01", "2018m9"),
@@ -49,6 +50,7 @@ def test_seasons_days_and_case_numbers_are_not_months(written):
 
 def test_a_quarter_is_its_first_day():
     assert column("2018Q1", "2018-Q2", "Q4 2018") == ["2018-01-01", "2018-04-01", "2018-10-01"]
+    assert column("1Q2018", "3Q 2018") == ["2018-01-01", "2018-07-01"]
 
 
 def test_the_last_moment_that_databases_write_is_a_date():
@@ -67,6 +69,11 @@ def test_two_digit_years_take_the_century_that_keeps_them_together(years):
     assert column("15/03/1999", *(f"15/03/{year % 100:02}" for year in years))[1:] == [
         f"{year}-03-15" for year in years
     ]
+
+
+def test_due_dates_that_all_lie_in_the_next_years_are_not_in_doubt():
+    years = (NOW + 1, NOW + 3)
+    assert column(*(f"1/31/{year % 100}" for year in years)) == [f"{year}-01-31" for year in years]
 
 
 def test_a_century_in_doubt_is_refused_with_its_option():

@@ -87,6 +87,9 @@ def test_the_reading_is_reported():
         (",x\n0,a\n1,b\n", "index_dropped"),
         ("a,b\n1,2\n,\n3,4\n", "empty_rows"),
         ("place,2023,2024\nx,1,2\ny,3,4\n", "numeric_header"),
+        ("smoker\nsmoker\nnon-smoker\n", "numeric_header"),
+        ("unit price\n12 EUR\n13 EUR\n", "separator_assumed"),
+        ("x\n1.25\n05.3\n12\n", "numbers_as_text"),
         ("Sales,,\nplace,2023,2024\nx,1,2\n", "unnamed_columns"),
         (workbook(A=[["x"], [1]], B=[["y"], [2]]), "other_sheets"),
     ],
@@ -115,6 +118,9 @@ def test_a_line_is_found_whether_or_not_each_is_a_row(end, between, line):
         "Ann,2024-01-31\nBo,2024-02-01\n",
         "2019,Ann\n2020,Bo\n",
         "1,2\n3,5\n",
+        "0,1,5.5\n1,0,2.5\n",
+        "0,Ann\n1,Bo\n",
+        "0,1,male,no\n1,0,male,yes\n",
         "Ann 30 Rome\nBo 41 Oslo\n",
     ],
 )
@@ -132,6 +138,14 @@ def test_a_first_row_of_data_is_not_taken_for_the_names(content):
         "smoker,city\nsmoker,Rome\nnon-smoker,Oslo\n",
         "milk,bread\nmilk,\n,bread\n",
         "7,price\n1,2\n3,4\n",
+        "0\n1.5\n2.5\n",
+        "0,1,2,3\n1.5,a,2,b\n2.5,b,3,c\n",
+        "0,1,target\n1.5,a,x\n2.5,b,y\n",
+        "A,B,C\nA,B,C\nB,C,A\n",
+        "smoker\nsmoker\nnon-smoker\n",
+        "place,2019.0,2020.0\na,1,2\nb,3,4\n",
+        "# id,name\nA,Ann\nB,Bo\n",
+        "# of rooms,city\nN/A,Rome\n2,Oslo\n",
     ],
 )
 def test_names_that_resemble_their_cells_are_still_names(content):
@@ -143,6 +157,7 @@ def test_names_that_resemble_their_cells_are_still_names(content):
     [
         "x z y\n1.5 2 a\n2.5 3 b\n",
         "   x   z  y \r\n 1.5   2  a\r\n 2.5   3  b  \r\n",
+        "#\nx z y\n1.5 2 a\n2.5 3 b\n",
         "# x z y\n1.5 2 a\n2.5 3 b\n",
         "Report of May\n\nx z y\n1.5 2 a\n2.5 3 b\n",
         '"x" "z" "y"\n"1" 1.5 2 "a"\n"2" 2.5 3 "b"\n',
@@ -161,6 +176,8 @@ def test_spaces_comments_and_row_names(content):
     ("content", "expected"),
     [
         ("# made by logger, v2\nx,y\n1,a\n", {"x": [1], "y": ["a"]}),
+        ("# made by logger, v2\nx,y\nb,a\n", {"x": ["b"], "y": ["a"]}),
+        ("# logger,v2\nx,y\n1,a\n", {"x": [1], "y": ["a"]}),
         ("# of rooms,y\n1,a\n2,b\n", {"# of rooms": [1, 2], "y": ["a", "b"]}),
         ("#,y\n1,a\n2,b\n", {"#": [1, 2], "y": ["a", "b"]}),
         ('who  n\n"Ann  Lee" 1\n"Bo, Jo" 2\n', {"who": ["Ann  Lee", "Bo, Jo"], "n": [1, 2]}),

@@ -66,6 +66,11 @@ def test_a_file_that_disagrees_with_the_training_file_is_refused(training, conte
         read_x(reader_trained_on(training), content)
 
 
+def test_a_name_of_the_model_is_not_taken_for_a_comment():
+    reader = reader_trained_on("# rooms,x\n1,a\n2,b\n")
+    assert read_x(reader, "# rooms,x\n,b\n2,a\n") == ["b", "a"]
+
+
 def test_an_option_overrides_the_mark_and_adds_to_the_missing_words():
     reader = reader_trained_on(GERMAN, missing=["-999"])
     assert read_x(reader, "x\n2.500\n-999\nnone\n?\n", decimal="point", missing=["none"]) == [

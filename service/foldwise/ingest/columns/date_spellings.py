@@ -35,10 +35,10 @@ _MONTH_REWRITES = {
     rf"^(0?[1-9]|1[0-2])[-/.]{_YEAR}$": r"\2-\1-1",
     rf"^{_YEAR}[-/](0[1-9]|1[0-2])$": r"\1-\2-1",
     rf"^{_YEAR}(?: ?m|年)(0?[1-9]|1[0-2])月?$": r"\1-\2-1",
-    **{rf"^(?:{_YEAR}[- ]?q{q}|q{q}[-/ ]{_YEAR})$": rf"\1\2-{3 * q - 2}-1" for q in (1, 2, 3, 4)},
+    **{rf"^(?:{_YEAR}[- ]?q{q}|(?:q{q}[-/ ]|{q}q ?){_YEAR})$": rf"\1\2-{3 * q - 2}-1" for q in (1, 2, 3, 4)},
 }
 # This is how Excel shows a month. Jan-18 could also be a day, so `_are_short_months` must confirm it.
-_SHORT_MONTH = rf"^{_NAME}(?:-| ?')(\d\d)$"
+_SHORT_MONTH = rf"^{_NAME}(?:[- ]| ?')(\d\d)$"
 _ANY_DAY = re.compile("|".join([DATE, *_DAY_REWRITES]))
 _ANY_MONTH = re.compile("|".join(_MONTH_REWRITES))
 _ANY_MONTH_OR_SHORT = re.compile(f"{_ANY_MONTH.pattern}|{_SHORT_MONTH}")

@@ -100,7 +100,9 @@ def _infer_century(text: TextColumn, seconds: Floats, is_short: Flags) -> int:
     saving = np.ptp(years[is_short]) - np.ptp(past_years[is_short])
     if saving >= _CLEAR_MARGIN_YEARS:
         return this_year - 99
-    if saving <= -_CLEAR_MARGIN_YEARS and years.max() <= this_year + _MAX_YEARS_AHEAD:
+    # Where every year lies ahead, as with due dates, both centuries give the same span.
+    fits_future = saving <= -_CLEAR_MARGIN_YEARS or is_future[is_short].all()
+    if fits_future and years.max() <= this_year + _MAX_YEARS_AHEAD:
         return _POSIX_CENTURY
     at = int(np.argmax(np.where(is_future, years, 0)))
     raise text.error(

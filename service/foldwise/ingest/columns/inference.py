@@ -28,7 +28,12 @@ from foldwise.ingest.columns.text import (
     TextColumn,
     normalised,
 )
-from foldwise.ingest.columns.type_warnings import category_findings, check_strays, declared_text_findings
+from foldwise.ingest.columns.type_warnings import (
+    category_findings,
+    check_strays,
+    decimal_code_findings,
+    declared_text_findings,
+)
 from foldwise.ingest.notation import ColumnNotation
 from foldwise.ingest.options import DecimalMark, ReadOptions, UploadOptions
 from foldwise.ingest.raw_table import RawTable, listed
@@ -221,7 +226,9 @@ class _TypeInference:
                 notation = ColumnNotation(date_order=dates.order)
                 return InferredColumn(column, parsed.missing_words + parsed.na_words, notation=notation)
             findings = check_strays(text, dates.seconds, "dates")
-        elif not parsed.is_numeric and not are_codes(text, parsed.numbers.likelier):
+        elif parsed.is_numeric:
+            findings = decimal_code_findings(text)
+        elif not are_codes(text, parsed.numbers.likelier):
             findings = check_strays(text, parsed.numbers.likelier, "numbers")
         inferred = self._as_text(parsed)
         return replace(inferred, findings=findings or category_findings(inferred.column))

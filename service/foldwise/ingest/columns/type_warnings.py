@@ -65,7 +65,8 @@ def check_strays(text: TextColumn, values: Floats, kind: Literal["numbers", "dat
 def category_findings(column: Column) -> list[Finding]:
     name = quoted(column.name)
     labels = [str(label) for label in column.categories[:_CATEGORIES_COMPARED]]
-    if len(labels) > 2 and all_match(labels, _QUANTITY):
+    # Arrow is slow to compile this pattern, so labels with no digit are ruled out first.
+    if len(labels) > 2 and any(map(str.isdigit, labels[0])) and all_match(labels, _QUANTITY):
         message = (
             f"Column {name} was read as categories; for numbers, write {quoted(labels[0])} without a unit."
         )
@@ -77,6 +78,19 @@ def category_findings(column: Column) -> list[Finding]:
             message = f"Column {name} has both {quoted(other)} and {quoted(label)}, which are two categories."
             return [Finding(code="similar_categories", message=message)]
     return []
+
+
+def decimal_code_findings(text: TextColumn) -> list[Finding]:
+    """008.45 makes a column codes, but one 05.3 among measurements may be only a way of writing."""
+    is_padded = text.matches(r"^0\d+[.,]\d")
+    if not is_padded.any():
+        return []
+    cell, location = text.first(is_padded)
+    message = (
+        f"Column {quoted(text.name)} was read as codes because of the leading zero in {quoted(cell)} "
+        f"at {location}; pass numeric={text.name} if it holds numbers."
+    )
+    return [Finding(code="numbers_as_text", message=message)]
 
 
 def declared_text_findings(text: TextColumn) -> list[Finding]:

@@ -12,6 +12,7 @@ import pyarrow.csv as arrow_csv
 
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
+from foldwise.domain.core.schema import Finding
 from foldwise.ingest.formats import dialect
 from foldwise.ingest.formats.dialect import Lines
 from foldwise.ingest.formats.header import FileRow, find_start, title_skipped, usual_length
@@ -58,6 +59,10 @@ def read_delimited(data: bytes, options: ReadOptions, limits: Limits, hints: Rea
     )
     if names:
         body.refuse_cells_in(columns[len(names) :])
+    # One column of "12 EUR" or "iPhone 12" cannot be told from two columns.
+    if separator == " " and width == 2 and not options.separator:
+        message = "Spaces were taken for separators; if the file has one column, pass separator=comma."
+        findings.append(Finding(code="separator_assumed", message=message))
     reading = Reading(
         format="tsv" if separator == "\t" else "csv",
         separator=separator,
@@ -84,8 +89,7 @@ def _table_lines(lines: Lines, options: ReadOptions, hints: ReadHints) -> tuple[
         if separator == " ":
             # Between spaces, the "#" would be a cell of its own.
             from_comment = Lines(from_comment.data[1:], from_comment.first)
-        comment, *following = from_comment.sample(separator)
-        if dialect.is_commented_header(comment, following):
+        if dialect.is_commented_header(from_comment, separator, hints.names):
             below = from_comment
     elif separator == " " and options.has_header and not options.header_line:
         below = dialect.below_spaced_title(below)

@@ -22,6 +22,7 @@ _SAMPLE_LINES = 1000
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n|\Z)")
 _TOP_LINES = re.compile(rb"(?:%b){1,%d}" % (_LINE.pattern, _SAMPLE_LINES))
 _COMMENT = re.compile(rb"#(?:[ #\r\n])")
+_VALUE = re.compile(r"[-+.$]?\d.*|\?|#?N/A|NA|NaN|nan|NULL")
 _QUOTED_CELL = re.compile(rb'(?<![^\t;|, \r\n])"(?:[^"]++|"")*+"')
 _SURPLUS_SPACES = re.compile(rb'("(?:[^"]++|"")*+")|(?<![^ \r\n]) ++| ++(?![^\r\n])')
 
@@ -88,13 +89,24 @@ def below_comments(lines: Lines) -> Lines:
     return lines.from_line(lines.first + n_comments) if n_comments else lines
 
 
-def is_commented_header(comment: FileRow, following: Sequence[FileRow]) -> bool:
-    """Whether the last comment holds the names, as with "# of rooms,price" or a file saved by NumPy."""
-    if not following:
+def is_commented_header(lines: Lines, separator: str, known_names: Collection[str]) -> bool:
+    """Whether the comment that starts `lines` holds the names, as "# of rooms,price" and NumPy's do."""
+    comment, *below = lines.sample(separator)
+    if not below or any(cell.startswith("#") and cell.strip() in known_names for cell in comment.cells):
         return True
-    cells = [cell.strip() for cell in following[0].cells]
-    are_names = all(cells[1:]) and not any(re.fullmatch(r"[-+.$]?\d.*|\?|NA|nan", cell) for cell in cells)
-    return len(comment.cells) == len(cells) and not are_names
+    first, *others = below
+    if len(comment.cells) != len(first.cells):
+        return False
+    if _has_values(first) or not all(map(str.strip, first.cells[1:])):
+        return True
+    # Above nothing but words, either line could hold the names. Prose has a space after each comma.
+    is_prose = separator == " " or not re.search(re.escape(separator) + r"\S", next(iter(lines.top())))
+    return not is_prose and not any(map(_has_values, others))
+
+
+def _has_values(row: FileRow) -> bool:
+    """Whether the row has a cell that is no likely name: a number, a date or a missing word."""
+    return any(_VALUE.fullmatch(cell.strip()) for cell in row.cells)
 
 
 def find_separator(lines: Lines, known_names: Collection[str]) -> str:

@@ -25,6 +25,8 @@ _DATE_IDS = {*range(14, 18), 22}
 _EAST_ASIAN_DATE_IDS = {*range(27, 32), 36, *range(50, 55), 57, 58}
 _MINUTES_IDS = {45, 47}
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|[_*].')
+# Quotes, escapes, colours, locales, conditions and padding add no character to what a cell shows.
+_MARKUP = re.compile(r'["\\]|\[[^\]]*\]|[_*].')
 
 
 def check_size(archive: ZipFile, limits: Limits) -> None:
@@ -102,7 +104,8 @@ class WorkbookXml:
         dates = []
         for (id, code), styles in self._styles_by_format().items():
             shown = _LITERALS.sub("", code.partition(";")[0]).lower()
-            if re.fullmatch(r"0[-0 ]*0", digits := re.sub(r'[\\"]', "", code.partition(";")[0])):
+            digits = _MARKUP.sub("", code.partition(";")[0])
+            if re.fullmatch(r"0[-0 ]*0", digits):
                 yield styles, rb"\d", partial(_zero_padded, digits)
             elif id in _MINUTES_IDS or (re.fullmatch(r"(m+:)?s+(\.0+)?", shown) and "[h" not in code.lower()):
                 yield styles, any_number, lambda days: round(days * 86400, 6)
