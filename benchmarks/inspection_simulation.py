@@ -157,9 +157,7 @@ def finds_the_planted_slice(cells, slices):
 
 
 def print_coverage(n_runs):
-    print(
-        "| table | rows | model | all | low, high fifth by prediction | by true value | width ratio |"
-    )
+    print("| table | rows | model | all | low, high fifth by prediction | by true value | width ratio |")
     for population, n_rows, name, fields in INTERVAL_CELLS:
         # A draw of many rows varies little, so it needs few runs.
         seeds = range(max(3, n_runs * 500 // n_rows))

@@ -101,11 +101,10 @@ def probe(url, tree_id, done, results):
     with httpx.Client(base_url=url, timeout=600, trust_env=False) as client:
         while not done.wait(0.02):
             started = time.perf_counter()
-            answer = client.post(f"/trees/{tree_id}/predict?format=csv", json={"rows": [{"x": 7}]})
+            answer = client.post(f"/trees/{tree_id}/predict", json={"rows": [{"x": 7}]})
             seconds.append(time.perf_counter() - started)
-            statuses[
-                f"predict {answer.status_code if answer.text.split() == ['y', 'c007'] else 'wrong'}"
-            ] += 1
+            is_right = answer.is_success and answer.json()["predictions"] == ["c007"]
+            statuses["predict right" if is_right else "predict wrong"] += 1
             if len(seconds) % 10 == 0:
                 statuses[f"ready {client.get('/ready').status_code}"] += 1
     results.put((seconds, statuses))
@@ -153,7 +152,7 @@ def overload(_):
             f"  single predictions: median {median:.1f} ms, 99th percentile {tail:.1f} ms; {dict(statuses)}"
         )
         assert peak.result() < CAP_MB
-        assert set(statuses) == {"predict 200", "ready 200"}
+        assert set(statuses) == {"predict right", "ready 200"}
         assert set(intervals) <= {"left", 200, 429} and {a.status_code for a in answers} <= {201, 429}
         for answer in filter(lambda answer: answer.is_success, answers):
             last = session.client.get(f"{answer.headers['location']}/rows", params={"cursor": n_rows - 1})

@@ -36,6 +36,8 @@ def start(settings: Settings, state: WorkerState, channel: socket.socket) -> Non
     global _repository, _state, _channel, _libraries
     # Ctrl-C reaches the whole process group, and it is the runner that must queue the job again.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # When the cores are all busy, the server must still get to answer small requests at once.
+    os.nice(5)
     logs.configure_logging(settings)
     _repository = Repository(settings)
     _state = state

@@ -141,6 +141,7 @@ def trace_calibration_curve(
 
 
 @router.post("/gains", summary="Compute gains and net benefit", response_model=GainsCurve, responses=IMAGES)
+@light
 def trace_gains_curve(
     service: ServiceDep, request: Annotated[requests.GainsRequest, _GAINS], format: ResponseFormat = "json"
 ) -> Response:

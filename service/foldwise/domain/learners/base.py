@@ -120,11 +120,16 @@ class Learner(ABC, Generic[Params]):
         """Roughly, the CPU time of one fit on a typical table. By default, a few passes over its cells."""
         return 1e-3 + 2e-8 * n_rows * len(task.features)
 
+    def least_bytes(self, params: Params) -> float:
+        """A lower bound on a model's memory, whatever the table."""
+        return 0
+
     def rough_cost(self, task: Task, rows: Rows, candidates: Sequence[Params]) -> RoughCost:
         """A shared fit costs what the dearest of its candidates does."""
         seconds = [self.fit_seconds(task, len(rows), params) for params in candidates]
         by_group = [max(seconds[position] for position in group) for group in self.sharing_groups(candidates)]
-        return RoughCost(by_group, self.least_cost_share, self.uses_threads)
+        least_bytes = max(map(self.least_bytes, candidates))
+        return RoughCost(by_group, self.least_cost_share, self.uses_threads, least_bytes)
 
     def predict_candidates(
         self, task: Task, train: Rows, rows: Rows, candidates: Sequence[Params], threads: int = 1

@@ -15,6 +15,8 @@ class RoughCost(NamedTuple):
     """The share of that time which even an easy table on a quick machine needs."""
     uses_threads: bool
     """Whether one fit gets quicker with more cores."""
+    least_bytes: float = 0
+    """The memory that the largest of the models cannot do without."""
 
 
 def tree_levels(n_rows: int, max_depth: int | None) -> float:

@@ -11,6 +11,7 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Count, Name, Text
 from foldwise.domain.core.table import Table
+from foldwise.domain.evaluation.search.duration import check_fit_duration, check_search_duration
 from foldwise.domain.evaluation.search.feasibility import check_feasibility
 from foldwise.domain.evaluation.search.single_fit import plan_auto_fit
 from foldwise.domain.learners.portfolio import AUTO, resolve_effort, with_auto_defaults
@@ -26,6 +27,7 @@ from foldwise.domain.trees.algorithms import TreeAlgorithm
 from foldwise.jobs.kinds.fit import pick_fold
 from foldwise.jobs.model_record import setup_of
 from foldwise.jobs.stored_split import load_split
+from foldwise.settings import Settings
 from foldwise.storage import models
 from foldwise.usecases import jobs
 from foldwise.usecases.service import Service
@@ -79,32 +81,36 @@ def start_fit(service: Service, request: ModelRequest, key: str | None) -> str:
         effort = resolve_effort(request.params)
         study = plan_auto_fit(table, task, train, effort, metrics[0].name, service.settings)
         check_feasibility(study)
+        likely_seconds = check_search_duration(study, service.settings.job_cores)
         # The class of the model is known only once it has been fitted.
         kind, params, draws_inner_splits = AUTO, request.params, True
         task = replace(task, findings=study.task.findings)
     else:
-        kind, params, draws_inner_splits = _checked_fit(request, task, train, service.settings)
+        kind, params, draws_inner_splits, likely_seconds = _checked_fit(
+            request, task, train, service.settings
+        )
     time_findings = chosen.time_findings if draws_inner_splits or request.tunes_outputs else ()
     task = replace(task, findings=(*task.findings, *time_findings, *findings))
     setup = setup_of(task, request.algorithm, params, metrics, split_id=request.split_id, fold=number)
     sources = {"dataset_id": request.dataset_id, "split_id": request.split_id}
 
     def insert(connection: Connection, id: str) -> None:
-        models.add_unfitted(connection, id, kind, setup, sources)
+        models.add_unfitted(connection, id, kind, setup, sources, likely_seconds)
 
     return jobs.enqueue(service, "model", insert, key, setup)
 
 
 def _checked_fit(
-    request: ModelRequest, task: Task, train: Rows, limits: Limits
-) -> tuple[str, dict[str, Any], bool]:
-    """Give the kind of model, its parameters with their defaults, and whether it draws inner splits."""
+    request: ModelRequest, task: Task, train: Rows, settings: Settings
+) -> tuple[str, dict[str, Any], bool, float]:
+    """Give the kind of model, its full parameters, whether it draws inner splits, and its likely seconds."""
     learner = find_learner(request.algorithm)
     learner.check_task(task)
-    params = learner.resolve(request.params, task, limits)
+    params = learner.resolve(request.params, task, settings)
     learner.check_costs(request.params, task)
     learner.check_fit(task, train, params)
-    return learner.model_type.kind, learner.describe(params), learner.draws_inner_splits(params)
+    seconds = check_fit_duration(learner, task, train, params, settings, settings.job_cores)
+    return learner.model_type.kind, learner.describe(params), learner.draws_inner_splits(params), seconds
 
 
 def _pose_task(table: Table, request: ModelRequest, chosen: ChosenDependence, limits: Limits) -> Task:

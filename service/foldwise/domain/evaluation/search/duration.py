@@ -1,4 +1,4 @@
-"""Estimate how long a job will take, and refuse one that plainly cannot finish within its time limit."""
+"""Estimate how long a job will take, and refuse one that plainly cannot finish within its limits."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from foldwise.domain.core.errors import LimitExceeded
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.learners.base import Learner
-from foldwise.domain.learners.preprocessing.learner import PreprocessingLearner
 from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.tasks.task import Task
 
@@ -26,6 +25,7 @@ class _Duration(NamedTuple):
     learner: Learner[Any]
     likely: float
     least: float
+    least_bytes: float
 
 
 def check_search_duration(study: Study, cores: int) -> float:
@@ -48,7 +48,7 @@ def check_search_duration(study: Study, cores: int) -> float:
 
 
 def check_fit_duration(
-    learner: PreprocessingLearner[Any], task: Task, train: Rows, params: Any, limits: Limits, cores: int
+    learner: Learner[Any], task: Task, train: Rows, params: Any, limits: Limits, cores: int
 ) -> float:
     """Returns the likely seconds."""
     duration = _duration(learner, task, train, [params], n_folds=0, has_refit=True, cores=cores)
@@ -56,7 +56,7 @@ def check_fit_duration(
 
 
 def _duration(
-    learner: PreprocessingLearner[Any],
+    learner: Learner[Any],
     task: Task,
     train: Rows,
     candidates: Sequence[Any],
@@ -64,14 +64,14 @@ def _duration(
     has_refit: bool,
     cores: int,
 ) -> _Duration:
-    cost = learner.inner.rough_cost(learner.inner_task(task), train, candidates)
+    cost = learner.rough_cost(task, train, candidates)
     cores_of_one_fit = cores if cost.uses_threads else 1
     seconds = n_folds * sum(cost.fit_seconds) / cores
     if n_folds:
         seconds = max(seconds, max(cost.fit_seconds) / cores_of_one_fit)
     if has_refit:
         seconds += min(cost.fit_seconds) / cores_of_one_fit
-    return _Duration(learner.inner, seconds, seconds * cost.least_share)
+    return _Duration(learner, seconds, seconds * cost.least_share, cost.least_bytes)
 
 
 def _checked(durations: Sequence[_Duration], limits: Limits, subject: str, remedy: str) -> float:
@@ -82,6 +82,13 @@ def _checked(durations: Sequence[_Duration], limits: Limits, subject: str, remed
             f"This {subject} would take roughly {_in_words(likely)}, past the limit of "
             f"{limits.max_job_seconds:,.12g} seconds (FOLDWISE_MAX_JOB_SECONDS). "
             f"Try {remedy} or, for {slowest.name}, {slowest.speed_advice}."
+        )
+    largest = max(durations, key=lambda duration: duration.least_bytes)
+    if (megabytes := largest.least_bytes / 2**20) > limits.max_job_memory_mb:
+        raise LimitExceeded(
+            f"This {subject} would take roughly {_in_words(likely)} and at least {megabytes:,.0f} MB, past "
+            f"the limit of {limits.max_job_memory_mb:,.12g} (FOLDWISE_MAX_JOB_MEMORY_MB). "
+            f"For {largest.learner.name}, try {largest.learner.speed_advice}."
         )
     return likely
 

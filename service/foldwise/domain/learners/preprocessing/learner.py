@@ -8,6 +8,7 @@ from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.learners.base import CandidatePredictions, Learner, Params
+from foldwise.domain.learners.cost import RoughCost
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.preprocessing.model import PreprocessedModel, without_steps
 from foldwise.domain.learners.preprocessing.steps import Exponential, Steps
@@ -27,6 +28,7 @@ class PreprocessingLearner(Learner[Params]):
         self.takes_weights = inner.takes_weights
         self.takes_missing = inner.takes_missing
         self.takes_categories = inner.takes_categories
+        self.speed_advice = inner.speed_advice
         self.counts_leaves = inner.counts_leaves
         self.class_weight_params = inner.class_weight_params
 
@@ -95,6 +97,9 @@ class PreprocessingLearner(Learner[Params]):
 
     def sharing_groups(self, candidates: Sequence[Params]) -> list[list[int]]:
         return self.inner.sharing_groups(candidates)
+
+    def rough_cost(self, task: Task, rows: Rows, candidates: Sequence[Params]) -> RoughCost:
+        return self.inner.rough_cost(self.inner_task(task), rows, candidates)
 
     def findings(self, model: Model, params: Params) -> list[Finding]:
         return self.inner.findings(without_steps(model)[0], params)
