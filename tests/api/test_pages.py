@@ -66,6 +66,15 @@ def test_a_branch_that_no_row_took_has_its_rule(client):
     assert "<code>z = w</code>" in page
 
 
+def test_the_confusion_matrix_says_how_often_a_row_is_counted(client):
+    job = finished_job(client, "iris", split={"k": 2, "repeats": 5})
+    note = "Each row was tested, and is counted, 5 times."
+    page = report_of(client, job)
+    assert note in page
+    assert sum(map(int, re.findall(r'<td class="shade-\d">(\d+)', page))) == 5 * 150
+    assert note in client.get(f"/cv-jobs/{job['id']}/plots/confusion.svg").text
+
+
 def test_a_report_needs_no_tree(client):
     job = finished_job(client, "iris", algorithm="naive_bayes", split={"k": 2})
     assert "The tree" not in report_of(client, job)
@@ -149,6 +158,10 @@ def test_an_ambiguous_file_is_refused_with_its_option_in_view(client):
     assert "2024-02-01 to 2024-04-03" in page.text
 
 
+def selected_in(form):
+    return dict(re.findall(r'<select id="(\w+)"(?:(?!</select>).)*?value="(\w+)" selected', form, re.DOTALL))
+
+
 def started_from_form(client, dataset_id, fields):
     answer = client.post(f"/ui/tables/{dataset_id}", data=fields)
     assert answer.status_code == 303, answer.text
@@ -169,12 +182,26 @@ def test_the_form_sets_the_plan_and_the_metric_and_is_filled_in_again(client):
     )
 
     form = client.get(f"/ui/tables/{dataset_id}", params={"like": job["id"]}).text
-    selected = dict(
-        re.findall(r'<select id="(\w+)"(?:(?!</select>).)*?value="(\w+)" selected', form, re.DOTALL)
+    assert (
+        selected_in(form).items()
+        >= {"target": "0", "metric": "f1", "method": "kfold", "group_by": "1"}.items()
     )
-    assert selected.items() >= {"target": "0", "metric": "f1", "method": "kfold", "group_by": "1"}.items()
     assert re.findall(r'name="exclude" value="(\d)"[^>]* checked', form) == ["3"]
     assert '"seed": 7' in html.unescape(form)
+
+
+def test_a_job_from_the_api_runs_again_from_the_form_with_the_same_numbers(client):
+    asked = {"grid": {"max_depth": [1, 2]}, "exclude": ["proline"], "seed": 3}
+    job = finished_job(client, "wine", split={"method": "holdout", "test_size": 0.4}, **asked)
+    form = client.get("/ui/tables/wine", params={"like": job["id"]}).text
+    fields = selected_in(form) | {
+        "exclude": re.findall(r'name="exclude" value="(\d+)"[^>]* checked', form),
+        "more": html.unescape(re.search(r'name="more"[^>]*>(.*?)</textarea>', form)[1]),
+    }
+    report = client.post("/ui/tables/wine", data=fields).headers["location"]
+    again = client.get(f"/cv-jobs/{report.split('/')[-2]}?wait=120").json()
+    assert (again["features"], again["split"]) == (job["features"], job["split"])
+    assert again["result"]["estimate"] == job["result"]["estimate"]
 
 
 @pytest.mark.parametrize(
@@ -210,3 +237,10 @@ def test_a_predicted_file_shows_its_warnings_and_downloads_as_text(client):
     refused = client.post(address, files={"file": ("new.csv", b"id\n1\n")})
     assert refused.status_code == 422
     assert 'needs the column "colour"' in html.unescape(refused.text)
+
+
+def test_the_form_to_predict_names_every_absent_column(client):
+    job = finished_job(client, "iris", algorithm="naive_bayes", split={"k": 2})
+    file = {"file": ("new.csv", b"sepal length (cm),sepal width (cm)\n5.1,3.5\n")}
+    page = html.unescape(client.post(f"/ui/jobs/{job['id']}/predict", files=file).text)
+    assert '"petal length (cm)", "petal width (cm)", which are absent' in page

@@ -273,7 +273,8 @@ def test_a_saved_report_is_whole_and_fits_a_phone(page, client, tmp_path):
 
     page.goto(saved.as_uri())
 
-    assert page.locator("img").count() >= 6
+    assert page.locator("img").count() >= 5
+    expect(page.locator(".confusion td").first).to_have_css("font-size", "12.8px")
     assert not broken_images(page)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert page.evaluate("Math.max(...[...document.images].map(image => image.clientWidth))") < PHONE["width"]

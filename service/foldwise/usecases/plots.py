@@ -12,7 +12,7 @@ from foldwise.usecases.models.records import load_tree
 from foldwise.usecases.service import Service
 
 if TYPE_CHECKING:
-    from foldwise.render.plots.of_job import Finished
+    from foldwise.render.plots.of_job import FinishedJob
 
 
 def draw_tree(service: Service, id: str, max_depth: int | None, format: ImageFormat) -> bytes:
@@ -43,8 +43,8 @@ def draw_job(service: Service, id: str, name: JobPlot, format: ImageFormat) -> b
     )
 
 
-def load_finished(service: Service, job: Job) -> "Finished":
-    from foldwise.render.plots.of_job import Finished
+def load_finished(service: Service, job: Job) -> "FinishedJob":
+    from foldwise.render.plots.of_job import FinishedJob
 
     result = SearchResult.model_validate(job.result)
-    return Finished(result, fold_record(service, job.id), all_candidates(service, job.id))
+    return FinishedJob(result, fold_record(service, job.id), all_candidates(service, job.id))

@@ -58,7 +58,7 @@ def test_the_winner_and_the_best_tree_are_stored_with_their_steps(client, job):
 def test_the_report_shows_the_leaderboard_and_the_tree(client, job):
     page = client.get(f"/cv-jobs/{job['id']}/report").text
     assert all(
-        words in page for words in ("Which algorithm", "lightgbm", "The best single tree", "weekday(day)")
+        words in page for words in ("Compared with what", "lightgbm", "The best single tree", "weekday(day)")
     )
 
 

@@ -3,9 +3,12 @@ from itertools import combinations
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
+from foldwise.render.plots.layout import fit_margins
+
 
 def drawn_texts(figure):
     """Each text that is really drawn, with its box. An axis also holds labels that it does not draw."""
+    fit_margins(figure)
     canvas, drawn = FigureCanvasAgg(figure), []
     canvas.draw()
     hidden = {

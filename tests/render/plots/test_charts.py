@@ -4,12 +4,14 @@ from itertools import product
 import numpy as np
 import pytest
 
+from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.metrics.compare.answer import Comparison, Pair
 from foldwise.domain.metrics.curves.roc import roc_curve, roc_of_points
 from foldwise.domain.metrics.curves.scored import Scored
+from foldwise.render.confusion import confusion_table
 from foldwise.render.plots import canvas
-from foldwise.render.plots.comparison import alike_runs, comparison_plot
-from foldwise.render.plots.curves import MOST_POINTS, roc_plot
+from foldwise.render.plots.comparison import comparison_plot, indistinguishable_groups
+from foldwise.render.plots.curves import MAX_POINTS, roc_plot
 from foldwise.render.plots.errors import confusion_plot, residuals_plot
 from foldwise.render.plots.fit import grid_plot, pruning_path_plot
 from foldwise.render.plots.importance import importance_plot
@@ -41,12 +43,14 @@ def test_one_class_draws_the_reason():
 def test_a_huge_curve_is_thinned_without_changing_its_area():
     fpr = np.linspace(0, 1, 200_000)
     x, y = roc_plot([roc_of_points(fpr, np.sqrt(fpr))]).axes[0].lines[0].get_data()
-    assert len(x) <= MOST_POINTS
+    assert len(x) <= MAX_POINTS
     assert np.trapezoid(y, x) == pytest.approx(2 / 3, abs=1e-4)
 
 
 def test_confusion_has_the_truth_in_its_rows():
-    figure = confusion_plot(["a", "b"], np.array([0, 0, 1, 0, 1, 0]), np.array([1, 0, 1, 1, 1, 0]))
+    figure = confusion_plot(
+        confusion_table(["a", "b"], np.array([0, 0, 1, 0, 1, 0]), np.array([1, 0, 1, 1, 1, 0]))
+    )
     cells = {text.get_position()[::-1]: text.get_text() for text in figure.axes[0].texts}
     assert cells == {(0, 0): "2", (0, 1): "2", (1, 0): "0", (1, 1): "2"}
 
@@ -54,7 +58,7 @@ def test_confusion_has_the_truth_in_its_rows():
 def test_a_hundred_classes_keep_the_confused_ones():
     truth = np.arange(100).repeat(1_000)
     predicted = np.where(truth == 97, 42, truth)
-    figure = confusion_plot([f"{LONG} {number}" for number in range(100)], truth, predicted)
+    figure = confusion_plot(confusion_table([f"{LONG} {number}" for number in range(100)], truth, predicted))
     texts = assert_legible(figure)
     assert "(77 others)" in texts
     assert sum(text.endswith((' 97"', ' 42"')) for text in texts) == 4
@@ -116,7 +120,7 @@ def test_importances_come_largest_first():
 
 
 def test_a_bar_joins_each_longest_run_within_the_critical_difference():
-    assert list(alike_runs([1, 1.5, 2, 2.8, 5], critical=1)) == [(1, 2), (2, 2.8)]
+    assert list(indistinguishable_groups([1, 1.5, 2, 2.8, 5], critical=1)) == [(1, 2), (2, 2.8)]
 
 
 def ranked(ranks, critical, winner):
@@ -157,3 +161,34 @@ def test_threads_draw_what_one_thread_draws():
 
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(draw, range(6))) == [draw(number) for number in range(6)]
+
+
+@pytest.mark.parametrize(
+    "middles",
+    [
+        ["price", "quality", "delivery"],
+        ["item 1", "item 12", "item 2"],
+        ["价格", "质量", "送货"],
+        [
+            f"{start} and then many more words which all of them share, {end}"
+            for start in "AB"
+            for end in "XY"
+        ],
+    ],
+)
+def test_names_that_differ_only_in_their_middle_get_different_labels(middles):
+    names = [f"How satisfied were you with the {middle} of your most recent order?" for middle in middles]
+    figure = importance_plot(dict.fromkeys(names, 0.25))
+    assert_legible(figure)
+    labels = [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    assert len(set(labels)) == len(names)
+    assert all(middle[-1] in label for middle, label in zip(middles, labels, strict=True))
+
+
+def test_a_png_finds_a_font_for_any_script_or_says_that_there_is_none():
+    # Of the fonts that come with matplotlib, only STIX has these script capitals.
+    assert canvas.image(importance_plot({"𝒜": 1}), "png") != canvas.image(importance_plot({"𝒞": 1}), "png")
+    unassigned = canvas.notice("Title", "\U000e0080")
+    assert canvas.image(unassigned, "svg")
+    with pytest.raises(InvalidInput, match=r"U\+E0080"):
+        canvas.image(unassigned, "png")

@@ -5,7 +5,7 @@ import pytest
 from foldwise.domain.core.target import Target
 from foldwise.domain.trees.tree import Feature, Node, Rule, Tree
 from foldwise.render.plots import canvas
-from foldwise.render.plots.tree import tree_plot
+from foldwise.render.plots.tree import depth_that_fits, tree_plot
 from foldwise.render.plots.tree_boxes import boxes_by_level
 from tests.render.plots.legibility import assert_legible
 
@@ -73,3 +73,11 @@ def test_leaves_far_from_zero_can_be_told_apart():
     root = Node(2, 2, 0.125**2, (2020.25,), [1, 2], [Rule(0, 0.5)])
     tree = Tree.from_nodes([X], Target("year", "regression"), "squared_error", [root, low, high])
     assert [float(box.lines[0]) for box in boxes_by_level(tree, None)[1]] == [2020.125, 2020.375]
+
+
+def test_a_report_shows_only_the_levels_that_fit_its_width():
+    splits = [node for n in range(11) for node in (split([2 * n + 1, 2 * n + 2], Rule(0, 0.5)), leaf())]
+    feature = Feature("a rather long name of a column", "numeric")
+    tree = Tree.from_nodes([feature], TARGET, "gini", [*splits, leaf()])
+    depth = depth_that_fits(tree)
+    assert tree_plot(tree, depth).get_figwidth() < 12.3 < tree_plot(tree, depth + 1).get_figwidth()

@@ -11,22 +11,13 @@ from foldwise.api.http.json_body import parse_json, validated
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.evaluation.request import Search, SearchRequest
-from foldwise.domain.resampling.plans import PLAN_TYPES, PLANS
+from foldwise.domain.resampling.plans import PLAN_TYPES, plan_columns
 from foldwise.render.pages.fields import NO_COLUMN, PLAN_METHODS, FormValues
 from foldwise.usecases.datasets import Dataset
 
 _PLAN_FIELDS = {plan.model_fields["method"].default: plan.model_fields.keys() for plan in PLAN_TYPES}
-_IN_THE_FORM = {
-    "dataset_id",
-    "target",
-    "name",
-    "features",
-    "exclude",
-    "task",
-    "metrics",
-    "algorithm",
-    "params",
-}
+_TASK_FIELDS_IN_FORM = {"dataset_id", "target", "name", "features", "exclude", "task", "metrics"}
+_PLAN_FIELDS_IN_FORM = ("method", "k", "repeats", "group_by", "order_by", "allow_missing")
 
 
 def request_from_form(dataset: Dataset, values: FormValues, limits: Limits) -> SearchRequest:
@@ -51,34 +42,36 @@ def request_from_form(dataset: Dataset, values: FormValues, limits: Limits) -> S
 
 
 def form_from_request(dataset: Dataset, echo: Mapping[str, Any]) -> FormValues:
-    """Fill in the form as an earlier job ran. What the form has no field for goes into `more`."""
+    """Fill in the form as an earlier job ran. What the form has no field for goes into "Other fields"."""
     positions = {column.name: str(position) for position, column in enumerate(dataset.columns)}
     earlier = Search.model_validate(echo)
     plan = earlier.split
-    if not earlier.is_auto or plan is None or plan.method not in PLAN_METHODS:
-        return FormValues(target=[positions[earlier.target]])
-    in_use = {earlier.target, earlier.weight, *plan.columns, *(earlier.features or positions)}
-    values = FormValues(
-        target=[positions[earlier.target]],
-        exclude=[position for name, position in positions.items() if name not in in_use],
-    )
-    plan_fields = PLANS.dump_python(plan, mode="json")
-    for name in ("group_by", "order_by"):
-        if name in plan_fields:
-            plan_fields[name] = positions.get(plan_fields[name], NO_COLUMN)
-    chosen = {
+    chosen: dict[str, Any] = {
+        "target": positions[earlier.target],
         "task": earlier.task,
         "metric": earlier.metrics and earlier.metrics[0],
-        "effort": earlier.params.get("effort"),
     }
-    for name in ("method", "k", "repeats", "group_by", "order_by", "allow_missing"):
-        chosen[name] = plan_fields.get(name)
-    values.update({name: [str(value)] for name, value in chosen.items() if value})
+    more = earlier.model_dump(mode="json", exclude=_TASK_FIELDS_IN_FORM | {"split"}, exclude_defaults=True)
+    if earlier.is_auto:
+        del more["algorithm"]
+        chosen["effort"] = more.pop("params", {}).get("effort")
+    else:
+        more["algorithm"] = earlier.algorithm
 
-    more = earlier.model_dump(mode="json", exclude=_IN_THE_FORM | {"split"}, exclude_defaults=True)
-    changed = plan.model_dump(mode="json", exclude_defaults=True)
-    if more_of_plan := {name: changed[name] for name in ("test_size", "gap", "shuffle") if name in changed}:
-        more["split"] = more_of_plan
+    if plan is not None and earlier.split_id is None:
+        plan_fields = plan.model_dump(mode="json")
+        if plan.method in PLAN_METHODS:
+            chosen |= {name: plan_fields.get(name) for name in _PLAN_FIELDS_IN_FORM}
+            for name in {"group_by", "order_by"} & plan_fields.keys():
+                chosen[name] = positions.get(plan_fields[name], NO_COLUMN)
+            changed = plan.model_dump(mode="json", exclude_defaults=True)
+            plan_fields = {name: changed[name] for name in ("test_size", "gap", "shuffle") if name in changed}
+        if plan_fields:
+            more["split"] = plan_fields
+
+    values = FormValues({name: [str(value)] for name, value in chosen.items() if value})
+    in_use = {earlier.target, earlier.weight, *plan_columns(plan), *(earlier.features or positions)}
+    values["exclude"] = [position for name, position in positions.items() if name not in in_use]
     if more:
         values["more"] = [json.dumps(more, ensure_ascii=False)]
     return values

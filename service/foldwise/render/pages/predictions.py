@@ -31,7 +31,7 @@ def prediction_parts(target: str, batches: Iterator[Batch]) -> dict[str, Any]:
             )
     return {
         "n_rows": n_rows,
-        "preview": _preview(title, first),
+        "preview": _preview(first),
         "warnings": first["warnings"],
         "download": f"data:text/csv;base64,{base64.b64encode(content).decode()}",
     }
@@ -45,11 +45,11 @@ def _columns(title: str, batch: Batch) -> list[tuple[str, Cells]]:
     return columns
 
 
-def _preview(title: str, batch: Batch) -> list[list[str]]:
+def _preview(batch: Batch) -> list[list[str]]:
     """Tabulate the first rows. The first row of the table is its header."""
     kept = batch["kept"] or {}
     probabilities = batch["probabilities"]
-    table = [["row", *kept, title] + ([] if probabilities is None else ["its probability"])]
+    table = [["row", *kept, "prediction"] + ([] if probabilities is None else ["probability"])]
     for row, predicted in enumerate(batch["predictions"][:_PREVIEW_ROWS]):
         cells = [str(row + 1), *("" if each[row] is None else setting(each[row]) for each in kept.values())]
         cells.append(setting(predicted) if batch["classes"] else number(predicted, 4))

@@ -1,4 +1,4 @@
-"""The picture of an answer of /metrics."""
+"""Plot what a route under /metrics has computed."""
 
 from matplotlib.figure import Figure
 

@@ -1,34 +1,37 @@
-"""What all plots share: fonts, colours, size and the way to bytes."""
+"""What all plots share: their style, a new figure, and saving it as SVG or PNG."""
 
 import io
 import logging
 import warnings
-from functools import lru_cache
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, get_font_names
-from matplotlib.textpath import text_to_path
+from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter
 
 from foldwise.render.plots import ImageFormat
+from foldwise.render.plots.layout import POINTS_PER_INCH, fit_margins
+from foldwise.render.plots.text import FONT_SIZE, shortened, use_fonts_for_all_characters
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#f0e442")
 BLUE, ORANGE = PALETTE[:2]
-INK, MUTED, FAINT = "#1c2530", "#5b6673", "#c4cad2"
-GUIDE: dict[str, Any] = {"color": MUTED, "linestyle": (0, (4, 3)), "linewidth": 1}
+INK = "#1c2530"
+MUTED = "#5b6673"
+FAINT = "#c4cad2"
+GRID = "#edf0f3"
+REFERENCE_LINE: dict[str, Any] = {"color": MUTED, "linestyle": (0, (4, 3)), "linewidth": 1}
 
-POINTS_AN_INCH = 72
-# Inches. Text stays legible when a plot this narrow is shrunk to a phone.
+# This is in inches. Text stays legible when a plot this narrow is shrunk to a phone.
 WIDTH = 4.6
-FONT_SIZE = 9.5
-NAME_WIDTH = 150
+# A title is this many times wider than the same words at the usual size and weight.
+TITLE_SCALE = 1.35
 
 _DPI = 150
-_MOST_PIXELS = 30e6
+_MAX_PIXELS = 30e6
+# Text is measured with these. A PNG gets a font for any other script when it is saved.
 _CHINESE_FONTS = (
     "WenQuanYi Micro Hei",
     "Noto Sans CJK SC",
@@ -36,13 +39,14 @@ _CHINESE_FONTS = (
     "Microsoft YaHei",
     "Hiragino Sans GB",
     "Arial Unicode MS",
+    "Droid Sans Fallback",
 )
 
-# Set once and for all, since threads share these settings and a context manager would race.
+# These are set once, because threads share them and a context manager would race.
 matplotlib.rcParams.update(
     {
         "font.family": ["sans-serif", *(name for name in _CHINESE_FONTS if name in get_font_names())],
-        # An SVG's reader may lack the first; the second has nearly the same widths.
+        # Whoever opens an SVG may lack the first font, and the second has nearly the same widths.
         "font.sans-serif": ["DejaVu Sans", "Verdana"],
         "font.size": FONT_SIZE,
         "svg.fonttype": "none",
@@ -56,25 +60,31 @@ matplotlib.rcParams.update(
         "axes.spines.right": False,
         "axes.axisbelow": True,
         "axes.grid": True,
-        "grid.color": "#edf0f3",
+        # Without a fixed place for an axes' title, matplotlib measures all the labels to find one.
+        "axes.titley": 1.0,
+        # The grid shows where the ticks are.
+        "xtick.bottom": False,
+        "ytick.left": False,
+        "xtick.major.size": 0,
+        "ytick.major.size": 0,
+        "grid.color": GRID,
         "xtick.color": MUTED,
         "ytick.color": MUTED,
         "figure.titlesize": 11,
         "figure.titleweight": "bold",
-        "figure.constrained_layout.h_pad": 0.07,
-        "figure.constrained_layout.w_pad": 0.07,
         "legend.frameon": False,
         "legend.fontsize": 9,
     }
 )
-# The Chinese font has no bold, and an SVG is drawn with its reader's fonts, which may have more signs.
+# Neither complaint matters: Chinese fonts have no bold, and an SVG is drawn with the viewer's own fonts.
 logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
 
 
 def new_figure(title: str, height: float = 4.2, width: float = WIDTH) -> Figure:
-    figure = Figure((width, height), layout="constrained")
-    figure.suptitle(shortened(title, (width - 0.2) * POINTS_AN_INCH / 1.35), x=0.015, ha="left")
+    figure = Figure((width, height))
+    title = shortened(title, (width - 0.2) * POINTS_PER_INCH / TITLE_SCALE)
+    figure.suptitle(title, x=0.07 / width, y=1 - 0.07 / height, ha="left")
     return figure
 
 
@@ -84,46 +94,33 @@ def new_plot(title: str, x_label: str = "", y_label: str = "", height: float = 4
 
 
 def add_legend(figure: Figure, columns: int = 1) -> None:
-    """Below the plot, where it can hide nothing."""
+    """Put the legend below the plot, where it can hide nothing."""
     lines = figure.axes[0].lines
     # matplotlib would leave out a user's label that starts with an underscore.
     named = [line for line in lines if not str(line.get_label()).startswith("_child")]
     labels = [str(line.get_label()) for line in named]
-    figure.legend(named, labels, loc="outside lower left", ncols=columns)
+    figure.legend(named, labels, loc="lower left", ncols=columns)
 
 
 def notice(title: str, message: str) -> Figure:
+    """Make a figure that says why there is nothing to plot."""
     figure = new_figure(title, height=1.3)
     figure.text(0.5, 0.4, message, ha="center", va="center", color=MUTED)
     return figure
 
 
 def plain_numbers() -> FuncFormatter:
-    """Ticks that say their whole value, with no offset or factor in a corner of the plot."""
+    """Label each tick with its whole value, with no offset or factor in a corner of the plot."""
     return FuncFormatter(lambda value, _: f"{value:,.15g}".replace("-", "−"))
 
 
-@lru_cache(maxsize=4096)
-def text_width(text: str) -> float:
-    """In points."""
-    font = FontProperties(size=FONT_SIZE)
-    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
-
-
-def shortened(text: str, width: float = NAME_WIDTH) -> str:
-    """Without its middle if it is too wide, since names tend to differ at either end."""
-    kept = min(len(text), int(width / 2))
-    while True:
-        tail = kept // 3
-        shown = text if kept == len(text) else f"{text[: kept - tail]}…{text[len(text) - tail :]}"
-        if (found := text_width(shown)) <= width:
-            return shown
-        kept = min(kept - 1, int(kept * width / found))
-
-
 def image(figure: Figure, format: ImageFormat) -> bytes:
+    fit_margins(figure)
+    if format == "png":
+        use_fonts_for_all_characters(figure)
     width, height = figure.get_size_inches()
-    dpi = min(_DPI, (_MOST_PIXELS / (width * height)) ** 0.5)
+    dpi = min(_DPI, (_MAX_PIXELS / (width * height)) ** 0.5)
+    # Without a date or a version in it, the same plot always has the same bytes.
     metadata = dict.fromkeys(("Date", "Creator", "Format", "Type") if format == "svg" else ("Software",))
     written = io.BytesIO()
     figure.savefig(written, format=format, dpi=dpi, metadata=metadata)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from foldwise.domain.core.figures import number, span
@@ -18,20 +19,22 @@ from foldwise.render.conditions import label_words
 from foldwise.render.plots.canvas import (
     BLUE,
     FAINT,
-    GUIDE,
+    GRID,
     ORANGE,
     PALETTE,
+    REFERENCE_LINE,
     add_legend,
     new_plot,
     notice,
-    shortened,
 )
+from foldwise.render.plots.text import shortened
 
-MOST_POINTS = 1_000
+MAX_POINTS = 1_000
 
-_MOST_NAMED = 4
+_MAX_NAMED = 4
 _DASHES = ("-", "--", "-.", ":")
 _UNIT = (-0.02, 1.02)
+_QUARTER_LINES = [[(0, at), (1, at)] for at in (0.25, 0.75)] + [[(at, 0), (at, 1)] for at in (0.25, 0.75)]
 _ONE_CLASS = "Undefined, because the rows hold only one class."
 
 
@@ -49,13 +52,13 @@ def roc_plot(curves: Sequence[RocCurve]) -> Figure:
         return notice("ROC curve", _ONE_CLASS)
     figure, axes = _unit_plot("ROC curve", "False positive rate", "True positive rate", len(lines))
     _draw_lines(axes, lines, "default")
-    axes.plot([0, 1], [0, 1], label="Chance: AUC 0.5", **GUIDE)
+    axes.plot([0, 1], [0, 1], label="Chance: AUC 0.5", **REFERENCE_LINE)
     add_legend(figure)
     return figure
 
 
 def precision_recall_plot(curves: Sequence[PrecisionRecallCurve]) -> Figure:
-    """In steps, as average precision sums it: a straight line between two points would promise too much."""
+    """Draw the curve in steps, as average precision sums it, since straight lines would overstate it."""
     lines = [
         _Line([0, *c.recall], [c.precision[0], *c.precision], area, _summary(c, "AP", "average_precision"))
         for c in curves
@@ -67,7 +70,7 @@ def precision_recall_plot(curves: Sequence[PrecisionRecallCurve]) -> Figure:
     _draw_lines(axes, lines, "steps-pre")
     if len(curves) == 1:
         prevalence = curves[0].prevalence
-        axes.plot([0, 1], [prevalence] * 2, label=f"Chance: {number(prevalence)}", **GUIDE)
+        axes.plot([0, 1], [prevalence] * 2, label=f"Chance: {number(prevalence)}", **REFERENCE_LINE)
     add_legend(figure)
     return figure
 
@@ -79,7 +82,7 @@ def cost_plot(curve: CostCurve) -> Figure:
     axes.plot(
         curve.probability_cost, curve.normalized_cost, color=BLUE, label=_summary(curve, "area", "area")
     )
-    axes.plot([0, 0.5, 1], [0, 0.5, 0], label="The best constant answer", **GUIDE)
+    axes.plot([0, 0.5, 1], [0, 0.5, 0], label="The best constant answer", **REFERENCE_LINE)
     label = f"These rows and costs: {number(here.normalized_cost)}"
     axes.plot(here.probability_cost, here.normalized_cost, "o", color=ORANGE, label=label)
     axes.set_ylim(-0.01, 0.53)
@@ -98,7 +101,7 @@ def calibration_plot(curve: CalibrationCurve) -> Figure:
     # The probabilities of a rare class are all small, and would hide in one corner of the unit square.
     top = min(1.1 * max(*curve.mean_predicted, *curve.observed), 1) or 1
     axes.set(xlim=np.multiply(_UNIT, top), ylim=np.multiply(_UNIT, top))
-    axes.plot([0, top], [0, top], label="Perfect (a dot's area shows its rows)", **GUIDE)
+    axes.plot([0, top], [0, top], label="Perfect (a dot's area shows its rows)", **REFERENCE_LINE)
     add_legend(figure)
     return figure
 
@@ -110,7 +113,7 @@ def gains_plot(curve: GainsCurve) -> Figure:
     label = f"{_summary(curve, 'Gini', 'gini')}, KS {number(curve.ks)}"
     axes.plot([0, *curve.share_of_rows], [0, *curve.gains], ".-", color=BLUE, label=label)
     axes.plot([0, curve.prevalence, 1], [0, 1, 1], ":", color=ORANGE, label="Perfect")
-    axes.plot([0, 1], [0, 1], label="Chance", **GUIDE)
+    axes.plot([0, 1], [0, 1], label="Chance", **REFERENCE_LINE)
     add_legend(figure)
     return figure
 
@@ -121,15 +124,18 @@ def net_benefit_plot(curve: GainsCurve) -> Figure:
     figure, axes = new_plot("Net benefit", "Threshold probability", "Net true positives for each row")
     axes.plot(curve.thresholds, curve.net_benefit, color=BLUE, label="Act on the model's positives")
     axes.plot(curve.thresholds, curve.net_benefit_of_all, ":", color=ORANGE, label="Act on every row")
-    axes.plot([0, 1], [0, 0], label="Act on none", **GUIDE)
+    axes.plot([0, 1], [0, 0], label="Act on none", **REFERENCE_LINE)
     axes.set(xlim=_UNIT, ylim=(-0.25 * curve.prevalence, 1.05 * curve.prevalence))
+    axes.locator_params(nbins=4)
     add_legend(figure)
     return figure
 
 
 def _unit_plot(title: str, x_label: str, y_label: str, n_lines: int = 1) -> tuple[Figure, Axes]:
-    figure, axes = new_plot(title, x_label, y_label, height=4 + 0.2 * min(n_lines, _MOST_NAMED + 1))
-    axes.set(xlim=_UNIT, ylim=_UNIT)
+    figure, axes = new_plot(title, x_label, y_label, height=4 + 0.2 * min(n_lines, _MAX_NAMED + 1))
+    # Ticks take most of the time of a plot, so the grid lines at the quarters have none.
+    axes.set(xlim=_UNIT, ylim=_UNIT, xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+    axes.add_collection(LineCollection(_QUARTER_LINES, colors=GRID, linewidths=0.8, zorder=0), autolim=False)
     return figure, axes
 
 
@@ -143,9 +149,9 @@ def _summary(curve: Curve, title: str, field: str) -> str:
 
 
 def _draw_lines(axes: Axes, lines: list[_Line], style: str) -> None:
-    """Of many classes, the hardest are named and the others are grey."""
+    """Where the classes are many, those with the smallest areas are named and the others are grey."""
     lines = sorted(lines, key=lambda line: line.area)
-    n_named = len(lines) if len(lines) <= _MOST_NAMED else _MOST_NAMED - 1
+    n_named = len(lines) if len(lines) <= _MAX_NAMED else _MAX_NAMED - 1
     for line, colour, dashes in zip(lines[:n_named], PALETTE, _DASHES, strict=False):
         axes.plot(*_thinned(line), dashes, color=colour, drawstyle=style, label=line.label, zorder=3)
     if others := lines[n_named:]:
@@ -155,10 +161,10 @@ def _draw_lines(axes: Axes, lines: list[_Line], style: str) -> None:
 
 
 def _thinned(line: _Line) -> tuple[Sequence[float], Sequence[float]]:
-    if len(line.x) <= MOST_POINTS:
+    if len(line.x) <= MAX_POINTS:
         return line.x, line.y
     travelled = np.hypot(np.diff(line.x, prepend=0), np.diff(line.y, prepend=0)).cumsum()
-    reached = np.searchsorted(travelled, np.linspace(0, travelled[-1], MOST_POINTS // 2))
+    reached = np.searchsorted(travelled, np.linspace(0, travelled[-1], MAX_POINTS // 2))
     # The point before each keeps the corner where a long step begins.
     kept = np.union1d(reached, (reached - 1).clip(0))
     return np.take(line.x, kept).tolist(), np.take(line.y, kept).tolist()

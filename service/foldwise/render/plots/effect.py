@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.inspection.partial_dependence import Effect
 from foldwise.render.conditions import label_words, one_line
-from foldwise.render.plots.canvas import INK, PALETTE, add_legend, new_plot, plain_numbers, shortened
+from foldwise.render.plots.canvas import INK, PALETTE, add_legend, new_plot, plain_numbers
+from foldwise.render.plots.text import shortened
 
 _MAX_CATEGORIES = 20
 _MAX_TICKS = 5
@@ -29,7 +30,7 @@ def effect_plot(effect: Effect) -> Figure:
         figure, axes = _lines(effect, means[:, shown], title, measure)
     if len(classes) > 1:
         for line, position in zip(axes.lines, shown, strict=True):
-            line.set_label(shortened(classes[position], 110))
+            line.set_label(shortened(classes[position], 110, classes))
         add_legend(figure, columns=2)
     return figure
 
@@ -46,6 +47,7 @@ def _lines(effect: Effect, means: Floats, title: str, measure: str) -> tuple[Fig
     else:
         axes.locator_params("x", nbins=_MAX_TICKS)
         axes.xaxis.set_major_formatter(plain_numbers())
+    axes.locator_params("y", nbins=4)
     axes.yaxis.set_major_formatter(plain_numbers())
     return figure, axes
 
@@ -59,7 +61,8 @@ def _dots(effect: Effect, means: Floats, title: str, measure: str) -> tuple[Figu
     places = np.arange(len(order))
     for curve, colour in zip(means[order].T, PALETTE, strict=False):
         axes.plot(curve, places, "o", color=colour)
-    names = [shortened(label_words(effect.values[position]), 110) for position in order]
+    categories = [label_words(value) for value in effect.values]
+    names = [shortened(categories[position], 110, categories) for position in order]
     axes.set_yticks(places, names, color=INK)
     axes.set_ylim(len(order) - 0.5, -0.5)
     axes.locator_params("x", nbins=3)

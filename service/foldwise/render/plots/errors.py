@@ -1,82 +1,61 @@
 """Where predictions go wrong: the confusion matrix and the residuals."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.domain.core.arrays import Codes, Floats
-from foldwise.domain.core.figures import number
-from foldwise.domain.core.schema import Label
-from foldwise.render.conditions import label_words, one_line
+from foldwise.domain.core.arrays import Floats
+from foldwise.render.conditions import one_line
+from foldwise.render.confusion import ConfusionTable
 from foldwise.render.plots.canvas import (
     BLUE,
-    FONT_SIZE,
-    GUIDE,
     INK,
-    POINTS_AN_INCH,
+    MUTED,
+    REFERENCE_LINE,
     WIDTH,
     new_figure,
     new_plot,
     plain_numbers,
-    shortened,
-    text_width,
 )
+from foldwise.render.plots.layout import POINTS_PER_INCH
+from foldwise.render.plots.text import FONT_SIZE, shortened, text_width
 
-_MOST_CLASSES = 24
-_MOST_DOTS = 5_000
-_FARTHEST = 200
+_MAX_DOTS = 5_000
+_N_LARGEST = 200
+# These lengths are in points. The margins hold the title and the axis labels.
+_MIN_CELL = 17
+_SIDE_MARGINS = 45
+_TOP_AND_BOTTOM_MARGINS = 70
+_NOTE_HEIGHT = 18
 
 
-def confusion_plot(
-    classes: Sequence[Label], truth: Codes, predicted: Codes, weight: Floats | None = None
-) -> Figure:
-    """Past `_MOST_CLASSES`, those with the fewest errors share one row and one column."""
-    names = [shortened(label_words(label)) for label in classes]
-    n_others = len(names) - _MOST_CLASSES + 1
-    if n_others > 1:
-        wrong = truth != predicted
-        errors = np.bincount(np.append(truth[wrong], predicted[wrong]), minlength=len(names))
-        kept = np.sort(np.argsort(-errors, kind="stable")[: _MOST_CLASSES - 1])
-        place = np.full(len(names), len(kept))
-        place[kept] = np.arange(len(kept))
-        truth, predicted = place[truth], place[predicted]
-        names = [*(names[position] for position in kept), f"({n_others:,} others)"]
+def confusion_plot(table: ConfusionTable) -> Figure:
+    names = [shortened(name, among=table.names) for name in table.names]
     size = len(names)
-    counts = np.bincount(truth * size + predicted, weight, size**2).reshape(size, size).astype(np.float64)
-    cells = {
-        (row, column): f"{count:,.0f}" if count.is_integer() else number(count)
-        for (row, column), count in np.ndenumerate(counts)
-        if count or size <= 5
-    }
-    if n_others > 1:
-        # It would add right answers to wrong ones, and its many digits would widen every cell.
-        cells[size - 1, size - 1] = "…"
-    return _matrix(names, counts, cells, "Confusion matrix" + (", weighted" if weight is not None else ""))
+    name_width = max(map(text_width, names))
+    widest_count = max(text_width(text) for row in table.texts for text in row)
+    room = WIDTH * POINTS_PER_INCH - _SIDE_MARGINS - name_width
+    cell_width = max(room / size, widest_count + 4, _MIN_CELL)
+    cell_height = min(cell_width, max(_MIN_CELL, 200 / size))
+    rotates_names = name_width > cell_width - 4
+    width = cell_width * size + name_width + _SIDE_MARGINS
+    height = cell_height * size + (name_width if rotates_names else FONT_SIZE) + _TOP_AND_BOTTOM_MARGINS
+    if table.repeats_note:
+        height += _NOTE_HEIGHT
 
-
-def _matrix(names: list[str], counts: Floats, cells: dict[tuple[int, int], str], title: str) -> Figure:
-    size = len(names)
-    margin = max(map(text_width, names))
-    room = WIDTH * POINTS_AN_INCH - 45 - margin
-    cell = max(room / size, max(map(text_width, cells.values()), default=0) + 4, 17)
-    upright = margin > cell - 4
-    cell_height = min(cell, max(17, 200 / size))
-    width = (cell * size + margin + 45) / POINTS_AN_INCH
-    height = (cell_height * size + (margin if upright else FONT_SIZE) + 70) / POINTS_AN_INCH
-
-    figure = new_figure(title, height, width)
+    title = "Confusion matrix" + (", weighted" if table.is_weighted else "")
+    figure = new_figure(title, height / POINTS_PER_INCH, width / POINTS_PER_INCH)
+    if table.repeats_note:
+        figure.supxlabel(table.repeats_note, color=MUTED, size="medium")
     axes = figure.add_subplot(xlabel="Predicted", ylabel="True")
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
-    places = np.arange(size)
-    axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white", linewidth=0.6)
-    for (row, column), text in cells.items():
-        colour = "white" if shares[row, column] > 0.6 else INK
-        axes.text(column, row, text, color=colour, ha="center", va="center", in_layout=False)
-    axes.set_xticks(places, names, color=INK, rotation=90 if upright else 0)
-    axes.set_yticks(places, names, color=INK)
-    axes.tick_params(length=0)
+    positions = np.arange(size)
+    shares = table.shares
+    axes.pcolormesh(positions, positions, shares, cmap="Blues", vmin=0, vmax=1, ec="white", linewidth=0.6)
+    for (row, column), share in np.ndenumerate(shares):
+        if text := table.texts[row][column]:
+            axes.text(column, row, text, color="white" if share > 0.6 else INK, ha="center", va="center")
+    axes.set_xticks(positions, names, color=INK, rotation=90 if rotates_names else 0)
+    axes.set_yticks(positions, names, color=INK)
     axes.invert_yaxis()
     axes.grid(visible=False)
     axes.spines[:].set_visible(False)
@@ -84,15 +63,15 @@ def _matrix(names: list[str], counts: Floats, cells: dict[tuple[int, int], str],
 
 
 def residuals_plot(target: str, truth: Floats, predicted: Floats) -> Figure:
-    """Of many rows, a sample and those that are farthest out."""
+    """Where the rows are many, a random sample is drawn together with the largest residuals."""
     residuals = truth - predicted
     shown = np.arange(len(truth))
     title = "Residuals"
-    if len(shown) > _MOST_DOTS:
-        sample = np.random.default_rng(0).choice(len(shown), _MOST_DOTS - _FARTHEST, replace=False)
-        shown = np.union1d(sample, np.argpartition(-np.abs(residuals), _FARTHEST)[:_FARTHEST])
+    if len(shown) > _MAX_DOTS:
+        sample = np.random.default_rng(0).choice(len(shown), _MAX_DOTS - _N_LARGEST, replace=False)
+        shown = np.union1d(sample, np.argpartition(-np.abs(residuals), _N_LARGEST)[:_N_LARGEST])
         title = "Residuals: a sample, and the largest"
-    figure, axes = new_plot(title, f"Predicted {one_line(target)}", "True less predicted")
+    figure, axes = new_plot(title, f"Predicted {one_line(target)}", "True minus predicted")
     few = len(shown) < 200
     axes.plot(
         predicted[shown],
@@ -104,8 +83,9 @@ def residuals_plot(target: str, truth: Floats, predicted: Floats) -> Figure:
         alpha=0.8 if few else 0.35,
         rasterized=not few,
     )
-    axes.axhline(0, **GUIDE)
+    axes.axhline(0, **REFERENCE_LINE)
     axes.xaxis.set(major_locator=MaxNLocator(2 if abs(predicted).max() > 1e7 else 4))
+    axes.locator_params("y", nbins=5)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(plain_numbers())
     return figure

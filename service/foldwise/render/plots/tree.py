@@ -16,7 +16,9 @@ from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.figures import counted
 from foldwise.domain.trees.tree import Tree
 from foldwise.render.conditions import one_line
-from foldwise.render.plots.canvas import FAINT, MUTED, PALETTE, POINTS_AN_INCH, shortened, text_width
+from foldwise.render.plots.canvas import FAINT, MUTED, PALETTE, TITLE_SCALE
+from foldwise.render.plots.layout import POINTS_PER_INCH
+from foldwise.render.plots.text import shortened, text_width
 from foldwise.render.plots.tree_boxes import Box, boxes_by_level
 
 # Lengths are in points.
@@ -25,8 +27,8 @@ _PADDING = 6
 _GAP = 9
 _ELBOW = 10
 _MARGIN = 10
-_WIDEST_DOWNWARD = 860
-_BOLD_WIDER = 1.14
+_MAX_WIDTH = 860
+_BOLD_SCALE = 1.14
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,9 @@ class _Layout:
     """The positions of the boxes. `along` is the direction from root to leaves, and `across` the other."""
 
     downward: bool
-    starts: list[float]
+    level_starts: list[float]
     """Where each level's edges leave the one before."""
-    fronts: list[float]
+    box_starts: list[float]
     """Where each level's boxes begin."""
     centres: dict[Box, float]
     breadth: float
@@ -47,11 +49,11 @@ class _Layout:
         labels = [max(_label_size(box)[along] for box in level) + 2 * _ELBOW for level in levels]
         labels[0] = 0
         boxes = [max(_box_size(box)[along] for box in level) + _ELBOW for level in levels]
-        starts = [0.0, *accumulate(map(sum, zip(labels, boxes, strict=True)))]
-        fronts = [start + label for start, label in zip(starts, labels, strict=False)]
+        level_starts = [0.0, *accumulate(map(sum, zip(labels, boxes, strict=True)))]
+        box_starts = [start + label for start, label in zip(level_starts, labels, strict=False)]
         centres, (low, high) = _place_subtree(levels[0][0], across)
         shifted = {box: centre - min(low) for box, centre in centres.items()}
-        return cls(downward, starts, fronts, shifted, max(high) - min(low))
+        return cls(downward, level_starts, box_starts, shifted, max(high) - min(low))
 
     def point(self, along: float, across: float) -> tuple[float, float]:
         return (across, along) if self.downward else (along, across)
@@ -80,7 +82,7 @@ def _place_subtree(box: Box, across: int) -> tuple[dict[Box, float], tuple[list[
 
 
 def _box_size(box: Box) -> tuple[float, float]:
-    widths = [text_width(box.lines[0]) * _BOLD_WIDER, *map(text_width, box.lines[1:])]
+    widths = [text_width(box.lines[0]) * _BOLD_SCALE, *map(text_width, box.lines[1:])]
     return max(widths) + 2 * _PADDING, len(box.lines) * _LINE + _PADDING
 
 
@@ -88,21 +90,35 @@ def _label_size(box: Box) -> tuple[float, float]:
     return max(map(text_width, box.branch), default=0), len(box.branch) * _LINE
 
 
+def _fitting_layout(levels: list[list[Box]]) -> _Layout:
+    layout = _Layout.of(levels, downward=True)
+    return layout if layout.breadth <= _MAX_WIDTH else _Layout.of(levels, downward=False)
+
+
+def depth_that_fits(tree: Tree) -> int:
+    """Return the most levels below the root with which the plot is narrow enough for a report."""
+    depth = len(boxes_by_level(tree, None)) - 1
+    while depth > 1:
+        layout = _fitting_layout(boxes_by_level(tree, depth))
+        if layout.downward or layout.level_starts[-1] <= _MAX_WIDTH:
+            break
+        depth -= 1
+    return depth
+
+
 def tree_plot(tree: Tree, max_depth: int | None = None) -> Figure:
     levels = boxes_by_level(tree, max_depth)
     boxes = [box for level in levels for box in level]
-    layout = _Layout.of(levels, downward=True)
-    if layout.breadth > _WIDEST_DOWNWARD:
-        layout = _Layout.of(levels, downward=False)
+    layout = _fitting_layout(levels)
 
     title = shortened(one_line(tree.target.name), 300)
     notes = _notes(tree, boxes)
-    width, height = layout.point(layout.starts[-1], layout.breadth)
-    full_width = max(width, text_width(title) * 1.35, *map(text_width, notes))
+    width, height = layout.point(layout.level_starts[-1], layout.breadth)
+    full_width = max(width, text_width(title) * TITLE_SCALE, *map(text_width, notes))
     left = (width - full_width) / 2
     top = -(len(notes) + 2) * _LINE
     size = np.array([full_width, height - top]) + 2 * _MARGIN
-    figure = Figure(tuple(size / POINTS_AN_INCH))
+    figure = Figure(tuple(size / POINTS_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     axes.set(xlim=(left - _MARGIN, left + full_width + _MARGIN), ylim=(height + _MARGIN, top - _MARGIN))
@@ -130,15 +146,15 @@ def _notes(tree: Tree, boxes: list[Box]) -> list[str]:
 def _edge(layout: _Layout, parent: Box, child: Box) -> list[tuple[float, float]]:
     source = layout.centres[parent]
     goal = layout.centres[child]
-    bend = layout.starts[child.depth]
-    corners = [(layout.fronts[parent.depth], source), (bend, source), (bend, goal)]
-    return [layout.point(*corner) for corner in (*corners, (layout.fronts[child.depth], goal))]
+    bend = layout.level_starts[child.depth]
+    corners = [(layout.box_starts[parent.depth], source), (bend, source), (bend, goal)]
+    return [layout.point(*corner) for corner in (*corners, (layout.box_starts[child.depth], goal))]
 
 
 def _draw_box(axes: Axes, layout: _Layout, box: Box, fill: Floats) -> None:
-    front, centre = layout.fronts[box.depth], layout.centres[box]
+    box_start, centre = layout.box_starts[box.depth], layout.centres[box]
     width, height = _box_size(box)
-    x, y = layout.point(front + layout.length(box) / 2, centre)
+    x, y = layout.point(box_start + layout.length(box) / 2, centre)
     axes.add_artist(
         FancyBboxPatch(
             (x - width / 2, y - height / 2),
@@ -155,7 +171,7 @@ def _draw_box(axes: Axes, layout: _Layout, box: Box, fill: Floats) -> None:
         baseline = y - height / 2 + (row + 1) * _LINE
         axes.text(x, baseline, line, ha="center", weight="normal" if row else "bold")
     if box.branch:
-        x, y = layout.point((layout.starts[box.depth] + front) / 2, centre)
+        x, y = layout.point((layout.level_starts[box.depth] + box_start) / 2, centre)
         backing = {"facecolor": "white", "linewidth": 0, "pad": 2.5}
         axes.text(x, y, "\n".join(box.branch), ha="center", va="center", bbox=backing)
 
@@ -175,8 +191,8 @@ def _fills(tree: Tree, boxes: list[Box]) -> Floats:
             zip(range(n_classes) if n_classes <= len(PALETTE) else commonest, PALETTE, strict=False)
         )
         pure = np.array([to_rgb(colours.get(decision, FAINT)) for decision in decided])
-        sureness = (values[np.arange(len(nodes)), decided] * n_classes - 1) / max(n_classes - 1, 1)
-        fills = 1 - (1 - pure) * (0.06 + 0.44 * sureness.clip(0))[:, None]
+        confidence = (values[np.arange(len(nodes)), decided] * n_classes - 1) / max(n_classes - 1, 1)
+        fills = 1 - (1 - pure) * (0.06 + 0.44 * confidence.clip(0))[:, None]
     empty = tree.structure.nodes["n_samples"][nodes] == 0
     fills[empty | np.array([box.node is None for box in boxes])] = 1
     return fills
