@@ -134,7 +134,7 @@ def test_a_job_predicts_with_the_model_that_it_scored(searches, client, algorith
         ({"require": [{"metric": "neg_log_loss", "min": -0.5}]}, "positive max"),
         ({"algorithm": "external"}, "split_id"),
         ({"algorithm": "knn", "grid": {"n_neighbors": [200, 300]}}, "only 135 rows"),
-        ({"algorithm": "logistic_regression", "params": {"solver": "lbfgs", "dual": True}}, "lbfgs"),
+        ({"algorithm": "logistic_regression", "params": {"solver": "lbfgs", "l1_ratio": 1}}, "lbfgs"),
         ({"algorithm": "svm", "params": {"kernel": "precomputed"}}, "Precomputed"),
         ({"params": {"threshold": 0.3}}, "beside params"),
         ({"split": {"method": "time_series", "k": 40}, "nested": {"method": "time_series"}}, "nested"),
