@@ -72,7 +72,7 @@ def test_json_types():
         ('[{"a": [1]}]', '"a" has [1]'),
         ('{"a": 1}\n\n{"a": 2}\n{"a": "x"}\n', '"x" at line 4'),
         ('[{"a": 1, "a": 2}]', '"a" is repeated'),
-        ('[{"a": 1},\n]', "line 2"),
+        ('[{"a": 1},\n?]', "line 2"),
         ('// export\n[{"a": 1}]', "not valid at line 1"),
         ('{"rows": []}', "no rows"),
         ("[]", "no rows"),

@@ -28,6 +28,8 @@ class PreprocessingLearner(Learner[Params]):
         self.takes_weights = inner.takes_weights
         self.takes_missing = inner.takes_missing
         self.takes_categories = inner.takes_categories
+        self.uses_threads = inner.uses_threads
+        self.least_cost_share = inner.least_cost_share
         self.speed_advice = inner.speed_advice
         self.counts_leaves = inner.counts_leaves
         self.class_weight_params = inner.class_weight_params
@@ -97,6 +99,12 @@ class PreprocessingLearner(Learner[Params]):
 
     def sharing_groups(self, candidates: Sequence[Params]) -> list[list[int]]:
         return self.inner.sharing_groups(candidates)
+
+    def fit_seconds(self, task: Task, n_rows: int, params: Params) -> float:
+        return self.inner.fit_seconds(self.inner_task(task), n_rows, params)
+
+    def least_bytes(self, params: Params) -> float:
+        return self.inner.least_bytes(params)
 
     def rough_cost(self, task: Task, rows: Rows, candidates: Sequence[Params]) -> RoughCost:
         return self.inner.rough_cost(self.inner_task(task), rows, candidates)
