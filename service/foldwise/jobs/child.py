@@ -11,6 +11,7 @@ from contextlib import closing
 from threadpoolctl import ThreadpoolController
 
 from foldwise import logs
+from foldwise.domain.forest.warm_up import warm_up as warm_up_forests
 from foldwise.domain.learners.sklearn.ensemble_model import warm_up as warm_up_ensembles
 from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
 from foldwise.domain.resampling.stratified_groups import warm_up as warm_up_groups
@@ -77,6 +78,7 @@ def compile_kernels() -> None:
         warm_up_metrics()
         warm_up_trees()
         warm_up_groups()
+        warm_up_forests()
         warm_up_ensembles()
         record_checksums(folder)
 

@@ -81,7 +81,11 @@ def test_digits_fold_by_fold(searches):
         ("naive_bayes", {}, GaussianNB()),
         ("svm", {"C": 0.1, "class_weight": {"0": 3}}, scaled(SVC(C=0.1, class_weight={0: 3}))),
         ("ridge", {}, scaled(RidgeClassifier())),
-        ("random_forest", {"n_estimators": 5}, RandomForestClassifier(5, random_state=0)),
+        (
+            "random_forest",
+            {"n_estimators": 5, "max_leaf_nodes": 9},
+            RandomForestClassifier(5, max_leaf_nodes=9, random_state=0),
+        ),
         (
             "gradient_boosting",
             {"n_estimators": 5},

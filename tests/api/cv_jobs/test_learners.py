@@ -119,7 +119,8 @@ def test_a_sparse_model_predicts_a_table_too_large_to_be_dense(searches, client)
 def test_what_cannot_be_sparse_is_refused_at_once(searches):
     table = searches.upload(with_codes(30_000, 10_000))
     solvers = {"algorithm": "logistic_regression", "grid": {"solver": ["lbfgs", "newton-cholesky"]}}
-    for fields in {"algorithm": "ridge"}, {"algorithm": "random_forest"}, solvers:
+    by_scikit_learn = {"algorithm": "random_forest", "params": {"max_leaf_nodes": 9}}
+    for fields in {"algorithm": "ridge"}, by_scikit_learn, solvers:
         assert "FOLDWISE_MAX_ENCODED_CELLS" in searches.refusal(table, **fields)
 
 

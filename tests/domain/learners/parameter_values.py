@@ -6,6 +6,7 @@ other value here.
 
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.learners.registry import LEARNERS
+from foldwise.domain.learners.sklearn.ensembles import SklearnForestLearner
 from foldwise.domain.learners.sklearn.learner import WITHHELD, SklearnLearner
 
 QUICK = {"random_forest": {"n_estimators": 3}, "gradient_boosting": {"n_estimators": 3}}
@@ -161,8 +162,13 @@ VALUES = {
 }
 
 
+def scikit_learn_of(name):
+    """Our forest takes the parameters of scikit-learn's."""
+    return SklearnForestLearner() if name == "random_forest" else LEARNERS[name]
+
+
 def parameter_names(name, task):
-    learner = LEARNERS[name]
+    learner = scikit_learn_of(name)
     if isinstance(learner, SklearnLearner):
         return learner.new_estimator({}, task).get_params().keys() - WITHHELD
     return learner.describe(learner.resolve({}, task, Limits())).keys()

@@ -11,6 +11,7 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.learners.registry import LEARNERS
 from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.spec import TaskSpec
+from tests.domain.learners.parameter_values import scikit_learn_of
 from tests.domain.learners.test_contract import outputs
 from tests.tables import table_of
 
@@ -56,7 +57,7 @@ def test_predictions_equal_the_estimators(name, params, targets):
         model = learner.fit(task, TRAIN, learner.resolve(params, task, Limits()))
         ours = outputs(model.predict(table, TEST), task.target)
 
-        peer = type(LEARNERS[name].new_estimator({}, task))(**params)
+        peer = type(scikit_learn_of(name).new_estimator({}, task))(**params)
         if "random_state" in peer.get_params():
             peer.set_params(random_state=0)
         peer.fit(MATRIX[TRAIN], y[TRAIN])

@@ -7,11 +7,12 @@ from pydantic import Field
 from foldwise.domain.core.errors import unknown
 from foldwise.domain.core.schema import Text
 from foldwise.domain.learners.base import Learner
+from foldwise.domain.learners.forest import ForestLearner
 from foldwise.domain.learners.lightgbm.learner import LightGbmLearner
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.preprocessing.learner import PreprocessingLearner
 from foldwise.domain.learners.sklearn.dummy import DummyLearner
-from foldwise.domain.learners.sklearn.ensembles import GradientBoostingLearner, RandomForestLearner
+from foldwise.domain.learners.sklearn.ensembles import GradientBoostingLearner
 from foldwise.domain.learners.sklearn.knn import KnnLearner
 from foldwise.domain.learners.sklearn.linear import (
     LinearRegressionLearner,
@@ -34,7 +35,7 @@ LEARNERS: dict[str, Learner[Any]] = {
         KnnLearner(),
         NaiveBayesLearner(),
         SvmLearner(),
-        RandomForestLearner(),
+        ForestLearner(),
         GradientBoostingLearner(),
         LightGbmLearner(),
         DummyLearner(),

@@ -15,6 +15,7 @@ from foldwise.domain.evaluation.search.grid import Candidate, list_candidates
 from foldwise.domain.evaluation.search.run import run_search
 from foldwise.domain.evaluation.search.settle import SettledSearch
 from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_task
+from foldwise.domain.learners.forest import as_first_released
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.registry import resolve_metrics
@@ -107,7 +108,8 @@ def store_missing_winner(repository: Repository, job: Job) -> str:
     task = build_task(repository.table(echo.dataset_id), echo, settings)
     grid = {name: [value] for name, value in job.result["best"]["params"].items() if name not in echo.params}
     (winner,) = list_candidates(echo.model_copy(update={"grid": grid}), task, settings)
-    model = winner.learner.fit(winner.deciding(task), task.rows, winner.resolved, settings.threads)
+    params = as_first_released(winner.resolved)
+    model = winner.learner.fit(winner.deciding(task), task.rows, params, settings.threads)
     metrics = resolve_metrics(job.request["metrics"], task.target, echo.beta)
     record = _record(model, winner, task, Fold(task.rows, _NO_ROWS), metrics, settings.threads)
     with repository.db.write() as connection:

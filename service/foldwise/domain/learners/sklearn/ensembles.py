@@ -55,7 +55,9 @@ class _EnsembleLearner(SklearnLearner):
         return [largest.first_stages(size) for size in sizes]
 
 
-class RandomForestLearner(_EnsembleLearner):
+class SklearnForestLearner(_EnsembleLearner):
+    """It is not in the registry. `ForestLearner` hands it the candidates that our engine does not grow."""
+
     name = "random_forest"
     takes_missing = True
     estimators: ClassVar[Mapping[TaskType, type]] = {

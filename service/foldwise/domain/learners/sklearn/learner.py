@@ -93,7 +93,8 @@ class SklearnLearner(Learner[EstimatorParams]):
             estimator.random_state = task.spec.seed
         return estimator
 
-    def resolve(self, given: Mapping[str, Any], task: Task, limits: Limits) -> EstimatorParams:
+    def check_params(self, given: Mapping[str, Any], task: Task) -> None:
+        """Refuse a name or a value that the estimator does not take."""
         known = self.estimators[task.target.task]().get_params().keys()
         for name in given:
             if name not in known:
@@ -105,6 +106,9 @@ class SklearnLearner(Learner[EstimatorParams]):
             self.new_estimator(given, task)._validate_params()
         except ValueError as error:
             raise InvalidInput(str(error).replace(". Got ", "; got ")) from None
+
+    def resolve(self, given: Mapping[str, Any], task: Task, limits: Limits) -> EstimatorParams:
+        self.check_params(given, task)
         n_cells = self._count_cells(given, task)
         limits.check("max_encoded_cells", n_cells, f"One-hot coding for {self.name} makes {n_cells:,} cells")
         return dict(given)

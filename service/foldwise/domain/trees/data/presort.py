@@ -72,7 +72,7 @@ def _presort(columns: Sequence[Column], threads: int) -> PresortedColumns:
 
 
 @inlined
-def _sortable_integer(float_bits: int) -> int:
+def sortable_integer(float_bits: int) -> int:
     """Map a float's bits to an integer that sorts as the float does, with every NaN equal and last."""
     magnitude = min(float_bits & _MAGNITUDE_MASK, _INFINITY_BITS)
     return -magnitude if float_bits < 0 and magnitude < _INFINITY_BITS else magnitude
@@ -92,7 +92,7 @@ def _row_bits(packed: int, row_mask: int) -> int:
 def _pack(float_bits: NDArray[np.int64], row_mask: int, packed: NDArray[np.int64]) -> None:
     for column in range(len(float_bits)):
         for row in range(float_bits.shape[1]):
-            packed[column, row] = _value_bits(_sortable_integer(float_bits[column, row]), row_mask) | row
+            packed[column, row] = _value_bits(sortable_integer(float_bits[column, row]), row_mask) | row
 
 
 @kernel

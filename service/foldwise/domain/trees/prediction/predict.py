@@ -1,6 +1,6 @@
 """Use a fitted tree on a table, whose columns are matched by name and whose categories by label."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -106,14 +106,18 @@ def _rows(table: Table, rows: Rows | None) -> Rows:
 
 
 def feature_matrix(tree: Tree, table: Table) -> FeatureMatrix:
-    """Match the tree's features to the table's columns. A feature that no rule tests needs no column."""
-    n_features = len(tree.features)
+    return match_features(tree.features, tree.tested, table)
+
+
+def match_features(features: Sequence[Feature], tested: Iterable[int], table: Table) -> FeatureMatrix:
+    """Match a model's features to the table's columns. A feature that is not tested needs no column."""
+    n_features = len(features)
     offsets = np.full(n_features, -1, np.int32)
     fills = np.empty(n_features)
     values: dict[int, Floats] = {}
     codes: list[float] = []
-    for index in tree.tested:
-        feature = tree.features[index]
+    for index in tested:
+        feature = features[index]
         column = _matching_column(feature, table)
         values[index] = column.values
         fill = fills[index] = np.nan if feature.fill is None else feature.fill
@@ -127,7 +131,7 @@ def _matching_column(feature: Feature, table: Table) -> Column:
     column = table.column(feature.name)
     if column.type != feature.type and column.n_missing < table.n_rows:
         raise InvalidInput(
-            f"The tree learned from {_CONTENTS_BY_TYPE[feature.type]} in {quoted(feature.name)}, "
+            f"The model learned from {_CONTENTS_BY_TYPE[feature.type]} in {quoted(feature.name)}, "
             f"but here that column holds {_CONTENTS_BY_TYPE[column.type]}."
         )
     return column
