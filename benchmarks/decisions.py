@@ -22,7 +22,6 @@ from foldwise.domain.evaluation.estimates.comparison import compare_jobs
 from foldwise.domain.inspection.change import change_since
 from foldwise.domain.inspection.model_drift import DriftRows, model_drift, prediction_cells
 from foldwise.domain.metrics.compare.arrays import compare_models
-from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import find_metric
@@ -122,10 +121,9 @@ class GateOnJobs:
         jobs = {name: run_job(seen, target, 0, metrics=[self.metric], **MODELS[name]) for name in self.models}
         scores = {name: true_score(self.metric, job.model, unseen) for name, job in jobs.items()}
         records = {name: job.out_of_fold for name, job in jobs.items()}
-        compared = compare_jobs(
-            records, seen, self.metric, CompareRequest(job_ids=list(jobs)), [], Limits(), 1
-        )
-        return {"passed": apply_gate(compared, *worse_by(self.metric, scores)).passed}
+        champion, gap = worse_by(self.metric, scores)
+        request = CompareRequest(job_ids=list(jobs), champion=champion, margin=gap)
+        return {"passed": compare_jobs(records, seen, self.metric, request, [], Limits(), 1).passed}
 
 
 @dataclass(frozen=True)
@@ -178,12 +176,14 @@ CELLS = [
     *(GateOnRows(tables.ADULT, n, "accuracy", TREES) for n in (100, 1000)),
     *(GateOnRows(tables.ADULT, n, "roc_auc", UNLIKE) for n in (100, 1000)),
     *(GateOnRows(tables.ADULT, n, "f1", TREES) for n in (100, 1000)),
-    GateOnRows(tables.ADULT, 500, "log_loss", UNLIKE),
+    *(GateOnRows(tables.ADULT, 500, metric, UNLIKE) for metric in ("log_loss", "brier_score")),
     *(GateOnRows(tables.LOANS, n, "roc_auc", UNLIKE) for n in (100, 1000)),
     *(GateOnRows(tables.LOANS, n, "balanced_accuracy", TREES, 0.1) for n in (100, 500)),
     *(GateOnRows(tables.PRICES, n, "rmse", TREES) for n in (100, 1000)),
-    GateOnRows(tables.WAGES, 500, "rmse", TREES),
+    *(GateOnRows(tables.WAGES, 500, metric, TREES) for metric in ("rmse", "mae")),
+    GateOnRows(tables.LOANS, 500, "average_precision", UNLIKE),
     GateOnJobs(tables.ADULT, 500, "roc_auc", ("depth-2 tree", "depth-4 tree")),
+    GateOnJobs(tables.LOANS, 500, "roc_auc", ("depth-2 tree", "depth-4 tree")),
     GateOnJobs(tables.PRICES, 500, "rmse", TREES),
     NextMonth(tables.ADULT, 2000, 50, "depth-4 tree"),
     NextMonth(tables.ADULT, 2000, 2000, "tree"),

@@ -10,7 +10,7 @@ from foldwise.domain.evaluation.estimates.comparison import compare_jobs, compar
 from foldwise.domain.evaluation.search.metrics import default_metric_of_jobs
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.compare.arrays import GATE_FIELDS, compare_models, compare_scores
-from foldwise.domain.metrics.compare.gate import apply_gate, check_champion
+from foldwise.domain.metrics.compare.gate import check_champion
 from foldwise.domain.metrics.inputs.requests import CompareRequest, refuse_unused
 from foldwise.jobs.kinds.cv_job import REQUEST
 from foldwise.usecases import jobs
@@ -47,7 +47,7 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
     records = {id: record_to_compare(service, id) for id in ids}
     requests = {id: jobs.succeeded(service, jobs.SEARCHES, id).request for id in ids}
     names = {id: asked.get("name") for id, asked in requests.items()}
-    champion = _champion_id(request.champion, names)
+    request = request.model_copy(update={"champion": _champion_id(request.champion, names)})
     first = requests[ids[0]]
     if "beta" not in request.model_fields_set:
         request = request.model_copy(update={"beta": first["beta"]})
@@ -64,7 +64,6 @@ def _compare_jobs(service: Service, ids: list[str], request: CompareRequest) -> 
     else:
         tables = {id: service.table(asked["dataset_id"]) for id, asked in requests.items()}
         comparison = compare_unpaired_jobs(records, tables, metric, request, findings)
-    comparison = apply_gate(comparison, champion, request.margin)
     return comparison.model_copy(update={"verdict": _with_job_names(comparison.verdict, names)})
 
 

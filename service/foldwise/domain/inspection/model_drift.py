@@ -1,6 +1,6 @@
 """Set new rows against a model's reference rows: each feature, and the model's predictions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,7 @@ def model_drift(
     alpha: float = 0.05,
     min_psi: float = 0,
     threads: int = 1,
+    ignored: Collection[str] = (),
 ) -> tuple[list[FeatureDrift], Drift]:
     """Give `held_out` if the model learned from `reference`. It returns out-of-fold predictions, if any."""
     features = {
@@ -62,6 +63,7 @@ def model_drift(
             is_categorical=column.type == "categorical",
         )
         for column in current.inputs.columns
+        if column.name not in ignored
     }
     before, after = (
         prediction_cells(model.target, model.predict(rows.inputs, threads=threads), rows.groups)

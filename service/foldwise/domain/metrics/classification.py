@@ -318,6 +318,7 @@ def classification_metrics(beta: float) -> list[Metric]:
             "log_loss",
             "the mean of -ln p(true class), with p at least 2.2e-16",
             lambda t: t.mean(t.outcomes.log_losses),
+            row_losses=lambda outcomes: outcomes.log_losses,
             needs="probabilities",
             interval=mean_loss_interval(
                 lambda outcomes: outcomes.log_losses,
@@ -329,6 +330,7 @@ def classification_metrics(beta: float) -> list[Metric]:
             "brier_score",
             "the mean of (p - y)²; past two classes, summed over the classes",
             lambda t: t.mean(t.outcomes.brier_losses),
+            row_losses=lambda outcomes: outcomes.brier_losses,
             needs="probabilities",
             synonyms=("brier",),
             interval=mean_loss_interval(

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.schema import Finding, TaskType
+from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.sample import Sample
 from foldwise.domain.metrics.tallies import Tallies
 
@@ -48,6 +49,8 @@ class Metric:
     depends_on_positive: bool = False
     """Whether its value changes with the choice of the positive class."""
     depends_on_costs: bool = False
+    row_losses: Callable[[Outcomes], Floats] | None = None
+    """For a metric of probabilities: the losses that it is the mean of."""
     robust_alternative: "Metric | None" = None
     """For a metric of squared errors: the metric to quote when a few outliers dominate it."""
 

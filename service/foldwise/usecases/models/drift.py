@@ -70,8 +70,10 @@ def get_drift(service: Service, id: str, query: DriftQuery) -> DriftReport:
     inputs = reader.from_table(new)
     current = DriftRows(inputs.table, new, subjects_of(row, new))
     reference = DriftRows(reader.from_table(old).table, old, subjects_of(row, old))
+    # New rows are later than the training rows, which is no drift in an `order_by` that is not a feature.
+    ignored = compared.difference(row.request["features"] or compared)
     features, predictions = model_drift(
-        model, reference, current, held_out, query.alpha, query.min_psi, service.settings.threads
+        model, reference, current, held_out, query.alpha, query.min_psi, service.settings.threads, ignored
     )
     findings = list(inputs.findings)
     if absent := [quoted(feature.name) for feature in model.features if feature.name not in compared]:

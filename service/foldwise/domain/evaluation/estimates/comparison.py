@@ -22,6 +22,7 @@ from foldwise.domain.metrics.compare.answer import (
     compare_pairs,
 )
 from foldwise.domain.metrics.compare.folds import compare_on_folds
+from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows
 from foldwise.domain.metrics.compare.unpaired import IntervalEstimate, unpaired_difference
 from foldwise.domain.metrics.inputs.outputs import metrics_served
@@ -97,7 +98,7 @@ def compare_unpaired_jobs(
 
     criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
     scores = {id: estimate.value for id, estimate in estimates.items()}
-    return compare_pairs(test, criterion, scores, test_pair, findings)
+    return apply_gate(compare_pairs(test, criterion, scores, test_pair, findings), request)
 
 
 def _optimism(metric: Metric, job: OutOfFold, as_run: OutOfFold, table: Table, beta: float) -> float:

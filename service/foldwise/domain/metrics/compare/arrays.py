@@ -54,7 +54,7 @@ def compare_scores(
     if test == "friedman" and request.champion is not None:
         raise InvalidInput("Friedman's test compares ranks, which have no margin; gate two models at a time.")
     comparison = (friedman if test == "friedman" else wilcoxon)(by_model, criterion, columns.findings)
-    return apply_gate(comparison, request.champion, request.margin)
+    return apply_gate(comparison, request)
 
 
 def _is_higher_better(name: str) -> bool:
@@ -94,7 +94,7 @@ def compare_models(
     rows = SameRows(outcomes, inputs.weights, metrics[0], [*inputs.findings, *findings], groups=groups)
     if request.bound is not None:
         return compare_with_bound(rows, request.bound, request)
-    return apply_gate(compare_on_rows(rows, request, limits, threads), request.champion, request.margin)
+    return compare_on_rows(rows, request, limits, threads)
 
 
 def _groups(

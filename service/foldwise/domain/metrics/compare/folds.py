@@ -15,6 +15,7 @@ from foldwise.domain.metrics.compare.answer import (
     choose_test,
     compare_pairs,
 )
+from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.compare.paired import five_by_two_both, five_by_two_f, five_by_two_t, t_test
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.intervals.corrected_t import corrected_spread
@@ -65,4 +66,4 @@ def compare_on_folds(
 
     means = {name: float(scores[usable].mean()) for name, scores in by_fold.items()}
     criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
-    return compare_pairs(test, criterion, means, test_pair, findings)
+    return apply_gate(compare_pairs(test, criterion, means, test_pair, findings), request)

@@ -1,9 +1,11 @@
 """Decide whether challengers may replace a champion, by a test of non-inferiority."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.metrics.compare.answer import Challenge, Comparison, Pair
+from foldwise.domain.metrics.compare.unseen_errors import widened
+from foldwise.domain.metrics.inputs.requests import CompareRequest
 
 
 def check_champion(champion: str | None, names: Collection[str]) -> None:
@@ -11,15 +13,19 @@ def check_champion(champion: str | None, names: Collection[str]) -> None:
         raise unknown("champion", champion, names)
 
 
-def apply_gate(comparison: Comparison, champion: str | None, margin: float) -> Comparison:
+def apply_gate(
+    comparison: Comparison, request: CompareRequest, error_sizes: Mapping[str, float] | None = None
+) -> Comparison:
     """Pass only if no challenger's interval reaches further below the champion than `margin`.
 
     Every challenger must pass, so their number needs no correction (an intersection-union test).
+    `error_sizes` has, by challenger, the cost of one error that the sample may have missed.
     """
+    champion, margin = request.champion, request.margin
     if champion is None:
         return comparison
     challenges = [
-        _challenge(pair, champion, margin, higher_is_better=comparison.higher_is_better)
+        _challenge(pair, request, error_sizes or {}, higher_is_better=comparison.higher_is_better)
         for pair in comparison.pairs
         if champion in (pair.a, pair.b)
     ]
@@ -30,14 +36,19 @@ def apply_gate(comparison: Comparison, champion: str | None, margin: float) -> C
     return comparison.model_copy(update=gate | {"verdict": f"{sentence} {comparison.verdict}"})
 
 
-def _challenge(pair: Pair, champion: str, margin: float, *, higher_is_better: bool) -> Challenge:
-    name = pair.b if pair.a == champion else pair.a
+def _challenge(
+    pair: Pair, request: CompareRequest, error_sizes: Mapping[str, float], *, higher_is_better: bool
+) -> Challenge:
+    name = pair.b if pair.a == request.champion else pair.a
     if pair.ci is None:
         raise InvalidInput(f"There are too few scores to bound how much worse {quoted(name)} may be.")
     sign = 1 if (pair.a == name) == higher_is_better else -1
     # Adding 0 turns a negative zero into zero.
     low, high = sorted(sign * end + 0.0 for end in pair.ci)
-    return Challenge(name=name, gain=sign * pair.difference + 0.0, ci=(low, high), passed=low >= -margin)
+    gain = sign * pair.difference + 0.0
+    if error_sizes.get(name):
+        low = gain - widened(gain - low, error_sizes[name], request.confidence.level)
+    return Challenge(name=name, gain=gain, ci=(low, high), passed=low >= -request.margin)
 
 
 def _clause(challenge: Challenge, champion: str, margin: float) -> str:

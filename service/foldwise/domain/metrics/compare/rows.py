@@ -14,7 +14,9 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare import answer
 from foldwise.domain.metrics.compare.answer import Comparison, Criterion, PairResult, TestName
+from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.compare.paired import mcnemar, t_test
+from foldwise.domain.metrics.compare.unseen_errors import error_size
 from foldwise.domain.metrics.inputs.requests import Alternative, CompareRequest
 from foldwise.domain.metrics.intervals.bootstrap import bootstrap_scores
 from foldwise.domain.metrics.intervals.confidence import Confidence
@@ -86,7 +88,13 @@ def compare_on_rows(rows: SameRows, request: CompareRequest, limits: Limits, thr
     else:
         test_pair = _by_delong(rows, scores, ci.level, uses_t=test == "delong_t")
     criterion = Criterion(rows.metric.name, rows.metric.higher_is_better, request.alpha)
-    return answer.compare_pairs(test, criterion, scores, test_pair, rows.findings)
+    comparison = answer.compare_pairs(test, criterion, scores, test_pair, rows.findings)
+    # The interval that goes with McNemar's test already counts errors that were not seen.
+    if request.champion is None or test == "mcnemar":
+        return apply_gate(comparison, request)
+    champion = rows.sample(request.champion)
+    sizes = {name: error_size(rows.metric, champion, rows.sample(name)) for name in rows.models}
+    return apply_gate(comparison, request, sizes)
 
 
 def _wrong(outcomes: Outcomes) -> Flags:
