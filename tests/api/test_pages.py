@@ -75,6 +75,12 @@ def test_the_confusion_matrix_says_how_often_a_row_is_counted(client):
     assert note in client.get(f"/cv-jobs/{job['id']}/plots/confusion.svg").text
 
 
+def test_the_rules_show_short_thresholds_on_a_table_of_long_numbers(client):
+    job = finished_job(client, "diabetes_progression", params={"max_depth": 3}, split={"k": 2})
+    decimals = re.findall(r"<code>\w+ &[lg]t;=? -?0\.(\d+)", report_of(client, job))
+    assert 0 < max(map(len, decimals)) <= 8
+
+
 def test_a_report_needs_no_tree(client):
     job = finished_job(client, "iris", algorithm="naive_bayes", split={"k": 2})
     assert "The tree" not in report_of(client, job)
