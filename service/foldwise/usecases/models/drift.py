@@ -29,7 +29,7 @@ _HELD_OUT_SHARE = 0.2
 
 
 class DriftQuery(Schema):
-    dataset_id: Text
+    dataset_id: Annotated[Text, Field(json_schema_extra={"example": "iris"})]
     """The new rows. They need the columns that the model reads, and no target."""
     reference_id: Text | None = None
     """Rows to compare them with, which the model did not learn from. Default: its training rows."""

@@ -23,7 +23,7 @@ _MAX_AVERAGED_ROWS = 2_000
 
 
 class EffectQuery(Schema):
-    feature: Text
+    feature: Annotated[Text, Field(json_schema_extra={"example": "petal length (cm)"})]
     dataset_id: Text | None = None
     """The rows to average over. Default: those that the model learned from."""
     points: Annotated[int, Field(ge=2, le=200)] = 20
