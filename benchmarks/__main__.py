@@ -7,13 +7,24 @@ from importlib.metadata import version
 
 import psutil
 
-from benchmarks import auto, evaluation, load, overload, resources, searches, serving, tasks, trees
+from benchmarks import (
+    auto,
+    evaluation,
+    inspection,
+    load,
+    overload,
+    resources,
+    searches,
+    serving,
+    tasks,
+    trees,
+)
 from benchmarks.session import warm_session
 
-PEERS = ["scikit-learn", "pandas", "lightgbm", "xgboost-cpu", "ydf", "rapidstats"]
+PEERS = ["scikit-learn", "pandas", "lightgbm", "xgboost-cpu", "ydf", "rapidstats", "shap", "fairlearn"]
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for module in (searches, trees, auto, evaluation, serving, resources, load, overload, tasks)
+    for module in (searches, trees, auto, evaluation, inspection, serving, resources, load, overload, tasks)
     for benchmark in module.BENCHMARKS
 }
 
