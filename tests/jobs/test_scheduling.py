@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from foldwise.jobs.worker_state import WorkerState
-from tests.searches import ENDLESS, QUICK, get, post, under_way
+from tests.searches import ENDLESS, MEDIUM, QUICK, get, post, under_way
 from tests.servers import eventually
 
 
@@ -45,13 +45,15 @@ def test_a_small_job_does_not_wait_behind_long_ones_and_a_stop_ends_every_wait(s
 
 
 def test_a_job_past_its_time_fails_and_names_the_limit(start_server):
-    job = post(start_server(max_job_seconds=0.3).client, ENDLESS, wait=60)
+    # A longer search would be refused at the POST.
+    search = MEDIUM | {"params": {"n_estimators": 30}}
+    job = post(start_server(max_job_seconds=0.3).client, search, wait=60)
     assert job["status"] == "failed"
     assert "FOLDWISE_MAX_JOB_SECONDS" in job["error"]
 
 
 def test_a_job_past_its_memory_fails_and_names_the_limit(start_server):
-    hungry = ENDLESS | {"dataset_id": "digits", "params": {"n_estimators": 1000}, "grid": {"max_depth": [30]}}
+    hungry = QUICK | {"dataset_id": "digits", "split": {"k": 2, "repeats": 400}}
     job = post(start_server(max_job_memory_mb=20).client, hungry, wait=120)
     assert job["status"] == "failed"
     assert "FOLDWISE_MAX_JOB_MEMORY_MB" in job["error"]

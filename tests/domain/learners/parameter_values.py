@@ -61,6 +61,8 @@ VALUES = {
     "logistic_regression": _LINEAR
     | {
         "C": [0.01, 100],
+        # Only scikit-learn 1.10 and later have it.
+        "alpha": [],
         "penalty": [],
         "l1_ratio": [{"solver": "saga", "l1_ratio": 0.5}],
         "dual": [{"solver": "liblinear", "dual": True}],

@@ -1,6 +1,6 @@
 """How long fits will roughly take. The constants are CPU seconds on one core of a 2.4 GHz x86-64 server."""
 
-from math import log2
+from math import log2, sqrt
 from typing import NamedTuple
 
 from foldwise.domain.tasks.task import Task
@@ -29,3 +29,13 @@ def trees_per_round(task: Task) -> int:
     """Past two classes, boosting grows a tree for each class."""
     n_classes = len(task.target.classes)
     return n_classes if n_classes > 2 else 1
+
+
+def count_tried_features(max_features: str | float | None, task: Task) -> float:
+    """About how many features a split looks at, by scikit-learn's `max_features`."""
+    n_features = len(task.features)
+    if isinstance(max_features, str):
+        return log2(n_features + 1) if max_features == "log2" else sqrt(n_features)
+    if isinstance(max_features, float):
+        return max(1, max_features * n_features)
+    return min(max_features or n_features, n_features)

@@ -18,6 +18,7 @@ from foldwise.domain.forest.candidates import ForestCandidate, predict_candidate
 from foldwise.domain.forest.fit import fit_forest
 from foldwise.domain.forest.structure import MAX_FEATURES
 from foldwise.domain.learners.base import CandidatePredictions, FitFailed, Learner
+from foldwise.domain.learners.cost import count_tried_features, tree_levels
 from foldwise.domain.learners.forest_model import ForestModel
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.sklearn.ensembles import SklearnForestLearner
@@ -29,6 +30,8 @@ from foldwise.domain.trees.data.training import TrainingSet, prepare_training_se
 _SCIKIT_LEARN = SklearnForestLearner()
 # One grown forest serves every value of these.
 _SHARED = ("n_estimators", "max_depth", "min_samples_split")
+# Even a tree with one split has three nodes.
+_LEAST_TREE_BYTES = 48
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,10 @@ class ForestLearner(Learner[ForestParams]):
     model_type = ForestModel
     takes_missing = True
     takes_categories = True
+    uses_threads = True
+    # A tree ends early where one split makes its leaves pure.
+    least_cost_share = 0.02
+    speed_advice = "a lower n_estimators, max_depth or max_samples"
 
     def resolve(self, given: Mapping[str, Any], task: Task, limits: Limits) -> ForestParams:
         _SCIKIT_LEARN.check_params(given, task)
@@ -79,6 +86,19 @@ class ForestLearner(Learner[ForestParams]):
 
     def describe(self, params: ForestParams) -> dict[str, Any]:
         return params.given
+
+    def fit_seconds(self, task: Task, n_rows: int, params: ForestParams) -> float:
+        given = params.given
+        max_samples = given.get("max_samples") or 1.0
+        n_draws = min(max_samples, n_rows) if isinstance(max_samples, int) else max_samples * n_rows
+        max_features = given.get("max_features", "sqrt" if task.target.classes else None)
+        n_cells = n_draws * count_tried_features(max_features, task)
+        n_steps = n_cells * tree_levels(int(n_draws), given.get("max_depth"))
+        tree_seconds = 1e-3 + 4e-8 * n_steps if params.by_scikit_learn else 5e-6 + 6e-9 * n_steps
+        return float(given.get("n_estimators", 100) * tree_seconds)
+
+    def least_bytes(self, params: ForestParams) -> float:
+        return float(params.given.get("n_estimators", 100) * _LEAST_TREE_BYTES)
 
     def prepare(self, task: Task, threads: int) -> None:
         rank_columns(task.features, threads)

@@ -15,6 +15,7 @@ from sklearn.ensemble import (
 
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.schema import TaskType
+from foldwise.domain.learners.cost import count_tried_features, tree_levels, trees_per_round
 from foldwise.domain.learners.monotone import constraints_by_feature
 from foldwise.domain.learners.sklearn.ensemble_model import EnsembleModel, node_arrays
 from foldwise.domain.learners.sklearn.learner import (
@@ -36,6 +37,9 @@ class _EnsembleLearner(SklearnLearner):
     """Later trees change no earlier one, so the largest `n_estimators` of a grid serves the smaller ones."""
 
     model_type = EnsembleModel
+    # A tree ends early where one split makes its leaves pure.
+    least_cost_share = 0.02
+    speed_advice = "a lower n_estimators, or the algorithm lightgbm"
 
     def sharing_groups(self, candidates: Sequence[EstimatorParams]) -> list[list[int]]:
         groups = defaultdict(list)
@@ -95,6 +99,13 @@ class GradientBoostingLearner(_EnsembleLearner):
         "classification": GradientBoostingClassifier,
         "regression": GradientBoostingRegressor,
     }
+
+    def fit_seconds(self, task: Task, n_rows: int, params: EstimatorParams) -> float:
+        estimator = self.new_estimator(params, task)
+        n_rounds = min(estimator.n_estimators, 100) if estimator.n_iter_no_change else estimator.n_estimators
+        n_cells = n_rows * estimator.subsample * count_tried_features(estimator.max_features, task)
+        tree_seconds = 1e-3 + 1e-7 * n_cells * tree_levels(n_rows, estimator.max_depth)
+        return float(n_rounds * trees_per_round(task) * tree_seconds)
 
     def fit_encoded(self, estimator: Estimator, data: TrainingData) -> EnsembleModel:
         y, scaling = _scaled_target(estimator, data)

@@ -31,8 +31,8 @@ warnings.filterwarnings("ignore", category=ConvergenceWarning)
 EstimatorParams: TypeAlias = dict[str, Any]
 Estimator: TypeAlias = Any
 
-# These steer the process and not the model.
-WITHHELD = {"n_jobs", "verbose", "warm_start", "copy_X", "cache_size", "probability"}
+# These steer the process and not the model, or would name the columns of a matrix that users never see.
+WITHHELD = {"n_jobs", "verbose", "warm_start", "copy_X", "cache_size", "probability", "categorical_features"}
 # A sparse matrix pays where the columns are many, and at most one cell in four is filled.
 _MIN_SPARSE_WIDTH = 1_000
 _MIN_COLUMNS_PER_FEATURE = 4
