@@ -96,6 +96,12 @@ def _diamonds():
     return public("ggplot2", "diamonds")
 
 
+def _poor_cuts():
+    """Three classes, of 3%, 9% and 88%, for which balanced accuracy is the default metric."""
+    frame = _diamonds()
+    return frame.assign(cut=frame["cut"].where(frame["cut"].isin(["Fair", "Good"]), "better"))
+
+
 def _patients():
     frame = public("COUNT", "rwm5yr")[["id", "age", "female", "married", "kids", "hhninc", "educ", "outwork"]]
     return frame.assign(outwork=frame["outwork"].map({0: "no", 1: "yes"}))
@@ -117,6 +123,7 @@ WEIGHTED_ADULT = Population("adult, weighted", _adult, "income", {"weight": "fnl
 LOANS = Population("lending_club", lambda: public("modeldata", "lending_club"), "Class")
 PRICES = Population("diamonds' price", _diamonds, "price")
 CUTS = Population("diamonds' cut", _diamonds, "cut")
+POOR_CUTS = Population("diamonds' poor cuts", _poor_cuts, "cut")
 WAGES = Population("wages", lambda: public("AER", "CPS1988"), "wage")
 PUPILS_ALONE = Population("Chem97", lambda: _pupils().drop(columns="school"), "gcsescore")
 PATIENTS = GroupedPopulation("rwm5yr by patient", _patients, "outwork", {"split": {"group_by": "id"}})

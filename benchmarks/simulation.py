@@ -38,6 +38,7 @@ MODELS = {
     "depth-4 tree": {"params": {"max_depth": 4}},
     "search": {"grid": GRID},
     "search by accuracy": {"grid": GRID, "metrics": ["accuracy"]},
+    "search by log loss": {"grid": GRID, "metrics": ["log_loss"]},
     "logistic": {"algorithm": "logistic_regression"},
     "auto": {"algorithm": "auto", "importances": False},
     "linear": {"algorithm": "linear_regression"},
@@ -58,7 +59,9 @@ LARGE_GRID = {
     "min_samples_leaf": [1, 2, 3, 5, 8, 12],
     "min_samples_split": [2, 5, 10, 20, 40],
 }
-Kind = Literal["ordinary", "rare class", "groups", "time", "outliers", "other plans", "auto", "/metrics"]
+Kind = Literal[
+    "ordinary", "rare class", "log loss", "groups", "time", "outliers", "other plans", "auto", "/metrics"
+]
 
 
 class SerialExecutor:
@@ -293,6 +296,8 @@ CELLS = [
     Job("rare class", tables.LOANS, 500, "search"),
     Job("rare class", tables.LOANS, 500, "search by accuracy", metrics=("accuracy",)),
     Job("rare class", tables.LOANS, 500, "depth-4 tree", metrics=("log_loss", "balanced_accuracy")),
+    Job("rare class", tables.POOR_CUTS, 300, "search", metrics=("balanced_accuracy",)),
+    Job("log loss", tables.ADULT, 500, "search by log loss", metrics=("log_loss",)),
     Job("groups", tables.PATIENTS, 500, "tree"),
     Job("groups", tables.PUPILS, 500, "search"),
     *(Job("time", tables.FLIGHTS, n, "depth-4 tree") for n in (500, 3000)),

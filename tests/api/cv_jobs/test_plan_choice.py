@@ -183,10 +183,20 @@ def test_a_chosen_plan_adapts_to_a_small_table(searches):
     assert searches.job(days().drop(columns="x"))["split"]["order_by"] == "day"
 
 
+def test_a_k_above_the_number_of_subjects_is_lowered_so_that_nothing_leaks(searches, client):
+    dataset_id = searches.upload(patients(12))
+    job = searches.job(dataset_id, split={"k": 20})
+    assert (job["split"]["k"], job["split"]["group_by"]) == (12, "patient") and value(job) < 0.9
+    assert "only 12 groups" in searches.warnings(job["result"])["k_lowered"]
+    assert_echo_repeats(searches, job)
+    assert split(client, dataset_id, k=20).items() >= {"k": 12, "group_by": "patient"}.items()
+    assert searches.job(dataset_id, split={"k": 20, "group_by": None})["split"]["k"] == 20
+    assert "only 48 rows" in searches.refusal(dataset_id, split={"k": 49})
+
+
 def test_a_choice_that_cannot_be_served_is_a_warning_and_no_refusal(searches):
-    job = searches.job(patients(12), split={"k": 20})
-    assert (job["split"]["k"], job["split"]["group_by"]) == (20, None)
-    assert "only 12 groups" in searches.warnings(job["result"])["subject_not_grouped"]
+    job = searches.job(patients(4, 12), algorithm="knn", params={"n_neighbors": 40})
+    assert job["split"]["group_by"] is None and "subject_not_grouped" in codes(job["result"])
     assert "time_order_not_kept" in codes(
         searches.result(days(), algorithm="knn", params={"n_neighbors": 30})
     )

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from foldwise.domain.evaluation.diagnostics.diagnosis import TrainingScores, diagnose
+from foldwise.domain.evaluation.diagnostics.diagnosis import TrainingScores, diagnose, training_scores
 from foldwise.domain.evaluation.result import Estimate
+from foldwise.domain.evaluation.search.cross_validation import cross_validate
+from foldwise.domain.evaluation.search.trials import Trials
 from foldwise.domain.metrics.registry import find_metric
-from tests.domain.evaluation.searching import search
+from tests.domain.evaluation.searching import SerialExecutor, search, study_of
 
 
 def diagnosis(train, value, margin=0.02, rejected=(), auc=np.nan, metric="accuracy", baseline=0.5):
@@ -58,3 +60,10 @@ def test_the_lucky_winner_of_a_search_on_noise_has_no_signal():
     result = search(table, grid={"max_depth": [1, 2, 3, 5, 8], "min_samples_leaf": [1, 5, 20]})
     assert result.best.metrics["accuracy"].mean > 0.5
     assert result.diagnosis.verdict == "no_signal"
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "auc"])
+def test_the_training_auc_is_found_under_any_of_its_names(name):
+    study = study_of({"x": list(range(20)), "y": ["p"] * 10 + ["q"] * 10}, metrics=["accuracy", name])
+    cv_run = cross_validate(Trials(study, SerialExecutor(study.task)), study.folds)
+    assert training_scores(study, cv_run).auc == 1

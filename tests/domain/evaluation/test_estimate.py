@@ -143,3 +143,26 @@ def test_a_job_reports_outliers_that_dominate_its_rmse():
     table = noise() | {"y": np.append(np.linspace(0, 1, 119), 100)}
     warnings = {warning.code: warning.message for warning in search(table, algorithm="dummy").warnings}
     assert "the interval of rmse is not to be trusted" in warnings["outliers_dominate"]
+
+
+def test_a_model_that_predicts_far_outside_the_target_is_said_to_extrapolate():
+    def codes(y, algorithm):
+        return [warning.code for warning in search({"x": x, "y": y}, algorithm=algorithm).warnings]
+
+    # A line through this step has an RMSE of about 0.3, and predicts about 2 for the largest x.
+    x = np.append(np.linspace(-2, 2, 399), 4.5)
+    assert "model_extrapolates" in codes(np.where(x > 0, 1.5, 0.5), "linear_regression")
+    assert "model_extrapolates" not in codes(np.where(x > 0, 1.5, 0.5), "cart")
+    assert "model_extrapolates" not in codes(x + np.sin(50 * x), "linear_regression")
+
+
+def test_the_interval_of_log_loss_allows_for_no_optimism_and_for_twice_as_much():
+    evidence = outcome_of(study_of(noise(), params={"max_depth": 1})).out_of_fold
+
+    def interval(name, optimism):
+        return held_out_estimate(find_metric(name), evidence, None, optimism=optimism).ci
+
+    low, high = interval("log_loss", -1)
+    measured = held_out_estimate(find_metric("log_loss"), evidence, None)
+    assert low == measured.ci[0] and high > measured.value + 2
+    assert interval("error_rate", -0.2)[0] > interval("error_rate", 0)[0]

@@ -5,6 +5,11 @@ import pytest
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.neighbors import KNeighborsRegressor
 
+from foldwise.domain.core.predictions import Predictions
+from foldwise.domain.core.target import Target
+from foldwise.domain.evaluation.estimates.pseudo_values import pseudo_values
+from foldwise.domain.metrics.registry import find_metric
+from foldwise.domain.metrics.sample import Sample
 from tests.domain.evaluation.searching import outcome_of, search, study_of
 
 RANDOM = np.random.default_rng(3)
@@ -53,3 +58,38 @@ def test_each_outer_fold_is_scored_by_the_winner_of_its_own_training_rows():
     assert [fold.metrics["mae"] for fold in result.nested.folds] == pytest.approx(-expected["test_score"])
     assert result.estimate.method == "nested_cv"
     assert result.estimate.value == pytest.approx(-expected["test_score"].mean())
+
+
+def test_folds_that_lack_the_rare_class_do_not_favour_the_common_one():
+    # Only the first of five folds tests the rare class. Calling every row common scores 0.5 there and 1 in
+    # the others, for a mean of 0.9. Calling every row at x = 1 rare finds them all, with 20 false alarms.
+    x = np.tile([1] * 5 + [0] * 15, 5)
+    y = np.where(np.arange(100) < 5, "rare", "common")
+    # These rows are never tested, and let every fold learn the rare class.
+    table = {"x": [*x, *[1] * 5], "y": [*y, *["rare"] * 5]}
+    table["fold"] = [*np.arange(100) // 20, *[-1] * 5]
+    result = search(
+        table,
+        grid={"class_weight": [None, "balanced"]},
+        metrics=["balanced_accuracy"],
+        split={"method": "predefined", "fold_column": "fold"},
+    )
+    assert result.best.params["class_weight"] == "balanced"
+    assert result.best.metrics["balanced_accuracy"].pooled == pytest.approx((1 + 75 / 95) / 2)
+
+
+def test_pseudo_values_of_balanced_accuracy_share_out_each_class_by_its_rows():
+    target = Target("y", "classification", ("a", "b"))
+    parts = [([0, 0, 1, 1], [0, 0, 1, 0]), ([0, 0], [0, 1])]
+    tallies = [
+        Sample.of(
+            target,
+            np.array(y, float),
+            Predictions(np.eye(2), np.array([said], np.int32), np.arange(2, dtype=np.int32)),
+        ).tallies
+        for y, said in parts
+    ]
+    # The recalls are 3/4 and 1/2. The first part has half a right "a" more than its share, which is worth
+    # 0.5 / 4 of that recall and half as much of the mean; there are two parts.
+    expected = [0.625 + 2 * 0.0625, 0.625 - 2 * 0.0625]
+    assert pseudo_values(find_metric("balanced_accuracy"), tallies)[0] == pytest.approx(expected, abs=1e-5)

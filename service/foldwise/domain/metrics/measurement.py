@@ -21,6 +21,8 @@ from foldwise.domain.metrics.tallies import Tallies
 # Outliers dominate if over half of the squared error lies in this few rows, and in this share of the rows.
 _FEW_ROWS = 10
 _FEW_ROWS_SHARE = 0.05
+# A model extrapolates if a prediction lies this many RMSEs beyond every true value.
+_FAR_BEYOND = 2
 
 
 class Measured(NamedTuple):
@@ -137,26 +139,49 @@ def interval_findings(metric: Metric, interval: Interval | None) -> list[Finding
 def outlier_findings(
     metrics: Sequence[Metric], sample: Sample, estimate: Callable[[Metric], Measured], level: float
 ) -> list[Finding]:
-    """Warn where a few rows hold most of the squared error, and give a metric that they sway less."""
+    """Warn where rare, huge errors are seen or likely, and give a metric that they sway less."""
     affected = [metric for metric in metrics if metric.robust_alternative is not None]
+    robust = affected[0].robust_alternative if affected else None
     n_few = min(_FEW_ROWS, int(_FEW_ROWS_SHARE * np.count_nonzero(sample.weight) / sample.repeats))
-    if not affected or not n_few:
+    if robust is None or not n_few:
         return []
-    squared_errors = sample.weight * np.square(sample.outcomes.errors[0])
-    n_listed = round(n_few * sample.repeats)
-    largest = np.partition(squared_errors, -n_listed)[-n_listed:].sum()
-    total = squared_errors.sum()
-    robust = affected[0].robust_alternative
-    if robust is None or 2 * largest <= total:
+    sign = _dominant_rows(sample, n_few) or _extrapolation(sample)
+    if sign is None:
         return []
     value, ci = estimate(robust)
     if value is None or ci is None:
         return []
-    holders = "One row holds" if n_few == 1 else f"{n_few} rows hold"
     message = (
-        f"{holders} {percent(largest / total)} of the squared error, "
-        f"so the interval of {listed(metric.name for metric in affected)} is not to be trusted: other "
-        f"rows may hold larger outliers. {robust.name} depends less on them, and is {number(value)} "
-        f"({level * 100:g}% interval {span(ci)})."
+        f"{sign.message}, so the interval of {listed(metric.name for metric in affected)} is not to be "
+        f"trusted: other rows may hold larger outliers. {robust.name} depends less on them, and is "
+        f"{number(value)} ({level * 100:g}% interval {span(ci)})."
     )
-    return [Finding(code="outliers_dominate", message=message)]
+    return [Finding(code=sign.code, message=message)]
+
+
+def _dominant_rows(sample: Sample, n_few: int) -> Finding | None:
+    squared_errors = sample.weight * np.square(sample.outcomes.errors[0])
+    n_listed = round(n_few * sample.repeats)
+    largest = np.partition(squared_errors, -n_listed)[-n_listed:].sum()
+    total = squared_errors.sum()
+    if 2 * largest <= total:
+        return None
+    holders = "One row holds" if n_few == 1 else f"{n_few} rows hold"
+    message = f"{holders} {percent(largest / total)} of the squared error"
+    return Finding(code="outliers_dominate", message=message)
+
+
+def _extrapolation(sample: Sample) -> Finding | None:
+    """Notice a model whose errors the target's range does not bound, so that one odd row can dominate."""
+    counted = sample.weight > 0
+    y, errors = sample.outcomes.y[counted], sample.outcomes.errors[0][counted]
+    predicted = y + errors
+    beyond = np.maximum(y.min() - predicted, predicted - y.max())
+    rmse = math.sqrt((sample.weight[counted] * np.square(errors)).sum())
+    if beyond.max() <= _FAR_BEYOND * rmse:
+        return None
+    message = (
+        f"The model predicts {number(predicted[beyond.argmax()])}, far outside the true values of "
+        f"{span((y.min(), y.max()))}. It has no bound on its errors"
+    )
+    return Finding(code="model_extrapolates", message=message)

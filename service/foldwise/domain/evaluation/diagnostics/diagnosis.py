@@ -46,9 +46,9 @@ def training_scores(study: Study, cv_run: CvRun) -> TrainingScores:
         for position, candidate in enumerate(study.candidates)
         if candidate.fit != study.candidates[winner].fit
     ]
-    names = [metric.name for metric in study.metrics]
-    has_auc = study.task.target.positive is not None and "roc_auc" in names
-    auc = train[winner, names.index("roc_auc")] if has_auc else np.nan
+    # DeLong's test is for an AUC and nothing else, under whichever name the request asks for it.
+    aucs = [position for position, metric in enumerate(study.metrics) if metric.paired_test == "delong"]
+    auc = train[winner, aucs[0]] if aucs and study.task.target.positive is not None else np.nan
     return TrainingScores(train[winner, 0], train[others, 0], auc)
 
 

@@ -59,7 +59,7 @@ def _undefined(study: Study, cv_run: CvRun) -> Iterator[Finding]:
 def _at_grid_edge(study: Study, cv_run: CvRun) -> Iterator[Finding]:
     """Warn where the winner's value is at an end of the grid, unless another value tied with it."""
     winner = study.candidates[cv_run.winner]
-    merits = merit(study.metrics[0], cv_run.scores.mean[:, 0])
+    merits = merit(study.metrics[0], cv_run.scores.deciding(cv_run.ranks_pooled))
     for name, value in winner.params.items():
         if isinstance(value, bool) or not isinstance(value, int | float) or name == "random_state":
             continue

@@ -54,9 +54,8 @@ def held_out_estimate(
     interval = interval_round(value, metric, sample, LEVEL)
     if interval is None:
         return Measured(value, None)
-    if len(evidence.fold_index.n_test) == 1 and value != measured:
-        # From one test part the optimism is itself uncertain, so the interval stretches rather than moves.
-        interval = _hull(interval, interval_round(measured, metric, sample, LEVEL))
+    for centre in _other_corrections(metric, evidence.fold_index, measured, value):
+        interval = _hull(interval, interval_round(centre, metric, sample, LEVEL))
     return Measured(value, _hull(interval, _interval_between_folds(value, metric, evidence)))
 
 
@@ -92,6 +91,18 @@ def variance_inflation(fold_index: FoldIndex) -> float:
         return 1
     rows_per_training_row = 1 + min(fold_index.design.overlap, 1)
     return 1 + _INFLATION_SCALE * fold_index.tested_per_trained * rows_per_training_row**2
+
+
+def _other_corrections(metric: Metric, fold_index: FoldIndex, measured: float, value: float) -> list[float]:
+    """Where the optimism is itself uncertain, give the other values that the interval must allow for."""
+    if value == measured:
+        return []
+    if metric.needs == "probabilities":
+        # The optimism of a loss of probabilities rests on the few rows about which a candidate is sure
+        # and wrong, so it may be off by as much as its own size.
+        return [measured, 2 * value - measured]
+    # One test part is too little to tell whether there is any optimism at all.
+    return [measured] if len(fold_index.n_test) == 1 else []
 
 
 def _weights_of_fold_mean(evidence: OutOfFold) -> Floats:

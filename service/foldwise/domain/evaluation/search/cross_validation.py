@@ -13,11 +13,14 @@ from foldwise.domain.core.arrays import Arrays, Flags, Floats, Rows
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
+from foldwise.domain.evaluation.estimates.pseudo_values import pseudo_values
 from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.scores import Scores, defined_mean, merit
 from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
-from foldwise.domain.metrics.scoring import score
+from foldwise.domain.metrics.outcomes import Outcomes
+from foldwise.domain.metrics.scoring import score_tallies
+from foldwise.domain.metrics.tallies import Tallies
 from foldwise.domain.resampling.fold import Folds
 
 # Candidates times rows whose predictions are held at once, at 4 bytes each.
@@ -47,6 +50,8 @@ class CvRun:
     """By algorithm, unless all its candidates failed."""
     seconds: dict[str, float] = field(default_factory=dict)
     """By algorithm, the time that its fits took, added up over all cores."""
+    ranks_pooled: bool = False
+    """Whether the candidates are ranked by their pooled score, because some fold lacks a class."""
 
     @property
     def winner(self) -> int:
@@ -79,7 +84,16 @@ def cross_validate(trials: Trials, folds: Folds) -> CvRun:
         order = np.concatenate([[winner], order[order != winner]])
         again = trials.of_winner(study.candidates[winner], folds)
         predictions = Predictions.joined([Predictions.from_arrays(outcome) for outcome in again], axis=1)
-    return CvRun(table.fold_index, table.scores, table.samples, order, predictions, leaders, dict(seconds))
+    return CvRun(
+        table.fold_index,
+        table.scores,
+        table.samples,
+        order,
+        predictions,
+        leaders,
+        dict(seconds),
+        table.ranks_pooled,
+    )
 
 
 def score_external(study: Study, predictions: Predictions) -> CvRun:
@@ -119,10 +133,24 @@ class _ScoreTable:
         # Until it is scored a candidate counts as failed, and so cannot lead.
         self.scores.errors[:] = "It was not tried."
         self.samples, self.blocks = self.scores.folds, []
+        self.ranks_pooled = n_candidates > 1 and self._fold_means_favour_common_classes()
         self.scorable = self._scorable_folds()
+        if self.ranks_pooled:
+            self.samples = self.samples.copy()
         if n_candidates > 1 and not fold_index.folds_are_samples:
             self.blocks = fold_index.blocks(study.table, study.request.seed)
             self.samples = np.full((n_candidates, len(study.metrics), len(self.blocks)), np.nan)
+
+    def _fold_means_favour_common_classes(self) -> bool:
+        """Say whether the first metric averages over the classes, and some fold lacks one of them."""
+        metric, fold_index = self.study.metrics[0], self.fold_index
+        if metric.needs != "labels" or not metric.by_class or metric.needs_positive:
+            return False
+        # The mean of one-row folds is the pooled score already, and periods are meant to count equally.
+        if fold_index.one_row_folds or fold_index.plan.ordered:
+            return False
+        n_classes = len(np.unique(self.y))
+        return any(len(np.unique(self.y[part])) < n_classes for part in fold_index.parts())
 
     def _scorable_folds(self) -> Flags:
         """The folds on which a perfect model has a score. Only there does an undefined one count as a fault.
@@ -130,6 +158,8 @@ class _ScoreTable:
         In a fold with no positive row, F1 is undefined for a perfect model and 0 for one with a false alarm.
         """
         fold_index, n_classes = self.fold_index, len(self.study.task.target.classes)
+        if self.ranks_pooled:
+            return np.zeros(len(fold_index.n_test), np.bool_)
         if fold_index.one_row_folds or self.study.metrics[0].needs != "labels" or len(self.scores.mean) == 1:
             return np.full(len(fold_index.n_test), not fold_index.one_row_folds)
         truth = Predictions(
@@ -139,8 +169,7 @@ class _ScoreTable:
 
     def score(self, predictions: Predictions, part: slice | Rows, wanted: Sequence[int] = ()) -> Floats:
         metrics = [self.study.metrics[at] for at in wanted] or self.study.metrics
-        weight = None if self.weight is None else self.weight[part]
-        return score(metrics, self.study.task.target, self.y[part], predictions.at(part), weight).T
+        return score_tallies(metrics, self._tallies(predictions, part)).T
 
     def record(self, group: list[int], outcomes: list[Arrays]) -> Predictions | None:
         """Takes one outcome a fold. Gives the group's out-of-fold predictions, unless it failed."""
@@ -167,16 +196,25 @@ class _ScoreTable:
             wanted = self.study.estimated
             by_block = [self.score(predictions, block, wanted) for block in self.blocks]
             self.samples[np.ix_(group, wanted)] = np.stack(by_block, axis=-1)
+        elif self.ranks_pooled:
+            self.samples[group] = scores.folds[group]
+        if self.ranks_pooled:
+            parts = [self._tallies(predictions, part) for part in self.blocks or self.fold_index.parts()]
+            self.samples[group, 0] = pseudo_values(self.study.metrics[0], parts)
         return predictions
 
+    def _tallies(self, predictions: Predictions, part: slice | Rows) -> Tallies:
+        weight = None if self.weight is None else self.weight[part]
+        return Tallies(Outcomes(self.study.task.target, self.y[part], predictions.at(part)), weight)
+
     def ranking(self) -> NDArray[np.intp]:
-        return self.scores.ranking(self.study.metrics[0], self.scorable)
+        return self.scores.ranking(self.study.metrics[0], self.scorable, self.ranks_pooled)
 
     def smallest_within_one_se(self, order: NDArray[np.intp]) -> int:
         best, scores = order[0], self.scores
         samples = self.samples[best, 0][np.isfinite(self.samples[best, 0])]
         standard_error = samples.std(ddof=1) / np.sqrt(len(samples)) if len(samples) > 1 else 0
-        merits = merit(self.study.metrics[0], scores.mean[order, 0])
+        merits = merit(self.study.metrics[0], scores.deciding(self.ranks_pooled)[order])
         n_undefined = scores.count_undefined(self.scorable)[order]
         close = (
             (merits >= merits[0] - standard_error)

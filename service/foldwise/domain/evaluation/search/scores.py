@@ -53,10 +53,14 @@ class Scores:
         counts: NDArray[np.intp] = (np.isnan(self.folds[:, 0]) & among).sum(axis=1)
         return counts
 
-    def ranking(self, metric: Metric, scorable: Flags) -> NDArray[np.intp]:
+    def deciding(self, is_pooled: bool) -> Floats:
+        """Each candidate's first metric: of its pooled predictions, or else its mean over the folds."""
+        return (self.pooled if is_pooled else self.mean)[:, 0]
+
+    def ranking(self, metric: Metric, scorable: Flags, is_pooled: bool = False) -> NDArray[np.intp]:
         """Best first, by the first metric. Of equals, the earlier candidate."""
         n_undefined = self.count_undefined(scorable)
-        return np.lexsort((-merit(metric, self.mean[:, 0]), n_undefined, self.errors != ""))
+        return np.lexsort((-merit(metric, self.deciding(is_pooled)), n_undefined, self.errors != ""))
 
     def in_order(self, order: NDArray[np.intp]) -> Self:
         return type(self)(**{name: array[order] for name, array in vars(self).items()})

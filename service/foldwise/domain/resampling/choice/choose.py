@@ -1,6 +1,7 @@
 """Fill in the grouping and the time order that a request's plans leave out, and say what was chosen."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from foldwise.domain.core.errors import FoldwiseError, quoted
@@ -9,6 +10,7 @@ from foldwise.domain.core.table import Column, Table
 from foldwise.domain.resampling.choice.subjects import Subject, find_subject, grouped_by_subject
 from foldwise.domain.resampling.choice.time_columns import find_only_date, find_time_order
 from foldwise.domain.resampling.plans import Holdout, Plan, plan_columns
+from foldwise.domain.resampling.plans.kfold import DEFAULT_K
 from foldwise.domain.resampling.plans.time_series import TimeSeries
 
 Settled = TypeVar("Settled")
@@ -42,7 +44,7 @@ def settle_plans(
 ) -> Settled:
     """Return what `settle` makes of the best choice that it does not refuse.
 
-    The plans as they were requested are tried last, so a choice is never the cause of a refusal.
+    A choice is never the cause of a refusal: if all else fails, the plans run as they were requested.
     `in_use` names the target and the weight, and `features` the features that the request lists.
     """
     choice = _by_subject(plans, table, {*in_use, *features}) or _by_time(plans, table, in_use)
@@ -54,7 +56,14 @@ def settle_plans(
             return settle(choice._replace(plans=attempt))
         except FoldwiseError as refusal:
             refusals.append(refusal)
-    return settle(Choice(plans, (_not_applied(choice.plans.split, refusals[0]),), is_as_requested=True))
+    # This comes first, so that a request with a fault of its own is refused for that fault.
+    as_requested = settle(
+        Choice(plans, (_not_applied(choice.plans.split, refusals[0]),), is_as_requested=True)
+    )
+    for lowered in _with_lower_k(choice, table, refusals[0]):
+        with suppress(FoldwiseError):
+            return settle(lowered)
+    return as_requested
 
 
 def _by_subject(plans: Plans, table: Table, unavailable: Collection[str]) -> Choice | None:
@@ -112,6 +121,29 @@ def _with_fewer_folds(plans: Plans) -> Iterator[Plans]:
     open_k = [field for field, plan in plans._asdict().items() if plan and plan.leaves_open("k")]
     for k in _FEWER_FOLDS if open_k else ():
         yield plans._replace(**{field: getattr(plans, field).model_copy(update={"k": k}) for field in open_k})
+
+
+def _with_lower_k(choice: Choice, table: Table, refusal: FoldwiseError) -> Iterator[Choice]:
+    """Lower a `k` that the request gave, since fewer folds cost less than folds that leak."""
+    given = {
+        field: k
+        for field, plan in choice.plans._asdict().items()
+        if plan and "k" in plan.model_fields_set and (k := plan.k)
+    }
+    group_by = choice.plans.split.group_column
+    limits = {DEFAULT_K, *_FEWER_FOLDS}
+    if group_by is not None:
+        limits.add(Subject.of(table.column(group_by)).n_groups)
+    for limit in sorted(limits, reverse=True):
+        lowered = {
+            field: getattr(choice.plans, field).model_copy(update={"k": limit})
+            for field, k in given.items()
+            if k > limit
+        }
+        if lowered:
+            message = f"k was lowered to {limit:,}, which is what the chosen plan allows: {refusal}"
+            findings = (*choice.findings, Finding(code="k_lowered", message=message))
+            yield Choice(choice.plans._replace(**lowered), findings)
 
 
 def _not_applied(chosen: Plan, refusal: FoldwiseError) -> Finding:
