@@ -151,7 +151,7 @@ def test_validation_rows_are_checked_before_any_work(rows, message):
 @pytest.mark.parametrize("unit", [1e-80, 1e-3, 1000, 1e80])
 def test_the_weights_unit_does_not_matter(algorithm, unit):
     cells = messy_cells(2, 200, 3)
-    plain, scaled = (fit(cells | {"w": cells["w"] * by}, algorithm, {"weight": "w"}) for by in (1, unit))
+    plain, scaled = (fit(cells | {"w": cells["w"] * by}, algorithm, {"weight": "w"}) for by in (0.01, unit))
     np.testing.assert_allclose(scaled.answers(), plain.answers(), atol=1e-12)
 
 

@@ -1,4 +1,4 @@
-"""The check of sample weights, for training and for scoring alike."""
+"""The check of sample weights, and the unit in which learners read them."""
 
 import numpy as np
 
@@ -8,6 +8,12 @@ from foldwise.domain.core.table import Column
 
 # Sums of weighted squares stay finite for numbers up to this, and above zero down to its inverse.
 LARGEST_TO_FIT = 1e90
+# A column of counts has some small ones. Whole numbers that all reach this are taken for survey weights.
+_MIN_SURVEY_WEIGHT = 100
+# No count is larger than this. LightGBM holds weights times gradients as float32, which could overflow.
+_MAX_COUNT = 1e12
+# Weights that are not counts are on the scale of rows if their mean is from 1 to this.
+_MAX_ORDINARY_MEAN = 10
 
 
 def checked_weights(
@@ -33,3 +39,30 @@ def check_magnitude(values: Floats, subject: str, largest: float = LARGEST_TO_FI
         raise InvalidInput(f"{subject} holds a number past {largest:g}; use a larger unit.")
     if 0 < magnitude < 1 / largest:
         raise InvalidInput(f"{subject} holds only numbers below {1 / largest:g}; use a smaller unit.")
+
+
+def in_rows(weights: Floats, column: Floats) -> Floats:
+    """Return a training part's weights as numbers of rows, which is how penalties and C4.5 read them.
+
+    Counts, and weights of ordinary size, stand as they are. All others are scaled to a mean of 1: tiny ones
+    would let no model learn, and huge ones would switch penalties and pruning off. `column` holds the
+    weights of all the task's rows, so that every fold reads them in the same way.
+    """
+    positive = column[column > 0]
+    lightest, heaviest = positive.min(), positive.max()
+    are_counts = (
+        lightest < _MIN_SURVEY_WEIGHT and heaviest <= _MAX_COUNT and (positive == np.floor(positive)).all()
+    )
+    if lightest < heaviest and (are_counts or 1 <= positive.mean() <= _MAX_ORDINARY_MEAN):
+        return weights
+    return with_mean_of_one(weights)
+
+
+def with_mean_of_one(weights: Floats) -> Floats:
+    """Scale the weights so that those above 0 have a mean of 1."""
+    if not weights.any():
+        return weights
+    # Dividing by the largest first makes equal weights exactly 1.
+    relative: Floats = weights / weights.max()
+    relative /= relative[weights > 0].mean()
+    return relative

@@ -7,17 +7,15 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.target import class_by_key
+from foldwise.domain.core.weights import in_rows
 from foldwise.domain.learners.base import FitFailed
 from foldwise.domain.learners.lightgbm.encoding import Encoder, TargetScale
 from foldwise.domain.learners.lightgbm.library import ONE_QUIET_THREAD, load_lightgbm
 from foldwise.domain.learners.lightgbm.model import OutputDecoder
 from foldwise.domain.learners.lightgbm.params import LOG_LINK_OBJECTIVES, LightGbmParams
 from foldwise.domain.learners.monotone import constraints_by_feature
-from foldwise.domain.learners.sklearn.learner import with_mean_of_one
 from foldwise.domain.tasks.task import Task
 
-# LightGBM holds weights, and gradients times weights, as float32.
-_MAX_WEIGHT = 1e12
 # These are applied here, and so are not passed on.
 _OWN_PARAMS = {"n_estimators", "class_weight", "importance_type", "monotone_constraints", "scale_pos_weight"}
 
@@ -122,10 +120,7 @@ def _running_outputs(booster: Any) -> Floats:
 
 
 def _weights(task: Task, rows: Rows, params: LightGbmParams, is_training: bool) -> Floats | None:
-    weight = task.weights_at(rows)
-    if weight is not None and weight.any() and (weight.mean() < 1 or weight.max() > _MAX_WEIGHT):
-        # Penalties take a weight for a number of rows, which weights that add up to 1 cannot mean.
-        weight = with_mean_of_one(weight)
+    weight = None if task.weight is None else in_rows(task.weight[rows], task.weight[task.rows])
     if params.class_weight is not None:
         codes = task.y[rows].astype(np.intp)
         counts = np.bincount(codes, minlength=len(task.target.classes))

@@ -15,6 +15,7 @@ from sklearn.ensemble import (
 
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.schema import TaskType
+from foldwise.domain.core.weights import with_mean_of_one
 from foldwise.domain.learners.cost import count_tried_features, tree_levels, trees_per_round
 from foldwise.domain.learners.monotone import constraints_by_feature
 from foldwise.domain.learners.sklearn.ensemble_model import EnsembleModel, node_arrays
@@ -23,7 +24,6 @@ from foldwise.domain.learners.sklearn.learner import (
     EstimatorParams,
     SklearnLearner,
     TrainingData,
-    with_mean_of_one,
 )
 from foldwise.domain.learners.sklearn.model import MatrixModel
 from foldwise.domain.learners.sklearn.scaling import Scaling, ScalingRule

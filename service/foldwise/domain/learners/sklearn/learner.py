@@ -17,6 +17,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.target import class_by_key
+from foldwise.domain.core.weights import in_rows
 from foldwise.domain.learners.base import CandidatePredictions, FitFailed, Learner
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.sklearn.constant import ConstantModel
@@ -167,9 +168,7 @@ class SklearnLearner(Learner[EstimatorParams]):
         if task.weight is not None:
             # libsvm loses count of its classes when all rows of one have no weight.
             rows = rows[task.weight[rows] > 0]
-            weight = task.weight[rows]
-            # Penalties take a weight for a number of rows, which weights that add up to 1 cannot mean.
-            weights["sample_weight"] = with_mean_of_one(weight) if weight.mean() < 1 else weight
+            weights["sample_weight"] = in_rows(task.weight[rows], task.weight[task.rows])
         scale = task.spec.preprocess.scale
         rule = ScalingRule(
             "none" if scale is False else "all" if scale or self.needs_scaling else "extreme",
@@ -189,13 +188,6 @@ def failures_named() -> Iterator[None]:
         yield
     except Exception as error:
         raise FitFailed(str(error).strip().partition("\n")[0][:500] or type(error).__name__) from error
-
-
-def with_mean_of_one(weight: Floats) -> Floats:
-    # Dividing by the largest first makes equal weights exactly 1.
-    relative: Floats = weight / weight.max()
-    relative /= relative.mean()
-    return relative
 
 
 def fit_with_platt_scaling(estimator: Estimator, data: TrainingData) -> tuple[Estimator, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.weights import in_rows
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.base_params import BaseTreeParams, named_class_weights
 from foldwise.domain.trees.structure import Records
@@ -15,24 +16,17 @@ from foldwise.domain.trees.structure import Records
 _MIN_RELATIVE_WEIGHT = 1e-60
 # Gains square the weights, so the heaviest must lie between this and its inverse.
 _MAX_WEIGHT = 1e30
-# A column of counts has some small ones. Whole numbers that all reach this are taken for survey weights.
-_MIN_SURVEY_WEIGHT = 100
 
 
 def apply_weights(task: Task, samples: Records, params: BaseTreeParams) -> Records:
     """Weigh samples whose weight is so far their number of repeats, and drop those left with none."""
     sizes_are_weights = params.traits.growth.sizes_are_weights
-    frequencies = None
-    if params.class_weight is not None:
-        samples["weight"] *= _class_weights(task, samples, params)
     if task.weight is not None:
         weights = task.weight[samples["row"]]
-        if sizes_are_weights and _are_frequencies(task.weight[task.rows]):
-            frequencies = task.weight
-        elif sizes_are_weights and weights.any():
-            # Equal weights become exactly 1, which the rescaling below would miss by rounding.
-            weights = weights / weights.max()
-        samples["weight"] *= weights
+        samples["weight"] *= in_rows(weights, task.weight[task.rows]) if sizes_are_weights else weights
+    n_rows = float(samples["weight"].sum())
+    if params.class_weight is not None:
+        samples["weight"] *= _class_weights(task, samples, params)
 
     heaviest = samples["weight"].max()
     if not heaviest:
@@ -42,7 +36,7 @@ def apply_weights(task: Task, samples: Records, params: BaseTreeParams) -> Recor
         samples["weight"] = samples["weight"].clip(heaviest * _MIN_RELATIVE_WEIGHT)
 
     if sizes_are_weights:
-        _rescale_to_rows(samples, frequencies)
+        _rescale_to_rows(samples, n_rows)
     elif not 1 / _MAX_WEIGHT < heaviest < _MAX_WEIGHT:
         samples["weight"] /= heaviest
     return samples
@@ -60,25 +54,12 @@ def _class_weights(task: Task, samples: Records, params: BaseTreeParams) -> Floa
     return weights
 
 
-def _are_frequencies(weights: Floats) -> bool:
-    """Tell whether the weights count repeated rows, rather than give the rows' relative importance.
-
-    The whole column decides, so that every fold reads it the same way.
-    """
-    positive = weights[weights > 0]
-    lightest = positive.min()
-    are_whole = (positive == np.floor(positive)).all()
-    return bool(are_whole and lightest < positive.max() and lightest < _MIN_SURVEY_WEIGHT)
-
-
-def _rescale_to_rows(samples: Records, frequencies: Floats | None) -> None:
-    """Make the weights add up to the number of rows that the samples stand for.
+def _rescale_to_rows(samples: Records, n_rows: float) -> None:
+    """Make the weights add up to the number of rows that the samples stand for, whatever the class weights.
 
     C4.5 reads a weight as a number of rows, in its minimum leaf size, its threshold penalty and its error
-    estimates. Without this, small weights would give a single leaf and large ones would switch pruning off.
+    estimates.
     """
-    counts = samples["count"] if frequencies is None else samples["count"] * frequencies[samples["row"]]
-    n_rows = counts.sum()
     total_weight = samples["weight"].sum()
     if not isclose(total_weight, n_rows, rel_tol=1e-12):
         samples["weight"] = samples["weight"] / total_weight * n_rows
