@@ -46,16 +46,16 @@ class RowChecker:
     def findings(self, table: Table) -> list[Finding]:
         if not table.columns or self._is_ordinary(table):
             return []
-        findings = []
+        findings: list[Finding] = []
         is_empty = np.ones(table.n_rows, np.bool_)
         for column, low, high in zip(table.columns, self._lows, self._highs, strict=True):
             is_empty &= column.missing
-            outside = np.flatnonzero((column.values < low) | (column.values > high))
+            outside = np.flatnonzero((column.values < low) | (column.values > high)).astype(np.int32)
             if len(outside) and len(findings) < _MAX_COLUMN_WARNINGS:
                 findings.append(self._out_of_range(column, outside))
-        if is_empty.any():
+        if len(empty := np.flatnonzero(is_empty).astype(np.int32)):
             message = (
-                f"The model has no value to go by in {_rows_named(np.flatnonzero(is_empty))}: every column "
+                f"The model has no value to go by in {_rows_named(empty)}: every column "
                 "that it reads is missing, so the prediction is only a default."
             )
             findings.append(Finding(code="all_missing", message=message))
