@@ -6,6 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from foldwise.domain.core.errors import Conflict
+from foldwise.storage import resources
 from foldwise.storage.database import Database
 from foldwise.storage.migrate import migrate
 from foldwise.storage.schema import metadata
@@ -25,6 +26,16 @@ def test_replicas_that_start_together_migrate_once(database_url):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(start, range(4))) == [1] * 4
+
+
+def test_a_key_of_the_first_release_does_not_refuse_its_request(database_url):
+    with closing(Database(database_url)) as db:
+        migrate(db, "0001")
+        with db.write() as connection:
+            resources.add_key(connection, "nightly", "the hash of fewer fields", "job_1")
+        migrate(db)
+        with db.read() as connection:
+            assert resources.first_use_of_key(connection, "nightly") is None
 
 
 def test_a_database_from_a_newer_release_is_refused(service):

@@ -60,12 +60,7 @@ def request_blobs(settled: SettledSearch) -> dict[str, bytes]:
 def load_task(repository: Repository, job: Job) -> Task:
     request = SearchRequest.model_validate_json(repository.blob(job.id, REQUEST))
     table = repository.table(request.dataset_id)
-    stored = stored_split(repository, request)
-    task = pose_task(table, request, stored, repository.settings)
-    if task.spec.features != job.request["features"]:
-        # The release that queued this job chose other features, and its echo and checkpoints hold for those.
-        request = request.model_copy(update={"features": job.request["features"]})
-        task = pose_task(table, request, stored, repository.settings)
+    task = pose_task(table, request, stored_split(repository, request), repository.settings)
     with repository.db.read() as connection:
         chosen = b"".join(stored_parts(connection, job_blobs, job.id, PLAN_WARNINGS))
     return replace(task, findings=(*_FINDINGS.validate_json(chosen or b"[]"), *task.findings))
