@@ -10,6 +10,7 @@ import psutil
 from benchmarks import (
     auto,
     evaluation,
+    forests,
     inspection,
     load,
     overload,
@@ -24,7 +25,19 @@ from benchmarks.session import warm_session
 PEERS = ["scikit-learn", "pandas", "lightgbm", "xgboost-cpu", "ydf", "rapidstats", "shap", "fairlearn"]
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for module in (searches, trees, auto, evaluation, inspection, serving, resources, load, overload, tasks)
+    for module in (
+        searches,
+        trees,
+        forests,
+        auto,
+        evaluation,
+        inspection,
+        serving,
+        resources,
+        load,
+        overload,
+        tasks,
+    )
     for benchmark in module.BENCHMARKS
 }
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate, train_test_split
 from sklearn.pipeline import make_pipeline
@@ -116,16 +115,16 @@ def adult_folds(session):
 
 
 def at_each_thread_setting(name, run):
-    def with_threads(n_jobs, blas, forest_jobs=None):
+    def with_threads(n_jobs, blas):
         def peer(seed):
             with threadpool_limits(blas):
-                return run(seed, n_jobs, forest_jobs)
+                return run(seed, n_jobs)
 
         return peer, "level"
 
     return {
         f"`{name}`, one thread": with_threads(1, 1),
-        f"`{name}`, all cores in each fit": with_threads(1, None, -1),
+        f"`{name}`, all cores in each fit": with_threads(1, None),
         f"`{name}`, a fit on each core": with_threads(-1, None),
     }
 
@@ -139,7 +138,7 @@ def logistic_regression(session):
             session.search(dataset_id="digits", target="target", algorithm="logistic_regression", seed=seed)
         )
 
-    def peer(seed, n_jobs, _):
+    def peer(seed, n_jobs):
         return cross_validate(model, x, y, cv=folds(10, seed), n_jobs=n_jobs)["test_score"].mean()
 
     race(
@@ -150,27 +149,4 @@ def logistic_regression(session):
     )
 
 
-def random_forest(session):
-    x, y = load_digits(return_X_y=True)
-    grid = {"max_depth": [6, 12], "min_samples_leaf": [1, 5], "max_features": ["sqrt", 0.25]}
-
-    def ours(seed):
-        request = {"algorithm": "random_forest", "grid": grid, "split": {"k": 5}, "seed": seed}
-        return accuracy(session.search(dataset_id="digits", target="target", **request))
-
-    def peer(seed, n_jobs, forest_jobs):
-        forest = RandomForestClassifier(random_state=seed, n_jobs=forest_jobs)
-        return GridSearchCV(forest, grid, cv=folds(5, seed), n_jobs=n_jobs).fit(x, y).best_score_
-
-    peers = at_each_thread_setting("GridSearchCV", peer)
-    race(
-        "random-forest grid on digits, 8 candidates x 5 folds",
-        ours,
-        peers,
-        within(1e-3),
-        rounds=3,
-        warm_up=False,
-    )
-
-
-BENCHMARKS = [house_prices, adult_search, adult_folds, logistic_regression, random_forest]
+BENCHMARKS = [house_prices, adult_search, adult_folds, logistic_regression]

@@ -9,12 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.core.errors import InvalidInput, LimitExceeded
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.learners.forest_model import ForestModel
 from foldwise.domain.learners.registry import LEARNERS
 from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.spec import TaskSpec
+from foldwise.render.exports.model_document import ModelDocument, model_as_json, read_model_document
 from tests.tables import table_of
 
 N_ROWS = 3_000
@@ -170,9 +171,10 @@ def test_trees_that_cannot_split_predict_the_weighted_shares(params, weight, exp
 
 
 @pytest.mark.parametrize("target", ["number", "two", "four"])
-def test_contributions_add_up_from_the_training_mean_to_the_prediction(target):
+@pytest.mark.parametrize("params", [{}, {"max_leaf_nodes": 9}])
+def test_contributions_add_up_from_the_training_mean_to_the_prediction(target, params):
     task = task_of(target, weight="w")
-    model = fit(task, {"n_estimators": 3, "max_features": 2, "max_depth": 6, "bootstrap": False})
+    model = fit(task, params | {"n_estimators": 3, "max_features": 2, "max_depth": 6, "bootstrap": False})
     outputs = np.arange(N_ROWS, dtype=np.int32) % max(len(task.target.classes), 1)
     base, values, _ = model.contributions(table(), outputs)
     assert_allclose(base + values.sum(axis=1), predicted(model)[np.arange(N_ROWS), outputs], atol=1e-9)
@@ -235,3 +237,17 @@ def test_a_damaged_forest_is_not_valid(array, field, value, message):
     (damaged if field is None else damaged[field])[0] = value
     with pytest.raises(ValueError, match=message):
         ForestModel(model.features, model.target, model.forest._replace(**{array: damaged})).validate()
+
+
+def test_a_large_forest_is_exported_compressed_and_unpacks_within_the_limit():
+    model = fit(task_of("number"), {"n_estimators": 5})
+    document = ModelDocument.model_validate_json(model_as_json(model, "random_forest", {}))
+    assert len(document.arrays["splits"].data) < model.forest.splits.nbytes
+    assert_array_equal(predicted(read_model_document(document, Limits())), predicted(model))
+    with pytest.raises(LimitExceeded, match="FOLDWISE_MAX_UPLOAD_MB"):
+        read_model_document(document, Limits(max_upload_mb=0.1))
+    understated = document.arrays["splits"].model_copy(update={"shape": [1, 24]})
+    with pytest.raises(InvalidInput, match="not valid"):
+        read_model_document(
+            document.model_copy(update={"arrays": document.arrays | {"splits": understated}}), Limits()
+        )

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from foldwise.domain.core.arrays import Codes
 from foldwise.domain.forest.buffers import MAX_BUCKETS, MAX_RADIX_BITS, Scratch
-from foldwise.domain.trees.data.sorted_columns import MISSING_KEY, SortedColumn, key_of, make_entry
+from foldwise.domain.trees.data.sorted_columns import SortedColumn, key_of, make_entry
 from foldwise.domain.trees.jit import inlined
 from foldwise.domain.trees.splitting.impurity import TARGET, NodeStats
 from foldwise.domain.trees.structure import Records
@@ -16,7 +16,7 @@ _MAX_BUCKETS_PER_SAMPLE = 2
 # Consecutive additions to one bucket wait for each other. So a key with many samples gets several buckets,
 # which the samples take in turn.
 _BUCKETS_PER_FREQUENT_KEY = 4
-_MIN_SAMPLES_PER_FREQUENT_KEY = 24
+_MIN_SAMPLES_PER_FREQUENT_KEY = 12
 _MAX_RANK_SORT = 40
 # A small node sorts by fewer bits at a time, since each value of a digit has a counter to clear and add up.
 _SMALL_RADIX_BITS = 8
@@ -29,17 +29,20 @@ def build_column(
     """Write the sorted column to `scratch.column` and return its length, or 0 if the feature is constant."""
     n_samples = len(samples)
     entries = scratch.unsorted[:n_samples]
-    lowest = MISSING_KEY
-    highest = 0
+    # The extremes are kept as floats, since for integers the compiler would find them with jumps.
+    minimum = np.inf
+    maximum = 0.0
     for i in range(n_samples):
         key = np.int64(keys[samples[i].index, np.uint32(feature)])
         entries[i] = make_entry(key, i)
-        lowest = min(lowest, key)
-        highest = max(highest, key)
-    if lowest == highest:
+        number = float(key)
+        minimum = minimum if minimum < number else number
+        maximum = maximum if maximum > number else number
+    if minimum == maximum:
         return 0
 
-    n_keys = highest - lowest + 1
+    lowest = int(minimum)
+    n_keys = int(maximum) - lowest + 1
     buckets_per_key = 1
     if stats.n_classes > 2:
         buckets_per_key = stats.n_classes

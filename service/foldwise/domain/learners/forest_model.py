@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from foldwise.domain.core.arrays import Codes, Floats, Rows
+from foldwise.domain.core.arrays import Arrays, Codes, Floats, Rows
 from foldwise.domain.core.jit import for_kernel
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
@@ -15,7 +15,8 @@ from foldwise.domain.core.target import Target
 from foldwise.domain.forest.predict import predict_forest
 from foldwise.domain.forest.shapley import forest_shapley_values
 from foldwise.domain.forest.structure import SPLIT, Forest, validate_forest
-from foldwise.domain.learners.model import Contributions, Model, ModelState
+from foldwise.domain.learners.contributions import Contributions
+from foldwise.domain.learners.model import Model, ModelState
 from foldwise.domain.trees.prediction.predict import match_features
 from foldwise.domain.trees.tree import Feature
 
@@ -23,7 +24,6 @@ from foldwise.domain.trees.tree import Feature
 @dataclass(frozen=True, eq=False)
 class ForestModel(Model):
     kind = "forest"
-    predicts_quickly = True
     has_impurity_importances = True
 
     features: tuple[Feature, ...]
@@ -58,7 +58,7 @@ class ForestModel(Model):
 
     def to_state(self) -> ModelState:
         forest = self.forest
-        arrays = {
+        arrays: Arrays = {
             "roots": forest.roots,
             # An export holds only arrays of plain numbers, so each record is a row of bytes.
             "splits": forest.splits.view(np.uint8).reshape(-1, SPLIT.itemsize),

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import zlib
+from math import prod
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,12 +21,20 @@ from foldwise.domain.tasks.spec import ParamValue
 from foldwise.render.exports.document import FeatureEntry, TargetEntry, feature_entry, target_entry
 from foldwise.render.exports.importing import read_columns
 
+_MIN_COMPRESSED_BYTES = 2**16
+
 
 class ArrayEntry(Schema):
     dtype: Literal["bool", "uint8", "int32", "int64", "float32", "float64"]
     shape: Annotated[list[Count], Field(max_length=3)]
     data: str
     """The values in row-major order and little-endian bytes, as Base64."""
+    compression: Literal["zlib"] | None = None
+    """How the bytes were compressed before that. Only large arrays are."""
+
+    @property
+    def n_bytes(self) -> int:
+        return prod(self.shape) * np.dtype(self.dtype).itemsize
 
 
 class ModelDocument(Schema):
@@ -58,6 +68,8 @@ def model_as_json(model: Model, algorithm: str, params: dict[str, Any]) -> str:
 
 def read_model_document(document: ModelDocument, limits: Limits) -> Model:
     features, target = read_columns(document.features, document.target, limits)
+    megabytes = sum(entry.n_bytes for entry in document.arrays.values()) / 2**20
+    limits.check("max_upload_mb", megabytes, f"The model's arrays unpack to {megabytes:,.0f} MB")
     try:
         arrays = {name: _read_array(entry) for name, entry in document.arrays.items()}
         model = model_from_state(document.kind, ModelState(features, target, document.options, arrays))
@@ -77,11 +89,17 @@ def read_model_document(document: ModelDocument, limits: Limits) -> Model:
 
 def _array_entry(array: NDArray[Any]) -> dict[str, Any]:
     data = array.astype(array.dtype.newbyteorder("<")).tobytes()
-    return {"dtype": array.dtype.name, "shape": array.shape, "data": base64.b64encode(data).decode()}
+    entry = {"dtype": array.dtype.name, "shape": array.shape}
+    if len(data) >= _MIN_COMPRESSED_BYTES:
+        data = zlib.compress(data, level=1)
+        entry["compression"] = "zlib"
+    return entry | {"data": base64.b64encode(data).decode()}
 
 
 def _read_array(entry: ArrayEntry) -> NDArray[Any]:
-    stored = np.frombuffer(
-        base64.b64decode(entry.data, validate=True), np.dtype(entry.dtype).newbyteorder("<")
-    )
+    data = base64.b64decode(entry.data, validate=True)
+    if entry.compression:
+        # One byte more than the shape allows is enough to show that the data do not fit it.
+        data = zlib.decompressobj().decompress(data, max_length=entry.n_bytes + 1)
+    stored = np.frombuffer(data, np.dtype(entry.dtype).newbyteorder("<"))
     return stored.astype(entry.dtype).reshape(entry.shape)

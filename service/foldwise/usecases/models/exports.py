@@ -32,7 +32,11 @@ def export_model(service: Service, kind: ModelKind, id: str, format: ModelFormat
         return export_tree(model, format)
     if format != "json":
         raise InvalidInput(f"The format {format} is for a single tree; export this model as json.")
-    return model_as_json(model, row.request["algorithm"], row.request["params"])
+    document = model_as_json(model, row.request["algorithm"], row.request["params"])
+    megabytes = len(document) / 2**20
+    too_large = f"This model could not be imported again: its export takes {megabytes:,.1f} MB"
+    service.settings.check("max_json_mb", megabytes, too_large)
+    return document
 
 
 def import_model(service: Service, document: TreeDocument | ModelDocument, key: str | None) -> ModelRow:

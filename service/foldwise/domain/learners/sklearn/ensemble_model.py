@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from foldwise.domain.core.arrays import Codes, Flags, Floats
 from foldwise.domain.core.jit import for_kernel, kernel
 from foldwise.domain.core.table import Table
-from foldwise.domain.learners.contributions import Contributions, RawScores
+from foldwise.domain.learners.contributions import Contributions, ContributionScale, RawScores
 from foldwise.domain.learners.sklearn.encoding import Matrix
 from foldwise.domain.learners.sklearn.model import MatrixModel, Output, softmax_probabilities
 from foldwise.domain.trees.data.addresses import addresses_of
@@ -72,7 +72,7 @@ class EnsembleModel(MatrixModel):
 
     def contributions(self, table: Table, classes: Codes, threads: int = 1) -> Contributions:
         if self.combination == "mean":
-            return super().contributions(table, classes, threads)
+            return self._forest_contributions(table, classes, threads)
         raw = RawScores.of(classes, self.classes)
         scores = raw.positions
         base = self.offsets[scores]
@@ -86,6 +86,22 @@ class EnsembleModel(MatrixModel):
                 rows = np.flatnonzero(scores[part] == score).astype(np.int32)
                 add_shapley_values(trees, matrix, rows, only_output, base[part], values[part], threads)
         return raw.contributions(base, values)
+
+    def _forest_contributions(self, table: Table, classes: Codes, threads: int) -> Contributions:
+        # A class that the training rows lacked has no column of values, and a probability of 0.
+        is_trained = np.isin(classes, self.classes) | (not self.target.classes)
+        outputs = np.where(is_trained, np.searchsorted(self.classes, classes), 0).astype(np.int32)
+        base = np.zeros(table.n_rows)
+        values = np.zeros((table.n_rows, len(self.features)))
+        structure, roots = self._as_structure
+        trees = TreeSum(structure, roots.ravel(), self.encoder.feature_of_column)
+        for part, x in self.encoded_batches(table):
+            rows = np.flatnonzero(is_trained[part]).astype(np.int32)
+            add_shapley_values(
+                trees, _feature_matrix(x), rows, outputs[part], base[part], values[part], threads
+            )
+        scale: ContributionScale = "probability" if self.target.classes else "prediction"
+        return Contributions(base / len(roots) + self.offsets[outputs], values / len(roots), scale)
 
     @cached_property
     def _as_structure(self) -> tuple[Structure, Codes]:
