@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from foldwise.domain.inspection.drift import UNSEEN, Cells, Shift, judge_shifts, measure_shift
+from foldwise.domain.inspection.drift import UNSEEN, SampledColumn, Shift, judge_shifts, measure_shift
 from foldwise.domain.metrics.compare.unpaired import IntervalEstimate, unpaired_difference
 
 
 def categories(*counts):
-    return Cells(np.arange(float(len(counts))).repeat(counts))
+    return SampledColumn(np.arange(float(len(counts))).repeat(counts))
 
 
 def test_the_index_of_a_worked_example():
@@ -19,7 +19,9 @@ def test_the_index_of_a_worked_example():
 
 def test_numbers_are_cut_at_the_deciles_of_the_reference():
     reference = np.arange(100.0)
-    shift = measure_shift(Cells(reference), Cells(np.append(reference, [1e3] * 25)), is_categorical=False)
+    shift = measure_shift(
+        SampledColumn(reference), SampledColumn(np.append(reference, [1e3] * 25)), is_categorical=False
+    )
     assert shift.psi == pytest.approx(9 * -0.02 * np.log(0.8) + 0.18 * np.log(2.8))
 
 
@@ -36,14 +38,14 @@ def test_the_same_shift_counts_only_in_a_large_sample():
     ("new", "is_categorical"), [(np.nan, True), (np.nan, False), (UNSEEN, True), (-1, False)]
 )
 def test_new_values_in_a_constant_column_are_drift(new, is_categorical):
-    current = Cells(np.array([0.0] * 80 + [new] * 20))
+    current = SampledColumn(np.array([0.0] * 80 + [new] * 20))
     shift = measure_shift(categories(1000), current, is_categorical=is_categorical)
     assert shift.p_value < 1e-6 < 0.25 < shift.psi < np.inf
 
 
 def test_repeated_subjects_count_once():
     samples = categories(500, 500), categories(140, 60)
-    grouped = (Cells(sample.values, np.arange(len(sample.values)) // 20) for sample in samples)
+    grouped = (SampledColumn(sample.values, np.arange(len(sample.values)) // 20) for sample in samples)
     assert measure_shift(*grouped, is_categorical=True).p_value > 0.05
 
 

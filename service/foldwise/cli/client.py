@@ -16,7 +16,7 @@ from foldwise.cli.operate import prepare_kernel_cache, read_settings
 from foldwise.domain.core.errors import FoldwiseError, quoted
 from foldwise.jobs.forking import start_fork_server
 
-# A large upload is typed and stored before it is answered, so only connecting has a deadline.
+# A large upload is parsed and stored before it is answered, so only connecting has a deadline.
 _TIMEOUT = httpx.Timeout(None, connect=10)
 
 
@@ -26,7 +26,7 @@ class Api:
     request: Callable[..., httpx.Response]
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """A refusal is raised in the server's own words."""
+        """Send a request. An error response is raised with the server's own message."""
         try:
             response = self.request(method, path, **options)
         except httpx.HTTPError as error:
@@ -46,7 +46,7 @@ class Api:
 @contextmanager
 def remote(url: str, key: str | None) -> Iterator[Api]:
     if key and not (key.isascii() and key.isprintable()):
-        raise FoldwiseError("The API key holds a sign that a header cannot carry.")
+        raise FoldwiseError("The API key holds a character that an HTTP header cannot carry.")
     headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
     try:
         client = httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT)
@@ -58,7 +58,7 @@ def remote(url: str, key: str | None) -> Iterator[Api]:
 
 @contextmanager
 def in_process() -> Iterator[Api]:
-    """The whole service on a database that ends with it. It opens no port."""
+    """Run the whole service in this process, on a temporary database. It opens no port."""
     settings = read_settings()
     prepare_kernel_cache()
     start_fork_server()

@@ -95,7 +95,7 @@ def _progress_bar() -> Progress:
 def _run(
     api: Api, bar: Progress, file: Path, reading: list[tuple[str, str]], request: Json
 ) -> tuple[Json, list[Json]]:
-    """The job that succeeded, and all warnings."""
+    """Upload the file and run the job. Return the finished job and all warnings."""
     (task,) = bar.task_ids
     bar.update(task, description="Reading")
     dataset = _upload(api, file, reading)
@@ -108,7 +108,7 @@ def _run(
             )
             job = api.send("GET", f"/cv-jobs/{job['id']}", params={"wait": _POLL_SECONDS}).json()
     except (FoldwiseError, KeyboardInterrupt):
-        # Nobody else knows the ids, so a server would be left with a table and a search that no one reads.
+        # The user has not been given the ids, so the dataset and the job are deleted from the server.
         with suppress(FoldwiseError):
             api.send("DELETE", f"/datasets/{dataset['id']}", params={"cascade": True})
         raise
@@ -122,7 +122,7 @@ def _upload(api: Api, file: Path, reading: list[tuple[str, str]]) -> Json:
         try:
             response = api.send("POST", "/datasets", params=reading, files={"file": (file.name, table)})
         except FoldwiseError as error:
-            # The server words its advice for a query string.
+            # The server's message names query parameters, which have another form on the command line.
             if re.search(r"\b[a-z_]+=", str(error)):
                 raise FoldwiseError(f"{error} Here that is --read OPTION=VALUE.") from error
             raise

@@ -1,4 +1,4 @@
-"""From the short forms of the command line to the fields of a request."""
+"""Turn the options of the command line into the fields of a request."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def pairs(option: str, entries: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def value_of(text: str) -> Any:
-    """JSON where it is that, and else the text itself."""
+    """Parse the text as JSON, or return it as it is if it is not JSON."""
     text = text.strip()
     with suppress(orjson.JSONDecodeError):
         return orjson.loads(text)
@@ -31,7 +31,7 @@ def value_of(text: str) -> Any:
 
 
 def request_of(named: dict[str, Any], entries: Sequence[str]) -> dict[str, Any]:
-    """The fields that have an option of their own, and those of --set. Neither may silently undo another."""
+    """Merge the fields that have their own option with those of --set, and refuse one given twice."""
     request = {name: value for name, value in named.items() if value not in (None, [], {})}
     for name, text in pairs("--set", entries):
         if name in request or name == "dataset_id":

@@ -34,7 +34,7 @@ class Attempt:
         self.job = job
         self.in_extra_slot = in_extra_slot
         self.working_seconds = 0.0
-        """The time so far without that of loading kernels, which preempting would only repeat."""
+        """The time so far, less that of loading kernels, which a preempted job would spend again."""
         self._loading_seconds = 0.0
         self._db = repository.db
         self._lease = repository.settings.lease_seconds

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 # Results are held until the next checkpoint; past this size it comes early.
 _MAX_UNSAVED_BYTES = 256 * MB
-# Another release may number its units otherwise, so a job that spans an upgrade starts afresh.
+# Another release may number its units differently, so a job that spans an upgrade starts again.
 CODE_DIGEST = hashlib.sha256(
     b"".join(map(Path.read_bytes, sorted(Path(domain.__file__).parent.rglob("*.py"))))
 ).hexdigest()[:12]

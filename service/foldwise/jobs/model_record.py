@@ -72,7 +72,7 @@ class Coefficient(Intercept):
 
 
 class ModelResult(Schema):
-    """All is null until the model is fitted, and so is what its algorithm does not have."""
+    """Every field is null until the model is fitted. One that does not apply to its algorithm stays null."""
 
     feature_importances: list[Importance] | None = None
     """Shares that add up to 1, largest first: of the decrease in impurity for trees and their ensembles,
@@ -80,13 +80,13 @@ class ModelResult(Schema):
     metrics: ModelScores | None = None
     n_nodes: int | None = None
     n_leaves: int | None = None
-    """Empty branches included."""
+    """The number of leaves, including those that no training row reached."""
     depth: int | None = None
     leaves_before_pruning: int | None = None
     ccp_alpha: float | None = None
     """The alpha that a tree was pruned at, whether given or chosen by inner cross-validation."""
     n_estimators: int | None = None
-    """The boosting rounds of a `lightgbm` model, whether given or chosen by early stopping."""
+    """The trees of a forest; or the rounds of a `lightgbm` model, given or chosen by early stopping."""
     intercepts: list[Intercept] | None = None
     coefficients: list[Coefficient] | None = None
     """Of a linear model, in the columns' own units. Past 20,000 they are only in the export."""

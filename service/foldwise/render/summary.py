@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from foldwise.domain.core.errors import quoted
 from foldwise.domain.core.figures import apart_from, bounds, counted, number, span
 
-Result: TypeAlias = Mapping[str, Any]
+ResultJson: TypeAlias = Mapping[str, Any]
 
 _METHODS = {
     "test_set": "The estimate is from rows that were set aside first; the constant's, from {folds}.",
@@ -19,7 +19,7 @@ _USUAL_THRESHOLD = 0.5
 _VERDICTS = {"good": "Good fit", "overfit": "Overfitted", "underfit": "Underfitted", "no_signal": "No signal"}
 
 
-def headline(result: Result) -> str:
+def headline(result: ResultJson) -> str:
     estimate = result["estimate"]
     metric = estimate["metric"]
     baseline = result["baseline"]["metrics"][metric]
@@ -30,7 +30,7 @@ def headline(result: Result) -> str:
     return f"On new rows, expect {metric} of {number(estimate['value'])}{interval}{comparison}."
 
 
-def method_note(result: Result) -> str:
+def method_note(result: ResultJson) -> str:
     if result["estimate"]["value"] is None:
         return ""
     return _METHODS[result["estimate"]["method"]].format(
@@ -38,7 +38,7 @@ def method_note(result: Result) -> str:
     )
 
 
-def decision_note(result: Result, request: Result) -> str:
+def decision_note(result: ResultJson, request: ResultJson) -> str:
     """Say how the model turns a probability into a class, unless it does so in the usual way."""
     sentences = []
     if request.get("calibrate"):
@@ -55,11 +55,11 @@ def decision_note(result: Result, request: Result) -> str:
     return " ".join(sentences)
 
 
-def verdict_title(diagnosis: Result) -> str:
+def verdict_title(diagnosis: ResultJson) -> str:
     return _VERDICTS[diagnosis["verdict"]]
 
 
-def requirement_note(requirement: Result) -> str:
+def requirement_note(requirement: ResultJson) -> str:
     """Give a sentence such as `accuracy must be at least 0.8, and is 0.815`."""
     limits = requirement["min"], requirement["max"]
     subject, values = requirement["metric"], [requirement["value"]]
@@ -70,7 +70,7 @@ def requirement_note(requirement: Result) -> str:
     return f"{subject} must be {bounds(*limits)}, {link} is {found}."
 
 
-def score_table(result: Result) -> list[list[str]]:
+def score_table(result: ResultJson) -> list[list[str]]:
     """Tabulate the winner's metrics. The first row is the header."""
     best = result["best"]["metrics"]
     columns = {
@@ -89,7 +89,7 @@ def score_table(result: Result) -> list[list[str]]:
     return [["metric", *shown], *rows]
 
 
-def leaderboard_table(result: Result) -> list[list[str]]:
+def leaderboard_table(result: ResultJson) -> list[list[str]]:
     """Tabulate the algorithms. The first row is the header."""
     standings = {True: "tied", False: "worse", None: ""}
     rows = [
@@ -105,7 +105,7 @@ def leaderboard_table(result: Result) -> list[list[str]]:
     return [["algorithm", result["estimate"]["metric"], "95% interval", "result", "seconds"], *rows]
 
 
-def readable_tree_note(result: Result) -> str:
+def readable_tree_note(result: ResultJson) -> str:
     """Say what the best single tree gives up, if it was stored and did not win."""
     winner, *others = result["leaderboard"]
     tree = next((row for row in others if row["model_id"] and row["difference"]), None)

@@ -82,7 +82,7 @@ def any_waiting(connection: Connection, *, untried: bool) -> bool:
 
 
 def claim(connection: Connection, lease: float, *, untried: bool) -> Job | None:
-    """The oldest job that nobody holds or, with `untried`, the newest that has never run."""
+    """Take the lease of the oldest job that has none or, with `untried`, of the newest that never ran."""
     statement = _CLAIM_NEWEST_UNTRIED if untried else _CLAIM_OLDEST
     row = connection.execute(statement, {"lease": lease}).mappings().first()
     return Job(**row) if row else None

@@ -21,7 +21,7 @@ _SMALL_BLOB_BYTES = 2 * MB
 
 
 class Cache:
-    """Decoded blobs, by (owner's id, name). They never change, so an entry is good while its owner exists."""
+    """Decoded blobs, by (owner's id, name). Blobs never change, so an entry lasts as long as its owner."""
 
     def __init__(self, megabytes: float) -> None:
         self._capacity = megabytes * MB

@@ -166,7 +166,7 @@ def lock(connection: Connection, kind: Kind, id: str) -> None:
 
 
 def users(connection: Connection, kind: Kind, id: str) -> list[tuple[Kind, str]]:
-    """Lock and list what refers to the resource, each before whatever it refers to itself."""
+    """Lock and list all that refers to the resource, in an order in which they can be deleted."""
     splits, models, jobs = schema.splits.c, schema.models.c, schema.jobs.c
     conditions: dict[Kind, ColumnElement[bool]] = {}
     if kind == "dataset":

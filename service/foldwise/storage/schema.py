@@ -32,7 +32,7 @@ def to_json(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-class Json(TypeDecorator[Any]):
+class JsonText(TypeDecorator[Any]):
     """Kept as text, because PostgreSQL's JSONB reorders keys and refuses NUL."""
 
     impl = Text
@@ -58,7 +58,7 @@ def _resource(name: str, *columns: Column[Any] | Index) -> Table:
 
 
 def _parts(name: str, owner: Table) -> Table:
-    """A table of blobs that are deleted with their owner. They are in parts, as a value holds 1 GB."""
+    """A table of blobs that are deleted with their owner. A value holds at most 1 GB, hence the parts."""
     return Table(
         name,
         metadata,
@@ -69,12 +69,12 @@ def _parts(name: str, owner: Table) -> Table:
     )
 
 
-datasets = _resource("datasets", Column("record", Json, nullable=False))
+datasets = _resource("datasets", Column("record", JsonText, nullable=False))
 
 splits = _resource(
     "splits",
     Column("dataset_id", Text, ForeignKey("datasets.id"), nullable=False, index=True),
-    Column("record", Json, nullable=False),
+    Column("record", JsonText, nullable=False),
 )
 
 jobs = _resource(
@@ -92,9 +92,9 @@ jobs = _resource(
     Column("done", BigInteger, nullable=False, default=0),
     Column("total", BigInteger, nullable=False, default=0),
     Column("seconds_left", Double),
-    Column("error", Json),
-    Column("request", Json, nullable=False),
-    Column("result", Json),
+    Column("error", JsonText),
+    Column("request", JsonText, nullable=False),
+    Column("result", JsonText),
     Index(None, "status", "number"),
 )
 
@@ -105,8 +105,8 @@ models = _resource(
     Column("split_id", Text, ForeignKey("splits.id"), index=True),
     Column("job_id", Text, ForeignKey("jobs.id", ondelete="SET NULL"), index=True),
     Column("fit_id", Text, ForeignKey("jobs.id"), index=True),
-    Column("request", Json, nullable=False),
-    Column("result", Json),
+    Column("request", JsonText, nullable=False),
+    Column("result", JsonText),
 )
 
 dataset_blobs = _parts("dataset_blobs", datasets)

@@ -23,7 +23,7 @@ def create(
 ) -> RowMapping:
     """Two requests are the same if they would store the same `record` and `blobs`.
 
-    Their bytes could not tell: a client that retries a multipart upload draws a new boundary.
+    The requests' own bytes cannot be compared, since a retried multipart upload has a new boundary.
     """
     id = resources.new_id(kind)
     fingerprint = _fingerprint(to_json([kind, record]), *blobs) if key else ""

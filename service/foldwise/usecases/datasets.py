@@ -25,7 +25,7 @@ from foldwise.usecases.service import Service
 ExportFormat: TypeAlias = Literal["csv", "parquet"]
 Row: TypeAlias = dict[str, bool | int | float | str | None]
 
-# A page of a very wide table ends early; its cursor leads on as usual.
+# A page of a very wide table has fewer rows than its limit. Its cursor points to the next row as usual.
 _CELLS_A_PAGE = 2_000_000
 
 

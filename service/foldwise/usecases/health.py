@@ -1,4 +1,4 @@
-"""What an operator asks of the service."""
+"""The readiness check, and the counts of jobs that monitoring reads."""
 
 from foldwise.storage import jobs
 from foldwise.storage.database import Unavailable

@@ -22,17 +22,17 @@ from foldwise.usecases.resources import page_of_rows
 from foldwise.usecases.service import Service
 
 Result = TypeVar("Result")
-Row = TypeVar("Row", bound=Tracked)
+TrackedRow = TypeVar("Row", bound=Tracked)
 
 # Polling is needed only for a job that another replica runs.
 _POLL_SECONDS = 0.25
 
 
-class TrackedKind(NamedTuple, Generic[Row]):
+class TrackedKind(NamedTuple, Generic[TrackedRow]):
     """A kind of resource that has a status, and the type of its rows."""
 
     name: Kind
-    row_type: type[Row]
+    row_type: type[TrackedRow]
 
 
 SEARCHES = TrackedKind("cv_job", Job)
@@ -43,9 +43,9 @@ TREES = TrackedKind("tree", ModelRow)
 class Progress(Schema):
     done: int
     total: int
-    """Fits. Both are 0 until the work has begun."""
+    """The number of fits in all, of which `done` have ended. Both are 0 until the work has begun."""
     seconds_left: float | None
-    """Of work, until the job ends: a rough guess from its size at first, then from its speed so far."""
+    """The working time that remains, estimated from the job's size at first, then from its speed so far."""
 
 
 class JobState(Schema):
@@ -118,14 +118,14 @@ def submit_search(
     return enqueue(service, "cv_job", insert, key, values, blobs.values())
 
 
-def get(service: Service, kind: TrackedKind[Row], id: str) -> Row:
+def get(service: Service, kind: TrackedKind[TrackedRow], id: str) -> TrackedRow:
     with service.db.read() as connection:
         row = kind.row_type(**resources.get(connection, kind.name, id))
     service.note_use(kind.name, id)
     return row
 
 
-def succeeded(service: Service, kind: TrackedKind[Row], id: str) -> Row:
+def succeeded(service: Service, kind: TrackedKind[TrackedRow], id: str) -> TrackedRow:
     row = get(service, kind, id)
     if row.status == "succeeded":
         return row
@@ -139,23 +139,23 @@ def succeeded(service: Service, kind: TrackedKind[Row], id: str) -> Row:
 
 def page(
     service: Service,
-    kind: TrackedKind[Row],
+    kind: TrackedKind[TrackedRow],
     window: Window,
     dataset_id: str | None = None,
     status: Status | None = None,
-) -> Page[Row]:
+) -> Page[TrackedRow]:
     rows = page_of_rows(service, kind.name, window, dataset_id=dataset_id, status=status)
     return rows.map(lambda row: kind.row_type(**row))
 
 
-def cancel(service: Service, kind: TrackedKind[Row], id: str) -> Row:
+def cancel(service: Service, kind: TrackedKind[TrackedRow], id: str) -> TrackedRow:
     if job_id := get(service, kind, id).working_job:
         service.db.write_to_free(lambda connection: jobs.cancel(connection, job_id))
         service.runner.drop({job_id})
     return get(service, kind, id)
 
 
-async def wait(service: Service, kind: TrackedKind[Row], id: str, seconds: float) -> Row:
+async def wait(service: Service, kind: TrackedKind[TrackedRow], id: str, seconds: float) -> TrackedRow:
     """The job or model, as soon as its work has ended or `seconds` have passed."""
     deadline = time.monotonic() + seconds
     row = await quick_read(service, lambda: get(service, kind, id))
@@ -174,11 +174,11 @@ async def wait(service: Service, kind: TrackedKind[Row], id: str, seconds: float
                     await changed.wait()
 
 
-def blob(service: Service, kind: TrackedKind[Row], id: str, name: str) -> bytes:
+def blob(service: Service, kind: TrackedKind[TrackedRow], id: str, name: str) -> bytes:
     succeeded(service, kind, id)
     return service.blob(id, name, kind.name)
 
 
 async def quick_read(service: Service, read: Callable[[], Result]) -> Result:
-    """SQLite's readers never wait, and finish sooner than a thread could be woken."""
+    """Run a short read. On SQLite it runs in the event loop, since it never waits and a thread is slower."""
     return read() if service.db.file else await run_sync(read)

@@ -28,7 +28,7 @@ class SplitSource(Schema):
     target: Text | None = None
     """The column to stratify by. Rows where it is missing are in no fold."""
     task: TaskType | None = None
-    """Whether `target` holds classes or numbers. Default: as for a tree."""
+    """Whether `target` holds classes or numbers. Default: inferred as for a job."""
 
 
 def create_split(service: Service, request: SplitSource, key: str | None) -> dict[str, Any]:

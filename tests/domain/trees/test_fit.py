@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.learners.codec import decode_model, encode_model
+from foldwise.domain.learners.tree import TreeModel
 from foldwise.domain.trees.fit import check_validation_rows
 from foldwise.domain.trees.params import resolve_params
-from foldwise.domain.trees.tree import Tree
 from tests.domain.trees.fitting import fit, messy_cells, problem_of
 from tests.tables import table_of
 
@@ -119,7 +120,8 @@ def test_a_tree_5000_levels_deep():
     cells = {"x": range(5001), "y": [row % 2 for row in range(5001)]}
     fitted = fit(cells, threads=2)
     assert fitted.tree.depth == 5000
-    assert fitted._replace(tree=Tree.from_bytes(fitted.tree.to_bytes())).labels() == cells["y"]
+    stored = decode_model("tree", encode_model(TreeModel(fitted.tree))).tree
+    assert fitted._replace(tree=stored).labels() == cells["y"]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

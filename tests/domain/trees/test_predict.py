@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from foldwise.domain.core.errors import InvalidInput
+from foldwise.domain.learners.codec import decode_model, encode_model
+from foldwise.domain.learners.tree import TreeModel
 from foldwise.domain.trees.prediction.predict import Shuffler, paths
 from foldwise.domain.trees.prediction.routing import NO_ANSWER
 from foldwise.domain.trees.tree import Tree
@@ -68,7 +70,7 @@ def test_a_tree_is_the_same_once_stored_or_rebuilt(algorithm, params):
     spec = {"preprocess": {"impute": {"six": "mean"}}, "costs": [{"true": 0, "predicted": 1, "cost": 5}]}
     fitted = fit(messy_cells(0, 300, 3), algorithm, spec, **params)
     tree = fitted.tree
-    stored = Tree.from_bytes(tree.to_bytes())
+    stored = decode_model("tree", encode_model(TreeModel(tree))).tree
     assert (stored.features, stored.leaves_before_pruning, stored.ccp_alpha) == (
         tree.features,
         tree.leaves_before_pruning,

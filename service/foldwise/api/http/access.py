@@ -1,4 +1,4 @@
-"""Who may call: this machine alone or, once keys are set, whoever has one."""
+"""Access control: only local clients may call or, once API keys are set, only clients with a key."""
 
 import hashlib
 import hmac
@@ -77,7 +77,7 @@ def _is_among(digest: bytes, known: list[bytes]) -> bool:
 
 
 def _check_is_local(scope: Scope) -> Response | None:
-    """A web page can make a browser post to loopback, or point its own name at it; headers show both."""
+    """Refuse cross-site requests and DNS rebinding, both of which show in a request's headers."""
     headers = dict(scope["headers"])
     host = headers.get(b"host", b"").decode("latin-1")
     origin = headers.get(b"origin", b"").decode("latin-1")

@@ -1,4 +1,4 @@
-"""Plots as answers."""
+"""Send a plot as an HTTP response."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What the OpenAPI document cannot learn from the routes: errors and keys."""
+"""Add error responses and API keys to the OpenAPI document, since the routes do not declare them."""
 
 from typing import Any
 

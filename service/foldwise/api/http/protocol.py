@@ -1,4 +1,4 @@
-"""What happens to a request before it reaches the application."""
+"""The HTTP/1.1 protocol of uvicorn, extended to accept request heads that its parser mishandles."""
 
 import re
 import string

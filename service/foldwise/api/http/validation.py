@@ -29,7 +29,7 @@ def explain(errors: Sequence[Error], data: object, annotation: object) -> Invali
     first = next((error for error in errors[:100] if error["type"] == "extra_forbidden"), errors[0])
     if first["type"] == "extra_forbidden":
         return _unknown_field(first, data, annotation)
-    # A union reports a failure for each of its members. The one that got furthest is the one meant.
+    # A union reports a failure for each of its members. The deepest one is most likely the one meant.
     start = _path(first, data)
     alternatives = [error for error in errors[:100] if _path(error, data)[: len(start)] == start]
     error = max(

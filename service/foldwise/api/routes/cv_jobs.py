@@ -87,7 +87,7 @@ async def get_cv_job(service: ServiceDep, id: str, wait: Wait = 0) -> CvJob:
 @router.post("/{id}/cancel", summary="Cancel a job")
 @light
 def cancel_cv_job(service: ServiceDep, id: str) -> CvJob:
-    """A job that has ended stays as it is."""
+    """Cancelling a job that has already ended changes nothing."""
     return cv_jobs.describe(jobs.cancel(service, jobs.SEARCHES, id))
 
 

@@ -84,7 +84,7 @@ def get_dataset(service: ServiceDep, id: DatasetId) -> Dataset:
 @router.delete("/{id}", status_code=204, summary="Delete a dataset")
 @light
 def delete_dataset(service: ServiceDep, id: str, cascade: Cascade = False) -> None:
-    """A 409 names the splits, trees and jobs that use it. The samples cannot be deleted."""
+    """A 409 names the splits, models and jobs that use it. The samples cannot be deleted."""
     datasets.delete(service, id, cascade)
 
 

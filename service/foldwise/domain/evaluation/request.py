@@ -6,7 +6,7 @@ from pydantic import Field, StrictInt, model_validator
 
 from foldwise.domain.core.schema import Count, Label, Name, Schema, Text
 from foldwise.domain.learners.portfolio import AUTO
-from foldwise.domain.learners.registry import LEARNERS
+from foldwise.domain.learners.registry import DEFAULT_LEARNER, LEARNERS
 from foldwise.domain.resampling.plans import Holdout, JobPlan, Plan, Positive
 from foldwise.domain.tasks.spec import ParamValue, TaskSpec
 
@@ -62,7 +62,7 @@ class BiasVariancePlan(Schema):
 class Search(TaskSpec):
     name: Name | None = None
     """What comparisons, lists and pages call the job and its model."""
-    algorithm: SearchAlgorithm = "cart"
+    algorithm: SearchAlgorithm = DEFAULT_LEARNER
     """`auto` compares a linear model, trees, a forest and boosters, on 5 folds unless `split` says more."""
     params: dict[Text, ParamValue] = Field(default_factory=dict)
     """Parameters that every candidate has. `auto` has only `effort`: quick, normal (default) or thorough."""
@@ -88,7 +88,7 @@ class Search(TaskSpec):
     beta: Annotated[float, Field(gt=0, le=1e6)] = 1
     """For `fbeta`: how many times more recall counts than precision."""
     require: list[Requirement] = Field(default_factory=list)
-    """Bounds on the estimates, which make the result say `passed`."""
+    """Bounds on the estimates. `result.passed` says whether all of them are met."""
     y_pred: Text | None = None
     """For `external`: the column of a frozen model's predictions, which are scored on all rows."""
     y_score: Text | Annotated[list[Text], Field(min_length=2)] | None = None
@@ -101,6 +101,10 @@ class Search(TaskSpec):
     @property
     def is_auto(self) -> bool:
         return self.algorithm == AUTO
+
+    @property
+    def takes_default_model(self) -> bool:
+        return self.algorithm == DEFAULT_LEARNER and not self.params and not self.grid
 
     @property
     def prediction_columns(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a cross-validation job answers."""
+"""The result of a cross-validation job."""
 
 from typing import Literal, TypeAlias
 
@@ -16,7 +16,7 @@ class Estimate(Schema):
     metric: str
     value: float | None
     ci: Interval | None
-    """95%."""
+    """The 95% confidence interval."""
     method: Method
 
 
@@ -29,13 +29,13 @@ class MetricSummary(Schema):
     """All out-of-fold predictions scored together."""
     train_mean: float | None
     point632: float | None = None
-    """For the winner of a bootstrap."""
+    """The .632 estimate, given for the winner of a bootstrap, as is the .632+ estimate."""
     point632_plus: float | None = None
 
 
 class CandidateResult(Schema):
     rank: int
-    """From 1."""
+    """The winner has rank 1."""
     params: dict[str, ParamValue]
     metrics: dict[str, MetricSummary]
     n_leaves: float | None
@@ -108,7 +108,7 @@ class BiasVariance(Schema):
 class Difference(Schema):
     value: float
     ci: Interval | None
-    """95%."""
+    """The 95% confidence interval."""
 
 
 class LeaderboardRow(Schema):
@@ -132,9 +132,9 @@ class LeaderboardRow(Schema):
 
 class SearchResult(Schema):
     estimate: Estimate
-    """The figure to quote."""
+    """The winner's expected score on new rows, free of the optimism of the search. Quote this one."""
     best: CandidateResult
-    """The winner's own scores. After a search they flatter it, since it was picked for them."""
+    """The winner's own scores. After a search they are too optimistic, since it was picked for them."""
     leaderboard: list[LeaderboardRow] | None = None
     """If the job tried several algorithms, a row for each: the winner's, then the others, best first."""
     baseline: MetricValues

@@ -24,7 +24,7 @@ _ROWS_OF_EMPTY_BIN = 0.5
 UNSEEN = -1
 
 
-class Cells(NamedTuple):
+class SampledColumn(NamedTuple):
     """One column of one sample."""
 
     values: Floats
@@ -50,7 +50,7 @@ class FeatureDrift(Drift):
     feature: str
 
 
-def measure_shift(reference: Cells, current: Cells, *, is_categorical: bool) -> Shift:
+def measure_shift(reference: SampledColumn, current: SampledColumn, *, is_categorical: bool) -> Shift:
     binned, n_bins = (_category_bins if is_categorical else _decile_bins)(reference.values, current.values)
     counts = np.array([np.bincount(bins, minlength=n_bins) for bins in binned], np.float64)
     # Each column of this matrix marks the bins whose joint share one test compares.

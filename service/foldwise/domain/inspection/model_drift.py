@@ -11,9 +11,9 @@ from foldwise.domain.core.table import Table
 from foldwise.domain.core.target import Target
 from foldwise.domain.inspection.drift import (
     UNSEEN,
-    Cells,
     Drift,
     FeatureDrift,
+    SampledColumn,
     Shift,
     judge_shifts,
     measure_shift,
@@ -28,28 +28,28 @@ class DriftRows(NamedTuple):
     """The same rows as they are stored, where an unseen category can be told from a missing cell."""
     groups: Codes | None
 
-    def cells(self, name: str) -> Cells:
+    def cells(self, name: str) -> SampledColumn:
         column = self.inputs.column(name)
         if column.type != "categorical":
-            return Cells(column.values, self.groups)
+            return SampledColumn(column.values, self.groups)
         is_unseen = column.missing & ~self.original.column(name).missing
-        return Cells(np.where(is_unseen, UNSEEN, column.values), self.groups)
+        return SampledColumn(np.where(is_unseen, UNSEEN, column.values), self.groups)
 
 
-def prediction_cells(target: Target, predictions: Predictions, groups: Codes | None) -> Cells:
+def prediction_cells(target: Target, predictions: Predictions, groups: Codes | None) -> SampledColumn:
     """Take the predicted number, the positive class's probability, or past two classes the class."""
     values = predictions.values
     if len(target.classes) <= 2:
-        return Cells(values[predictions.index[0], target.positive or 0], groups)
+        return SampledColumn(values[predictions.index[0], target.positive or 0], groups)
     labels = target.decide(values) if predictions.labels is None else predictions.labels
-    return Cells(labels[predictions.index[0]].astype(np.float64), groups)
+    return SampledColumn(labels[predictions.index[0]].astype(np.float64), groups)
 
 
 def model_drift(
     model: Model,
     reference: DriftRows,
     current: DriftRows,
-    held_out: Callable[[], Cells | None] | None = None,
+    held_out: Callable[[], SampledColumn | None] | None = None,
     alpha: float = 0.05,
     min_psi: float = 0,
     threads: int = 1,

@@ -1,7 +1,7 @@
 """Search a job's held-out losses for the slices on which its model does worst.
 
-A shallow tree proposes slices on one half of the rows, and the other half tests them. The search can thus
-flatter nothing, and Holm's correction over the few proposals bounds the chance of any false find.
+A shallow tree proposes slices on one half of the rows, and the other half tests them. The scores are thus
+free of selection bias, and Holm's correction over the few proposals bounds the chance of any false find.
 """
 
 from collections.abc import Sequence

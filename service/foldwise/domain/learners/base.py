@@ -39,7 +39,7 @@ class CandidatePredictions(NamedTuple):
 
 
 class Learner(ABC, Generic[Params]):
-    """An algorithm. `Params` is the checked form of its hyperparameters, which only it looks into."""
+    """An algorithm. `Params` is the checked form of its hyperparameters, which no other code reads."""
 
     name: str
     model_type: type[Model]
@@ -125,7 +125,7 @@ class Learner(ABC, Generic[Params]):
         return 0
 
     def rough_cost(self, task: Task, rows: Rows, candidates: Sequence[Params]) -> RoughCost:
-        """A shared fit costs what the dearest of its candidates does."""
+        """Estimate the cost of these candidates. A shared fit costs as much as its slowest candidate."""
         seconds = [self.fit_seconds(task, len(rows), params) for params in candidates]
         by_group = [max(seconds[position] for position in group) for group in self.sharing_groups(candidates)]
         least_bytes = max(map(self.least_bytes, candidates))

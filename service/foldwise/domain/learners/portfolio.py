@@ -21,7 +21,7 @@ READABLE = "cart"
 
 Effort: TypeAlias = Literal["quick", "normal", "thorough"]
 Request = TypeVar("Request", bound=TaskSpec)
-Grid: TypeAlias = dict[str, list[Any]]
+PortfolioGrid: TypeAlias = dict[str, list[Any]]
 
 # Work is counted in cells, as `_work` does. These limits are for the normal effort.
 _MAX_LINEAR_WORK = 1e8
@@ -65,7 +65,7 @@ _THOROUGH_BOOSTERS: list[dict[str, Any]] = [
 
 
 class Portfolio(NamedTuple):
-    grids: list[Grid]
+    grids: list[PortfolioGrid]
     findings: list[Finding]
     """What was left out, and why."""
 
@@ -95,7 +95,7 @@ def resolve_effort(params: Mapping[str, Any]) -> Effort:
 def plan_portfolio(task: Task, effort: Effort, limits: Limits) -> Portfolio:
     """Of two candidates that score the same the earlier wins, so the simpler algorithms come first."""
     linear = "logistic_regression" if task.target.classes else "ridge"
-    members: dict[str, Callable[[Task, Effort], list[Grid]]] = {
+    members: dict[str, Callable[[Task, Effort], list[PortfolioGrid]]] = {
         linear: _linear_models,
         READABLE: _trees,
         "random_forest": _forests,
@@ -116,7 +116,7 @@ def plan_portfolio(task: Task, effort: Effort, limits: Limits) -> Portfolio:
     return portfolio
 
 
-def _linear_models(task: Task, effort: Effort) -> list[Grid]:
+def _linear_models(task: Task, effort: Effort) -> list[PortfolioGrid]:
     _check_work(_work(task, encoded_width(task.features)), _MAX_LINEAR_WORK, effort)
     penalties = _PENALTIES[effort]
     if task.target.classes:
@@ -124,13 +124,13 @@ def _linear_models(task: Task, effort: Effort) -> list[Grid]:
     return [{"alpha": penalties}]
 
 
-def _trees(task: Task, effort: Effort) -> list[Grid]:
+def _trees(task: Task, effort: Effort) -> list[PortfolioGrid]:
     return [
         {"max_depth": [2, 3, 4, 6, 8, 12], "min_samples_leaf": [20] if effort == "quick" else [50, 20, 5]}
     ]
 
 
-def _forests(task: Task, effort: Effort) -> list[Grid]:
+def _forests(task: Task, effort: Effort) -> list[PortfolioGrid]:
     _check_work(len(task.rows) * len(task.features), _MAX_FOREST_WORK, effort)
     features = ["sqrt", 0.5] if effort == "thorough" else ["sqrt" if task.target.classes else 0.33]
     return [
@@ -138,7 +138,7 @@ def _forests(task: Task, effort: Effort) -> list[Grid]:
     ]
 
 
-def _boosters(task: Task, effort: Effort) -> list[Grid]:
+def _boosters(task: Task, effort: Effort) -> list[PortfolioGrid]:
     work = _work(task, len(task.features))
     _check_work(work, _MAX_BOOSTER_WORK[0], effort)
     n_boosters = sum(work <= most * _ALLOWANCE[effort] for most in _MAX_BOOSTER_WORK)

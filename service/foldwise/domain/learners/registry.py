@@ -41,7 +41,7 @@ LEARNERS: dict[str, Learner[Any]] = {
         DummyLearner(),
     )
 }
-
+DEFAULT_LEARNER = "cart"
 
 # The name is looked up when it is used, so that the message can suggest the nearest one.
 LearnerName: TypeAlias = Annotated[Text, Field(json_schema_extra={"enum": list(LEARNERS)})]

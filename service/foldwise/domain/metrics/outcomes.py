@@ -47,7 +47,7 @@ class Outcomes:
 
     @lazy
     def labels(self) -> Codes:
-        """The class that each answer decides on."""
+        """The predicted class of each entry of `values`."""
         given = self._given_labels
         return for_kernel(self.target.decide(self.values) if given is None else given, np.int32)
 
@@ -59,12 +59,12 @@ class Outcomes:
 
     @lazy
     def numbers(self) -> Floats:
-        """The number that each answer predicts."""
+        """The predicted number of each entry of `values`."""
         return for_kernel(self.values[:, 0], np.float64)
 
     @lazy
     def ranking(self) -> Ranking:
-        """The answers, ranked for the positive class alone if there is one, else for every class."""
+        """The entries, ranked for the positive class alone if there is one, else for every class."""
         positive = self.target.positive
         scores = self.values if positive is None else self.values[:, positive : positive + 1]
         return rank_scores(for_kernel(scores, np.float64))

@@ -76,7 +76,7 @@ class Tallies:
 
     @lazy
     def pooled(self) -> Confusion:
-        """All classes as one, which is what a micro average scores."""
+        """The counts summed over the classes, from which a micro average is computed."""
         return Confusion(*(counts.sum(axis=1, keepdims=True) for counts in self.confusion))
 
     @lazy

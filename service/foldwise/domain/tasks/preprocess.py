@@ -1,4 +1,4 @@
-"""What stands in a missing cell."""
+"""Impute missing cells."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""What to learn: the part of a request that /trees and /cv-jobs share."""
+"""What to learn: the part of a request that /models, /trees and /cv-jobs share."""
 
 from typing import Annotated, Literal, TypeAlias
 

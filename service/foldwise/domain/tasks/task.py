@@ -1,4 +1,4 @@
-"""A table and a request, settled into features, a target and usable rows."""
+"""The learning task that a request defines on a table: its features, its target and its usable rows."""
 
 from dataclasses import dataclass
 

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from foldwise.domain.core.archive import from_archive, to_archive
 from foldwise.domain.core.arrays import Codes, Floats
 from foldwise.domain.core.schema import Label
 from foldwise.domain.core.table import ColumnType
@@ -172,30 +171,6 @@ class Tree:
             np.array(categories, np.int32).reshape(-1, 2),
         )
         return cls(tuple(features), target, criterion, structure, leaves_before_pruning)
-
-    def to_bytes(self) -> bytes:
-        header = {
-            "features": [(one.name, one.type, one.categories, one.fill) for one in self.features],
-            "target": self.target.to_json(),
-            "criterion": self.criterion,
-            "leaves_before_pruning": self.leaves_before_pruning,
-            "ccp_alpha": self.ccp_alpha,
-        }
-        return to_archive(header, self.structure._asdict())
-
-    @classmethod
-    def from_bytes(cls, stored: bytes) -> Self:
-        header, arrays = from_archive(stored)
-        return cls(
-            tuple(
-                Feature(name, type_, tuple(labels), fill) for name, type_, labels, fill in header["features"]
-            ),
-            Target.from_json(header["target"]),
-            header["criterion"],
-            Structure(**arrays),
-            header["leaves_before_pruning"],
-            header["ccp_alpha"],
-        )
 
 
 def are_unequal(weights: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""What each kind of job does."""
+"""The module that does the work of each kind of job."""
 
 from typing import Protocol
 

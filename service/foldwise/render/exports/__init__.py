@@ -1,1 +1,1 @@
-"""A tree in forms that people can read and take away. None is written by recursion: a tree may be deep."""
+"""Export and import formats of models. No writer recurses, since a tree may be thousands of levels deep."""

@@ -14,8 +14,8 @@ from foldwise.domain.trees.algorithms import Criterion
 from foldwise.domain.trees.tree import Feature, Rule, Tree
 from foldwise.render.conditions import listed_codes
 
-Amount: TypeAlias = Annotated[float, Field(ge=0, le=1e200)]
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+NodeStatistic: TypeAlias = Annotated[float, Field(ge=0, le=1e200)]
+Proportion: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 
 class TargetEntry(Schema):
@@ -25,7 +25,7 @@ class TargetEntry(Schema):
     positive_label: Label | None = None
     costs: list[list[Annotated[float, Field(ge=0, le=1e100)]]] | None = None
     """One row for each true class, one column for each predicted class."""
-    threshold: Share | None = None
+    threshold: Proportion | None = None
 
 
 class FeatureEntry(Schema):
@@ -34,7 +34,7 @@ class FeatureEntry(Schema):
     categories: tuple[Label, ...] = ()
     """Sorted. Any other category counts as missing."""
     fill: float | Label | None = None
-    """What stands in a missing cell: a category, a number, or for a date seconds since 1970 (UTC)."""
+    """The imputed value: a category, a number, or for a date seconds since 1970 (UTC)."""
     missing_is_category: StrictBool = False
     """Missing cells are a category of their own, which `branches` lists as null."""
 
@@ -42,29 +42,29 @@ class FeatureEntry(Schema):
 class RuleEntry(Schema):
     feature: Text
     threshold: float | None = None
-    """For numbers and dates (seconds since 1970, UTC). Absent: every known value is low."""
+    """For numbers and dates (seconds since 1970, UTC). Absent: any known value takes `low_branch`."""
     low_branch: Literal[0, 1] = 0
     """The branch of values up to the threshold; the higher ones take the other. 1 is for surrogates."""
     branches: list[list[Label | None]] | None = None
     """For categories: those of each branch."""
     other: Count | None = None
-    """The branch of the categories that `branches` does not list. Absent: the rule has no answer."""
-    agreement: Amount = 1.0
-    """For a surrogate: the share of the weight that it sends as the first rule does."""
+    """The branch of the categories that `branches` does not list. Absent: the next rule decides."""
+    agreement: NodeStatistic = 1.0
+    """For a surrogate: the share of the weight that it sends down the same branch as the first rule."""
 
 
 class NodeEntry(Schema):
     value: tuple[Annotated[float, Field(ge=-1e100, le=1e100)], ...]
     """Each class's probability, or the mean."""
-    n_samples: Amount
-    weight: Amount
-    impurity: Amount
+    n_samples: NodeStatistic
+    weight: NodeStatistic
+    impurity: NodeStatistic
     children: tuple[Count, ...] = ()
     """Positions in `nodes`, one for each branch."""
     rules: tuple[RuleEntry, ...] = ()
-    """The split, then its surrogates. The first that has an answer decides."""
+    """The split, then its surrogates. The first that can place a row decides its branch."""
     missing: Count | None = None
-    """The branch taken when no rule has an answer. Absent: every branch, by its share of the weight."""
+    """The branch taken when no rule can place a row. Absent: every branch, by its share of the weight."""
     gain: float = 0.0
 
 

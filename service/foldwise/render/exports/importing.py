@@ -1,4 +1,4 @@
-"""From a JSON document to a tree. The kernels check no bounds, so everything is checked here."""
+"""Build a tree from a JSON document. The kernels check no bounds, so everything is checked here."""
 
 from collections.abc import Sequence
 from datetime import datetime

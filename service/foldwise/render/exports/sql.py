@@ -16,13 +16,13 @@ MAX_SQLITE_BYTES = 1_000_000_000
 
 
 def as_sql(tree: Tree) -> str:
-    """Each node's largest branch goes on in the same CASE, so nesting grows only as the log of the size."""
+    """A node's largest branch continues in the same CASE, so nesting grows only as the log of the size."""
     _refuse_names_that_clash(tree)
     if tree.n_nodes == 1:
         return f"CASE WHEN 1 = 1 THEN {_literal(prediction_of(tree, 0))} END\n"
     sizes = _subtree_sizes(tree)
     lines = ["CASE"]
-    # A finished line, or (node, its CASE's level, the tests that it must pass within that CASE).
+    # An item is a finished line, or (node, nesting level, the tests that lead to it within its CASE).
     stack: list[str | tuple[int, int, tuple[str, ...]]] = ["END", (0, 1, ())]
     while stack:
         entry = stack.pop()
@@ -96,7 +96,7 @@ def _refuse_divided_rows(tree: Tree, node: Node) -> None:
 
 
 def _rule_test(feature: Feature, rule: Rule, branch: int, unanswered: int | None) -> str:
-    """True for the cells that take `branch`, where those that the rule cannot answer take `unanswered`."""
+    """Write the SQL test for `branch`. Cells that the rule cannot place take the branch `unanswered`."""
 
     def takes_branch(cell: float | None) -> bool:
         found = answer(rule, cell)

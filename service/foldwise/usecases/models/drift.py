@@ -12,7 +12,7 @@ from foldwise.domain.core.errors import InvalidInput, NotFound, listed, quoted
 from foldwise.domain.core.row_keys import group_codes
 from foldwise.domain.core.schema import Finding, Schema, Text
 from foldwise.domain.core.table import Table, columns_at
-from foldwise.domain.inspection.drift import Cells, Drift, FeatureDrift
+from foldwise.domain.inspection.drift import Drift, FeatureDrift, SampledColumn
 from foldwise.domain.inspection.model_drift import DriftRows, model_drift, prediction_cells
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.registry import find_learner
@@ -91,7 +91,7 @@ def get_drift(service: Service, id: str, query: DriftQuery) -> DriftReport:
     )
 
 
-def _held_out_predictions(service: Service, row: ModelRow, model: Model, train: Rows) -> Cells | None:
+def _held_out_predictions(service: Service, row: ModelRow, model: Model, train: Rows) -> SampledColumn | None:
     """Take the out-of-fold predictions of the model's job, or else fit it again without some rows."""
     table = service.table(str(row.dataset_id))
     if row.job_id is not None:

@@ -15,7 +15,7 @@ from foldwise.domain.evaluation.search.duration import check_fit_duration, check
 from foldwise.domain.evaluation.search.feasibility import check_feasibility
 from foldwise.domain.evaluation.search.single_fit import plan_auto_fit
 from foldwise.domain.learners.portfolio import AUTO, resolve_effort, with_auto_defaults
-from foldwise.domain.learners.registry import LEARNERS, find_learner
+from foldwise.domain.learners.registry import DEFAULT_LEARNER, LEARNERS, find_learner
 from foldwise.domain.learners.tuning.threshold import with_threshold_metric
 from foldwise.domain.metrics.defaults import choose_metrics
 from foldwise.domain.resampling.choice.single_fit import ChosenDependence, FitSpec, choose_dependence
@@ -36,7 +36,7 @@ from foldwise.usecases.service import Service
 class ModelRequest(FitSpec):
     name: Name | None = None
     """What lists and pages call it."""
-    algorithm: Annotated[Text, Field(json_schema_extra={"enum": [*LEARNERS, AUTO]})] = "cart"
+    algorithm: Annotated[Text, Field(json_schema_extra={"enum": [*LEARNERS, AUTO]})] = DEFAULT_LEARNER
     """`auto` picks one by cross-validation on the training rows. The fitted model names its choice."""
     params: dict[Text, ParamValue] = Field(default_factory=dict, examples=[{"max_depth": 3}])
     """The algorithm's hyperparameters: for a tree, any of the fields of `TreeParams`."""

@@ -1,4 +1,4 @@
-"""Look inside a stored tree: its nodes, the splits that they passed over, and its pruning path."""
+"""Look inside a stored tree: its nodes, their competing splits, and its pruning path."""
 
 from foldwise.domain.core.errors import Conflict, NotFound, quoted
 from foldwise.domain.core.schema import Label, Schema
@@ -36,12 +36,12 @@ class SplitWords(Schema):
 
 class Surrogate(SplitWords):
     agreement: float
-    """The share of the weight that it sends as the node's own split does."""
+    """The share of the weight that it sends down the same branch as the node's own split."""
 
 
 class CompetingSplit(SplitWords):
     gain: float
-    """The fall in impurity, by the tree's criterion."""
+    """The decrease in impurity, by the tree's criterion."""
     gain_ratio: float | None
     n_samples: list[float]
     """For each branch."""
@@ -53,7 +53,7 @@ class TreeNode(Schema):
     children: list[int]
     depth: int
     condition: str | None
-    """What brings a row here from the parent."""
+    """The condition on the branch from the parent to this node."""
     takes_missing: bool
     """A row that lacks the value in `condition` comes here too."""
     feature: str | None
@@ -63,7 +63,7 @@ class TreeNode(Schema):
     surrogates: list[Surrogate]
     """Tried in order for a row that lacks `feature`."""
     n_samples: int | float
-    """Training rows. One that went down several branches counts in part."""
+    """The training rows that reached it. A row that went down several branches counts fractionally."""
     weight: float
     impurity: float
     prediction: Label | float
@@ -72,7 +72,7 @@ class TreeNode(Schema):
 
 
 class PruningPath(Schema):
-    """From this tree to its root alone. Each alpha is the least that gives that subtree."""
+    """The cost-complexity path, from this tree to its root, with the least alpha of each subtree."""
 
     ccp_alphas: list[float]
     impurities: list[float]
@@ -102,7 +102,7 @@ def _node(tree: Tree, number: int, condition: Condition | None) -> TreeNode:
         feature=feature.name if feature else None,
         threshold=shown_threshold(feature, node.rules[0].threshold) if feature else None,
         surrogates=[
-            Surrogate(**vars(_words(tree, rule, len(node.children))), agreement=rule.agreement)
+            Surrogate(**vars(_describe_split(tree, rule, len(node.children))), agreement=rule.agreement)
             for rule in node.rules[1:]
         ],
         n_samples=plain_number(node.n_samples),
@@ -130,7 +130,7 @@ def list_competing_splits(service: Service, id: str, number: int, window: Window
     span, next_cursor = window.of(len(competitors))
     items = [
         CompetingSplit(
-            **vars(_words(tree, readable_rule(rival.rule, fitted, steps), len(rival.n_samples))),
+            **vars(_describe_split(tree, readable_rule(rival.rule, fitted, steps), len(rival.n_samples))),
             gain=rival.gain,
             gain_ratio=rival.gain_ratio,
             n_samples=list(rival.n_samples),
@@ -145,7 +145,7 @@ def pruning_path_of(service: Service, id: str) -> PruningPath:
     return PruningPath(ccp_alphas=alphas, impurities=impurities, n_leaves=n_leaves)
 
 
-def _words(tree: Tree, rule: Rule, n_branches: int) -> SplitWords:
+def _describe_split(tree: Tree, rule: Rule, n_branches: int) -> SplitWords:
     feature = tree.features[rule.feature]
     return SplitWords(
         feature=feature.name,

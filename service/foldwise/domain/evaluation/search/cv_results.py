@@ -41,6 +41,7 @@ class CvResults:
         )
 
     def to_bytes(self) -> bytes:
+        """The names of the fields of `Scores` are the stored keys, so they must not change."""
         arrays = dict(vars(self.scores))
         return to_archive(
             {"params": self.params, "metrics": self.metrics, "errors": arrays.pop("errors")}, arrays

@@ -15,7 +15,7 @@ class Executor(Protocol):
         """The cores that work done outside `map`, such as the final refit, may use."""
 
     def map(self, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
-        """Yield `work(problem, unit)` for each unit, in order, running only a few units ahead of the reader.
+        """Yield `work(task, unit)` for each unit, in order, running only a few units ahead of the reader.
 
         `work` is a pure, module-level function. A job makes the same calls with the same units each time
         it runs, so (number of the call, number of the unit) names a result in a checkpoint.

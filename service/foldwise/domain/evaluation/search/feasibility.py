@@ -37,11 +37,14 @@ def _check_folds(study: Study, folds: Folds) -> None:
         if not weighted.all():
             raise InvalidInput(f"Every training row of fold {weighted.argmin()} has weight 0.")
     if len(study.candidates) > _MAX_CHECKED_CANDIDATES:
-        return None
+        return
     smallest = folds[int(folds.sizes()[:, 0].argmin())].train
+    # One candidate that can be fitted is enough, since a search goes on past those that fail.
     for candidate in study.candidates:
         try:
-            return candidate.learner.check_fit(task, smallest, candidate.resolved)
+            candidate.learner.check_fit(task, smallest, candidate.resolved)
         except InvalidInput as error:
             cause = error
+        else:
+            return
     raise InvalidInput(f"No candidate can be fitted: {cause}")

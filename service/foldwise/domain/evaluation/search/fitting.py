@@ -19,7 +19,7 @@ from foldwise.domain.tasks.task import Task
 
 
 class Trial(NamedTuple):
-    """Some candidates and one fold."""
+    """One unit of work: some candidates, and the fold to fit and score them on."""
 
     candidates: Sequence[Candidate]
     """Candidates of one learner that can share a fit."""
@@ -66,7 +66,10 @@ def run_trial(task: Task, trial: Trial) -> Arrays:
 def _decided(
     fitted: Predictions, models: list[int], candidates: Sequence[Candidate], target: Target
 ) -> Predictions:
-    """One model for each candidate, with the classes that its threshold decides on."""
+    """Return each candidate's predictions, with the classes that its own threshold gives.
+
+    `models` has, for each candidate, the position of its model in `fitted`.
+    """
     predictions = fitted if len(models) == len(fitted.index) else fitted.of_models(models)
     if not target.classes:
         return predictions

@@ -23,7 +23,7 @@ _GROUP_FIELDS = {"group_by", "allow_missing"}
 def choose_frozen_plan(table: Table, request: SearchRequest) -> tuple[AllRows, tuple[Finding, ...]]:
     """A frozen model has no folds, but the rows of one subject are still not independent."""
     given = request.split or AllRows()
-    if not isinstance(given, AllRows) and not given.model_fields_set <= _GROUP_FIELDS:
+    if given.refits and not given.model_fields_set <= _GROUP_FIELDS:
         raise InvalidInput("y_pred and y_score are scored on all rows, so split may give only group_by.")
     # The method is named because only the fields that are set reach the worker.
     plan = AllRows(method="all_rows", **given.model_dump(include=given.model_fields_set & _GROUP_FIELDS))

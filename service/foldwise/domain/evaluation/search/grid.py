@@ -1,4 +1,4 @@
-"""From a request's grids to the candidates to try, each checked."""
+"""Expand a request's grids into candidates, and check the parameters of each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from foldwise.domain.tasks.task import Task
 @dataclass(frozen=True, eq=False)
 class Candidate:
     params: dict[str, Any]
-    """As the user wrote them: the fixed ones and this candidate's values from the grid."""
+    """The parameters as the user wrote them: the fixed ones and this candidate's values from the grid."""
     algorithm: str
     resolved: Any
     """The parameters as the learner has checked and completed them."""
@@ -53,13 +53,13 @@ def _size(grids: Sequence[Grid]) -> int:
 
 
 def list_candidates(request: SearchRequest, task: Task, limits: Limits) -> list[Candidate]:
-    """In the order of scikit-learn's ParameterGrid."""
+    """List the candidates in the order of scikit-learn's `ParameterGrid`."""
     grids = grids_of(request)
     searched = {name for grid in grids for name in grid}
     if twice := request.params.keys() & searched:
         raise InvalidInput(f"{quoted(min(twice))} is in both params and grid.")
     if "threshold" in request.params:
-        raise InvalidInput("threshold goes beside params, or in grid.")
+        raise InvalidInput("threshold is not one of params; give it as a field of the request, or in grid.")
     if "threshold" in searched and request.threshold is not None:
         raise InvalidInput("threshold is both given and searched by grid; leave one out.")
     points, size = ParameterGrid(grids), _size(grids)

@@ -20,7 +20,7 @@ from foldwise.domain.resampling.plans import Plan
 class Nested(NamedTuple):
     winners: Sequence[Candidate]
     scores: Floats
-    """(metrics, outer folds)."""
+    """The winners' scores, of shape (metrics, outer folds)."""
     out_of_fold: OutOfFold
 
 

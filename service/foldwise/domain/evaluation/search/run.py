@@ -1,4 +1,4 @@
-"""A whole cross-validation job, from a settled study to its result."""
+"""Run a whole cross-validation job: search, refit the winner, estimate its score and diagnose it."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -52,7 +52,7 @@ from foldwise.domain.metrics.registry import find_metric
 
 class SearchOutcome(NamedTuple):
     result: SearchResult
-    """Without `model_id`, `tree_id` and `feature_importances`, which come with storing the model."""
+    """Its `model_id`, `tree_id` and `feature_importances` are filled in when the model is stored."""
     cv_results: CvResults
     out_of_fold: OutOfFold
     nested: OutOfFold | None
@@ -136,8 +136,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
 
 def _with_next_step(study: Study, diagnosis: Diagnosis | None) -> Diagnosis | None:
     """Point a user who took the default model to the search that compares algorithms."""
-    request = study.request
-    if diagnosis is None or request.algorithm != "cart" or request.params or request.grid:
+    if diagnosis is None or not study.request.takes_default_model:
         return diagnosis
     advice = 'This is one unpruned tree; "algorithm": "auto" compares it with other models.'
     return diagnosis.model_copy(update={"message": f"{diagnosis.message} {advice}"})

@@ -1,4 +1,4 @@
-"""Settle a new search: choose from the table what its plans leave out, and check that it can run."""
+"""Complete a new search's plans with defaults chosen from the table, and check that it can run."""
 
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ def settle_search(
     plans = Plans(request.split or KFold(), request.test, request.nested)
     if stored is not None:
         if stored.plan.time_column is not None:
-            # An earlier release sorted any text by its letters. This refuses the folds that it made so.
+            # An earlier release sorted any text alphabetically. This raises if that order is in doubt.
             row_times(table.column(stored.plan.time_column))
         return settle(Choice(plans, is_as_requested=True))
     in_use = [name for name in (request.target, request.weight) if name is not None]

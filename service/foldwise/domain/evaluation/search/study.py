@@ -1,4 +1,4 @@
-"""A request settled against its table. All that can be known to be wrong is refused here, before any fit."""
+"""Resolve a request into its task, folds, candidates and metrics. Errors are raised here, before any fit."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
@@ -24,7 +24,7 @@ from foldwise.domain.resampling.split_data import SplitData
 from foldwise.domain.tasks.build import build_task
 from foldwise.domain.tasks.task import Task
 
-# A learning curve is read by eye, so repeats past this many folds would add time and nothing to see.
+# More folds than this would take longer, and would not visibly change a learning curve.
 _CURVE_FOLDS = 10
 # `auto` fits far more than a search of trees does, so by default it takes half the folds.
 _AUTO_FOLDS = 5
@@ -37,8 +37,10 @@ class StoredSplit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """Everything that one search needs in order to run."""
+
     request: SearchRequest
-    """With its defaults filled in."""
+    """The request with its defaults filled in."""
     table: Table
     task: Task
     limits: Limits
@@ -66,6 +68,7 @@ class Study:
 
 
 def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, limits: Limits) -> Task:
+    """Check that the request's fields go together, and build its task."""
     _check_combination(request)
     if request.is_auto:
         request = with_auto_defaults(request)
@@ -81,7 +84,7 @@ def pose_task(table: Table, request: SearchRequest, stored: StoredSplit | None, 
 
 
 def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Limits) -> Study:
-    """`problem` comes from `pose_problem`, and so holds the whole request."""
+    """Make the folds and the candidates. `task` must come from `pose_task`, so that it holds the request."""
     request = cast(SearchRequest, task.spec)
     plan = stored.plan if stored else request.split or KFold()
     data = SplitData(table, task.rows, table.column(request.target), task.target.task)
@@ -133,7 +136,7 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
         raise InvalidInput('select "one_se" compares the sizes of trees, so every candidate must be a tree.')
     metrics, findings = search_metrics(request, task, folds, outer_folds, test_rows, external)
     task = replace(task, findings=(*task.findings, *findings))
-    settled = {
+    defaults = {
         "split": None if stored else plan,
         "test": test,
         "nested": nested,
@@ -142,7 +145,7 @@ def plan_study(table: Table, task: Task, stored: StoredSplit | None, limits: Lim
         "bias_variance": decomposition,
         "importances": importances,
     }
-    request = request.model_copy(update=settled)
+    request = request.model_copy(update=defaults)
     return Study(
         request,
         table,

@@ -19,7 +19,7 @@ class Trials:
         self._done = 0
 
     def run(self, groups: Sequence[Sequence[Candidate]], folds: Sequence[Fold]) -> Iterator[Arrays]:
-        """Every fold of the first group, then every fold of the next."""
+        """Yield the outcome on every fold for the first group, then those for the next group."""
         names, beta = [metric.name for metric in self.study.metrics], self.study.request.beta
         pairs = ((group, fold) for group in groups for fold in folds)
         threads = _threads_by_unit(len(groups) * len(folds), self.executor.threads)
@@ -29,7 +29,7 @@ class Trials:
             yield outcome
 
     def map(self, work: Callable[[Task, Unit], Arrays], units: Iterable[Unit]) -> Iterator[Arrays]:
-        """Run other work that takes one fit a unit."""
+        """Run other work through the executor, counting each unit as one fit."""
         for outcome in self.executor.map(work, units):
             self._count(1)
             yield outcome

@@ -13,10 +13,10 @@ from foldwise.domain.tasks.task import Task
 
 MAX_LEAVES = 131_072
 
-Amount: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1e30)]
+NonNegative: TypeAlias = Annotated[StrictFloat, Field(ge=0, le=1e30)]
 PositiveAmount: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1e30)]
 PositiveCount: TypeAlias = Annotated[StrictInt, Field(ge=1, le=MAX_COUNT)]
-Share: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1)]
+SamplingFraction: TypeAlias = Annotated[StrictFloat, Field(gt=0, le=1)]
 ClassObjective: TypeAlias = Literal["binary", "multiclass"]
 NumberObjective: TypeAlias = Literal[
     "regression", "regression_l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"
@@ -67,29 +67,29 @@ class LightGbmParams(Schema):
     num_leaves: Annotated[StrictInt, Field(ge=2, le=MAX_LEAVES)] = 31
     max_depth: Annotated[StrictInt, Field(ge=-1, le=MAX_COUNT)] = -1
     objective: Literal[ClassObjective, NumberObjective]
-    class_weight: Literal["balanced"] | dict[Text, Amount] | None = None
-    min_split_gain: Amount = 0.0
-    min_child_weight: Amount = 1e-3
+    class_weight: Literal["balanced"] | dict[Text, NonNegative] | None = None
+    min_split_gain: NonNegative = 0.0
+    min_child_weight: NonNegative = 1e-3
     min_child_samples: Count = 20
-    subsample: Share = 1.0
+    subsample: SamplingFraction = 1.0
     subsample_freq: Count = 0
     subsample_for_bin: PositiveCount = 200_000
-    colsample_bytree: Share = 1.0
-    reg_alpha: Amount = 0.0
-    reg_lambda: Amount = 0.0
+    colsample_bytree: SamplingFraction = 1.0
+    reg_alpha: NonNegative = 0.0
+    reg_lambda: NonNegative = 0.0
     random_state: Seed
     importance_type: Literal["gain", "split"] = "gain"
 
     # The scikit-learn interface takes the rest as keyword arguments.
     data_sample_strategy: Literal["bagging", "goss"] = "bagging"
     extra_trees: StrictBool = False
-    colsample_bynode: Share = 1.0
-    path_smooth: Amount = 0.0
-    max_delta_step: Amount = 0.0
+    colsample_bynode: SamplingFraction = 1.0
+    path_smooth: NonNegative = 0.0
+    max_delta_step: NonNegative = 0.0
     max_bin: Annotated[StrictInt, Field(ge=2, le=65_535)] = 255
     min_data_in_bin: PositiveCount = 3
-    cat_smooth: Amount = 10.0
-    cat_l2: Amount = 10.0
+    cat_smooth: NonNegative = 10.0
+    cat_l2: NonNegative = 10.0
     min_data_per_group: PositiveCount = 100
     max_cat_threshold: PositiveCount = 32
     max_cat_to_onehot: PositiveCount = 4

@@ -24,14 +24,14 @@ _LEAST_SLOPE = 1e-4
 # Contributions that cancel each other are stretched by the slope over this short distance.
 _LEAST_CHANGE = 1e-9
 
-Coefficient = Annotated[float, Field(ge=-1e100, le=1e100)]
+SigmoidParameter = Annotated[float, Field(ge=-1e100, le=1e100)]
 
 
 class Sigmoid(Schema):
     """Maps p to a probability whose log-odds are slope * log((p + s) / (1 - p + s)) + intercept."""
 
-    slope: Coefficient
-    intercept: Coefficient
+    slope: SigmoidParameter
+    intercept: SigmoidParameter
     smoothing: Annotated[float, Field(gt=0, le=1)]
     """The s of the formula."""
 

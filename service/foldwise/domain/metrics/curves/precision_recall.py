@@ -14,12 +14,12 @@ class PrecisionRecallCurve(Curve):
     prevalence: float
     """The positive share of the rows: the precision of a random score."""
     break_even: float | None = None
-    """Precision and recall where they are equal: when as many rows are called positive as are."""
+    """Precision and recall where they are equal: when the predicted positives equal the true in number."""
     break_even_threshold: float | None = None
     precision: list[float] = Field(default_factory=list)
     recall: list[float] = Field(default_factory=list)
     thresholds: list[float] = Field(default_factory=list)
-    """Falling. A row is called positive when its score is at least the threshold."""
+    """In descending order. A row is called positive when its score is at least the threshold."""
 
 
 def precision_recall_curve(

@@ -54,7 +54,7 @@ class RocCurve(Curve):
     fpr: list[float] = Field(default_factory=list)
     tpr: list[float] = Field(default_factory=list)
     thresholds: list[float | None] | None = None
-    """Falling. The first, `null`, calls no row positive. A curve given as points has none."""
+    """In descending order. The first, `null`, calls no row positive. A curve given as points has none."""
     best: BestThresholds | None = None
     table: list[OperatingPoint] | None = None
     """One entry for each point."""
