@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, log2, sqrt
 from typing import Any
 
@@ -50,15 +50,8 @@ def needs_scikit_learn(given: Mapping[str, Any], task: Task) -> bool:
         or given.get("ccp_alpha")
         or given.get("min_weight_fraction_leaf")
         or len(task.features) > MAX_FEATURES
+        or task.follows_first_release
     )
-
-
-def as_first_released(params: Any) -> Any:
-    """Return any learner's parameters for refitting a search from before winners were stored.
-
-    Every forest was scikit-learn's then, and such a search must go on giving the same answers.
-    """
-    return replace(params, by_scikit_learn=True) if isinstance(params, ForestParams) else params
 
 
 class ForestLearner(Learner[ForestParams]):

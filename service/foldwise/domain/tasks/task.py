@@ -10,6 +10,7 @@ from foldwise.domain.core.errors import quoted
 from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.table import Column
 from foldwise.domain.core.target import Target
+from foldwise.domain.core.weights import in_rows
 from foldwise.domain.tasks.inner_splits import INDEPENDENT, InnerSplit, RowDependence
 from foldwise.domain.tasks.spec import TaskSpec
 from foldwise.domain.tasks.transformation import Transformation
@@ -36,9 +37,18 @@ class Task:
     dependence: RowDependence = INDEPENDENT
     transformation: Transformation | None = None
     """`PreprocessingLearner` applies it, so no other learner need know of it."""
+    follows_first_release: bool = False
+    """Whether this refits a search whose winner the first release did not store, and which must go on
+    giving the same answers. Weights then keep their unit, and every forest is scikit-learn's."""
 
     def weights_at(self, rows: Rows) -> Floats | None:
         return None if self.weight is None else self.weight[rows]
+
+    def weights_in_rows(self, rows: Rows) -> Floats:
+        """Return the weights of a weighted task as numbers of rows, for penalties and for C4.5."""
+        assert self.weight is not None
+        weights = self.weight[rows]
+        return weights if self.follows_first_release else in_rows(weights, self.weight[self.rows])
 
     def inner_folds(self, rows: Rows, k: int) -> list[InnerSplit]:
         """Divide a training part into at most k folds, or none if it has one row. `rows` may repeat.

@@ -15,7 +15,6 @@ from foldwise.domain.evaluation.search.grid import Candidate, list_candidates
 from foldwise.domain.evaluation.search.run import run_search
 from foldwise.domain.evaluation.search.settle import SettledSearch
 from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_task
-from foldwise.domain.learners.forest import as_first_released
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.registry import resolve_metrics
@@ -100,11 +99,10 @@ def store_missing_winner(repository: Repository, job: Job) -> str:
     assert job.result is not None
     settings = repository.settings
     echo = SearchRequest.model_validate(job.request)
-    task = build_task(repository.table(echo.dataset_id), echo, settings)
+    task = replace(build_task(repository.table(echo.dataset_id), echo, settings), follows_first_release=True)
     grid = {name: [value] for name, value in job.result["best"]["params"].items() if name not in echo.params}
     (winner,) = list_candidates(echo.model_copy(update={"grid": grid}), task, settings)
-    params = as_first_released(winner.resolved)
-    model = winner.learner.fit(winner.deciding(task), task.rows, params, settings.threads)
+    model = winner.learner.fit(winner.deciding(task), task.rows, winner.resolved, settings.threads)
     metrics = resolve_metrics(job.request["metrics"], task.target, echo.beta)
     record = _record(model, winner, task, Fold(task.rows, _NO_ROWS), metrics, settings.threads)
     with repository.db.write() as connection:

@@ -7,7 +7,6 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.target import class_by_key
-from foldwise.domain.core.weights import in_rows
 from foldwise.domain.learners.base import FitFailed
 from foldwise.domain.learners.lightgbm.encoding import Encoder, TargetScale
 from foldwise.domain.learners.lightgbm.library import ONE_QUIET_THREAD, load_lightgbm
@@ -120,7 +119,7 @@ def _running_outputs(booster: Any) -> Floats:
 
 
 def _weights(task: Task, rows: Rows, params: LightGbmParams, is_training: bool) -> Floats | None:
-    weight = None if task.weight is None else in_rows(task.weight[rows], task.weight[task.rows])
+    weight = None if task.weight is None else task.weights_in_rows(rows)
     if params.class_weight is not None:
         codes = task.y[rows].astype(np.intp)
         counts = np.bincount(codes, minlength=len(task.target.classes))

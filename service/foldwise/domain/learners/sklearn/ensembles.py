@@ -78,8 +78,10 @@ class SklearnForestLearner(_EnsembleLearner):
     def fit_encoded(self, estimator: Estimator, data: TrainingData) -> EnsembleModel:
         if estimator.monotonic_cst is not None:
             estimator.monotonic_cst = np.take(estimator.monotonic_cst, data.encoder.feature_of_column)
-        # `max_samples` is a share of the total weight, which must therefore be the number of rows.
-        weights = {name: with_mean_of_one(weight) for name, weight in data.weights.items()}
+        weights = data.weights
+        if not data.task.follows_first_release:
+            # `max_samples` is a share of the total weight, which must therefore be the number of rows.
+            weights = {name: with_mean_of_one(weight) for name, weight in weights.items()}
         y, scaling = _scaled_target(estimator, data)
         estimator.fit(data.x, y, **weights)
         nodes = node_arrays([[tree] for tree in estimator.estimators_])

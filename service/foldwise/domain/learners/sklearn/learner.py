@@ -17,7 +17,6 @@ from foldwise.domain.core.errors import InvalidInput, quoted, unknown
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding, TaskType
 from foldwise.domain.core.target import class_by_key
-from foldwise.domain.core.weights import in_rows
 from foldwise.domain.learners.base import CandidatePredictions, FitFailed, Learner
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.sklearn.constant import ConstantModel
@@ -168,11 +167,11 @@ class SklearnLearner(Learner[EstimatorParams]):
         if task.weight is not None:
             # libsvm loses count of its classes when all rows of one have no weight.
             rows = rows[task.weight[rows] > 0]
-            weights["sample_weight"] = in_rows(task.weight[rows], task.weight[task.rows])
+            weights["sample_weight"] = task.weights_in_rows(rows)
         scale = task.spec.preprocess.scale
         rule = ScalingRule(
             "none" if scale is False else "all" if scale or self.needs_scaling else "extreme",
-            centre=bool(params.get("fit_intercept", True)),
+            centre=bool(params.get("fit_intercept", True)) or task.follows_first_release,
         )
         encoder, x = Encoder.fit_transform(task, rows, rule, self._is_sparse(params, task))
         if not task.target.classes:

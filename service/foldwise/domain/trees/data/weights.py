@@ -6,7 +6,6 @@ import numpy as np
 
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.domain.core.weights import in_rows
 from foldwise.domain.tasks.task import Task
 from foldwise.domain.trees.base_params import BaseTreeParams, named_class_weights
 from foldwise.domain.trees.structure import Records
@@ -22,8 +21,8 @@ def apply_weights(task: Task, samples: Records, params: BaseTreeParams) -> Recor
     """Weigh samples whose weight is so far their number of repeats, and drop those left with none."""
     sizes_are_weights = params.traits.growth.sizes_are_weights
     if task.weight is not None:
-        weights = task.weight[samples["row"]]
-        samples["weight"] *= in_rows(weights, task.weight[task.rows]) if sizes_are_weights else weights
+        rows = samples["row"]
+        samples["weight"] *= task.weights_in_rows(rows) if sizes_are_weights else task.weight[rows]
     n_rows = float(samples["weight"].sum())
     if params.class_weight is not None:
         samples["weight"] *= _class_weights(task, samples, params)
@@ -35,7 +34,7 @@ def apply_weights(task: Task, samples: Records, params: BaseTreeParams) -> Recor
         samples = samples[samples["weight"] > 0]
         samples["weight"] = samples["weight"].clip(heaviest * _MIN_RELATIVE_WEIGHT)
 
-    if sizes_are_weights:
+    if sizes_are_weights and not task.follows_first_release:
         _rescale_to_rows(samples, n_rows)
     elif not 1 / _MAX_WEIGHT < heaviest < _MAX_WEIGHT:
         samples["weight"] /= heaviest
