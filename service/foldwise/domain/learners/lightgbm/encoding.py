@@ -22,7 +22,7 @@ _MAX_SPREADS_FROM_ZERO = 1e4
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
+class LightGbmEncoder:
     """Each feature is one column. A category is its position among those that the training rows had."""
 
     features: tuple[Feature, ...]

@@ -14,7 +14,7 @@ from foldwise.domain.core.table import Table
 from foldwise.domain.core.target import Target
 from foldwise.domain.learners.base import FitFailed
 from foldwise.domain.learners.contributions import Contributions, RawScores
-from foldwise.domain.learners.lightgbm.encoding import Encoder, TargetScale
+from foldwise.domain.learners.lightgbm.encoding import LightGbmEncoder, TargetScale
 from foldwise.domain.learners.lightgbm.library import ONE_QUIET_THREAD, load_lightgbm
 from foldwise.domain.learners.lightgbm.params import LOG_LINK_OBJECTIVES
 from foldwise.domain.learners.lightgbm.text import check_text
@@ -55,7 +55,7 @@ class LightGbmModel(Model):
 
     features: tuple[Feature, ...]
     target: Target
-    encoder: Encoder
+    encoder: LightGbmEncoder
     decoder: OutputDecoder
     text: str
     """It is empty if the training rows had one class, which is then the answer to every row."""
@@ -155,7 +155,7 @@ class LightGbmModel(Model):
     def from_state(cls, state: ModelState) -> Self:
         features, target, options, arrays = state
         decoder = OutputDecoder(target, arrays["classes"], TargetScale(*arrays["target_scale"].tolist()))
-        encoder = Encoder(features, arrays["units"])
+        encoder = LightGbmEncoder(features, arrays["units"])
         return cls(features, target, encoder, decoder, options["text"], options["importance_type"])
 
     def validate(self) -> None:

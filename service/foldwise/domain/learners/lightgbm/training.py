@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Floats, Rows
 from foldwise.domain.core.target import class_by_key
 from foldwise.domain.learners.base import FitFailed
-from foldwise.domain.learners.lightgbm.encoding import Encoder, TargetScale
+from foldwise.domain.learners.lightgbm.encoding import LightGbmEncoder, TargetScale
 from foldwise.domain.learners.lightgbm.library import ONE_QUIET_THREAD, load_lightgbm
 from foldwise.domain.learners.lightgbm.model import OutputDecoder
 from foldwise.domain.learners.lightgbm.params import LOG_LINK_OBJECTIVES, LightGbmParams
@@ -42,7 +42,7 @@ class BinnedRows:
         self._task = task
         self._library = load_lightgbm()
         self._rows = train if others is None else np.concatenate([train, others])
-        self.encoder = Encoder.fit(task, train)
+        self.encoder = LightGbmEncoder.fit(task, train)
         y = task.y[train]
         classes = np.unique(y if task.target.classes else []).astype(np.int32)
         scale = TargetScale()
