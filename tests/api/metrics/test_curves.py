@@ -132,6 +132,13 @@ def test_calibration_equals_scikit_learns(client, strategy):
     assert (body["expected_calibration_error"], sum(body["counts"])) == (pytest.approx(gap), 80)
 
 
+@pytest.mark.parametrize("weights", [None, [2] * 20])
+def test_a_probability_that_fills_several_quantile_bins_has_its_own(client, weights):
+    request = {"y_true": [0, 1] + [1] * 17 + [0], "y_score": [0.5] * 2 + [1] * 18, "sample_weight": weights}
+    body = answer(client, "calibration", **request, bins=5, strategy="quantile")
+    assert (body["mean_predicted"], body["observed"]) == ([0.5, 1], pytest.approx([1 / 2, 17 / 18]))
+
+
 def test_weighted_quantile_bins_hold_equal_weight(client):
     request = {"y_true": [0, 1, 0, 1], "y_score": [0.1, 0.5, 0.6, 0.7], "sample_weight": [3, 1, 1, 1]}
     body = answer(client, "calibration", **request, bins=2, strategy="quantile")

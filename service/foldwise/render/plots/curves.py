@@ -95,6 +95,8 @@ def calibration_plot(curve: CalibrationCurve) -> Figure:
     label = _summary(curve, "mean gap", "expected_calibration_error")
     if curve.slope is not None:
         label += f", slope {number(curve.slope, 2)}"
+    elif len(curve.counts) == 1:
+        label += f"; every row has a probability of {number(curve.mean_predicted[0], 2)}"
     axes.plot(curve.mean_predicted, curve.observed, color=BLUE, linewidth=1.2, label=label)
     areas = 8 + 140 * np.divide(curve.counts, max(curve.counts))
     axes.scatter(curve.mean_predicted, curve.observed, areas, BLUE, zorder=3, clip_on=False)

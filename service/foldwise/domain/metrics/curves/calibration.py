@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from scipy import special
 
+from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.curves.logistic import fit_logistic
@@ -50,10 +51,8 @@ def calibration_curve(
     if scores.min() < 0 or scores.max() > 1:
         raise InvalidInput("Calibration needs probabilities, but y_score has values outside 0 to 1.")
     edges = np.linspace(0, 1, bins + 1)[1:-1]
-    if strategy == "quantile" and scored.tallies.given_weights is None:
-        edges = np.quantile(scores, edges)
-    elif strategy == "quantile":
-        edges = np.quantile(scores, edges, weights=weight, method="inverted_cdf")
+    if strategy == "quantile":
+        edges = _quantile_edges(scored, edges)
     bin_of_row = np.searchsorted(edges, scores)
     sums = [np.bincount(bin_of_row, weight * part) for part in (1, scores, scored.outcomes.y)]
     counts, predicted, observed = np.array(sums)[:, sums[0] > 0]
@@ -72,6 +71,21 @@ def calibration_curve(
         intervals=intervals,
         warnings=findings + caveats,
     )
+
+
+def _quantile_edges(scored: Scored, shares: Floats) -> Floats:
+    """Return the upper ends of all bins but the last.
+
+    A probability that fills several bins, as 1 does for a deep tree, gets a bin to itself. Otherwise the rows
+    below it would vanish into its bin.
+    """
+    scores, weight = scored.scores, scored.weight
+    if scored.tallies.given_weights is None:
+        edges = np.quantile(scores, shares)
+    else:
+        edges = np.quantile(scores, shares, weights=weight, method="inverted_cdf")
+    is_repeated = edges == np.append(edges, scores[weight > 0].max())[1:]
+    return np.where(is_repeated, np.nextafter(edges, -1), edges)
 
 
 def _calibration_line(sweep: Sweep) -> tuple[dict[str, Any], list[Finding]]:
