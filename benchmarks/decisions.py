@@ -185,6 +185,7 @@ CELLS = [
     GateOnJobs(tables.ADULT, 500, "roc_auc", ("depth-2 tree", "depth-4 tree")),
     GateOnJobs(tables.LOANS, 500, "roc_auc", ("depth-2 tree", "depth-4 tree")),
     GateOnJobs(tables.PRICES, 500, "rmse", TREES),
+    GateOnJobs(tables.WAGES, 500, "rmse", TREES),
     NextMonth(tables.ADULT, 2000, 50, "depth-4 tree"),
     NextMonth(tables.ADULT, 2000, 2000, "tree"),
     NextMonth(tables.ADULT, 200, 5000, "depth-4 tree"),

@@ -1,5 +1,6 @@
 """`foldwise compare`: fail a build unless the new model is shown to be no worse than the old one."""
 
+import re
 import traceback
 from pathlib import Path
 from typing import Annotated, Any
@@ -49,12 +50,12 @@ def compare(
         comparison = compare_file(file, [champion, *challenger], request, options.pairs("--read", read or ()))
         for warning in comparison.warnings:
             # The warnings word their advice for a JSON request.
-            message = warning.message.replace('"metric": "accuracy"', "--metric accuracy")
+            message = re.sub(r'"metric": "(\w+)"', r"--metric \1", warning.message)
             message = message.replace('"group_by": null', "--set group_by=null")
             typer.echo(f"Warning: {message}", err=True)
         typer.echo(comparison.model_dump_json(indent=2) if as_json else comparison.verdict)
     except (FoldwiseError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {str(error).replace('with positive_label', 'with --positive-label')}", err=True)
         raise typer.Exit(_NO_RESULT) from None
     except (Exception, KeyboardInterrupt):
         # Python would exit with 1, which a build would read as a worse model.

@@ -25,11 +25,13 @@ from foldwise.domain.metrics.compare.folds import compare_on_folds
 from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows
 from foldwise.domain.metrics.compare.unpaired import IntervalEstimate, unpaired_difference
+from foldwise.domain.metrics.compare.unseen_errors import outlier_size
 from foldwise.domain.metrics.inputs.outputs import metrics_served
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.registry import find_metric, resolve_metrics
+from foldwise.domain.metrics.sample import Sample
 
 _ONE_FOLD = Finding(
     code="single_fold",
@@ -61,7 +63,8 @@ def compare_jobs(
     findings = [*findings, *(_correction_finding(id, metric, amount) for id, amount in optimism.items())]
     if len(first.fold_index.n_test) > 1 and not first.fold_index.one_row_folds:
         by_fold = {id: job.fold_scores(metric) for id, job in jobs.items()}
-        return compare_on_folds(by_fold, metric, first.fold_index.design, request, findings, optimism)
+        design, outliers = first.fold_index.design, _outlier_sizes(jobs, metric, request.champion)
+        return compare_on_folds(by_fold, metric, design, request, findings, optimism, outliers)
     rows = replace(_pooled(jobs, table, metric, findings), optimism=optimism)
     return compare_on_rows(rows, request, limits, threads)
 
@@ -99,6 +102,18 @@ def compare_unpaired_jobs(
     criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
     scores = {id: estimate.value for id, estimate in estimates.items()}
     return apply_gate(compare_pairs(test, criterion, scores, test_pair, findings), request)
+
+
+def _outlier_sizes(jobs: Mapping[str, OutOfFold], metric: Metric, champion: str | None) -> dict[str, float]:
+    if champion is None:
+        return {}
+    samples = {}
+    for id, job in jobs.items():
+        # A row that several folds tested counts once.
+        firsts = np.unique(job.fold_index.rows, return_index=True)[1].astype(np.int32)
+        weights = None if job.weight is None else job.weight[firsts]
+        samples[id] = Sample.of(job.target, job.y[firsts], job.predictions.at(firsts), weights)
+    return {id: outlier_size(metric, samples[champion], sample) for id, sample in samples.items()}
 
 
 def _optimism(metric: Metric, job: OutOfFold, as_run: OutOfFold, table: Table, beta: float) -> float:

@@ -36,6 +36,7 @@ def compare_on_folds(
     request: CompareRequest,
     findings: Sequence[Finding] = (),
     optimism: Mapping[str, float] | None = None,
+    outlier_sizes: Mapping[str, float] | None = None,
 ) -> Comparison:
     """`optimism` is subtracted from the scores of the learners that were picked on these folds."""
     optimism = optimism or {}
@@ -66,4 +67,5 @@ def compare_on_folds(
 
     means = {name: float(scores[usable].mean()) for name, scores in by_fold.items()}
     criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
-    return apply_gate(compare_pairs(test, criterion, means, test_pair, findings), request)
+    comparison = compare_pairs(test, criterion, means, test_pair, findings)
+    return apply_gate(comparison, request, outlier_sizes=outlier_sizes)

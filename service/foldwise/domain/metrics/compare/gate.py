@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare.answer import Challenge, Comparison, Pair
 from foldwise.domain.metrics.compare.unseen_errors import widened
 from foldwise.domain.metrics.inputs.requests import CompareRequest
@@ -14,26 +15,44 @@ def check_champion(champion: str | None, names: Collection[str]) -> None:
 
 
 def apply_gate(
-    comparison: Comparison, request: CompareRequest, error_sizes: Mapping[str, float] | None = None
+    comparison: Comparison,
+    request: CompareRequest,
+    error_sizes: Mapping[str, float] | None = None,
+    outlier_sizes: Mapping[str, float] | None = None,
 ) -> Comparison:
     """Pass only if no challenger's interval reaches further below the champion than `margin`.
 
     Every challenger must pass, so their number needs no correction (an intersection-union test).
-    `error_sizes` has, by challenger, the cost of one error that the sample may have missed.
+    `error_sizes` has, by challenger, the cost of one error that the sample may have missed, and
+    `outlier_sizes` that of one outlier. The larger counts.
     """
     champion, margin = request.champion, request.margin
     if champion is None:
         return comparison
-    challenges = [
-        _challenge(pair, request, error_sizes or {}, higher_is_better=comparison.higher_is_better)
-        for pair in comparison.pairs
-        if champion in (pair.a, pair.b)
-    ]
+    pairs = [pair for pair in comparison.pairs if champion in (pair.a, pair.b)]
+    ordinary, outliers = error_sizes or {}, outlier_sizes or {}
+    sizes = {name: max(ordinary.get(name, 0), outliers.get(name, 0)) for name in comparison.scores}
+    challenges, without_outliers = (
+        [_challenge(pair, request, one, higher_is_better=comparison.higher_is_better) for pair in pairs]
+        for one in (sizes, ordinary)
+    )
+    findings = list(comparison.warnings)
+    if [one.passed for one in challenges] != [one.passed for one in without_outliers]:
+        findings.append(_outliers_finding(comparison.metric))
     failed = [challenge for challenge in challenges if not challenge.passed]
     clauses = [_clause(challenge, champion, margin) for challenge in failed or challenges]
     sentence = f"{'Failed' if failed else 'Passed'}: {'; '.join(clauses)}."
     gate = {"passed": not failed, "champion": champion, "margin": margin, "challengers": challenges}
-    return comparison.model_copy(update=gate | {"verdict": f"{sentence} {comparison.verdict}"})
+    words = {"verdict": f"{sentence} {comparison.verdict}", "warnings": findings}
+    return comparison.model_copy(update=gate | words)
+
+
+def _outliers_finding(metric: str) -> Finding:
+    message = (
+        f"A few very large errors weigh heavily on {metric}. The gate allows for more of them than these "
+        'rows show, and fails for that reason. Give more rows, or gate on "metric": "mae".'
+    )
+    return Finding(code="outliers_dominate", message=message)
 
 
 def _challenge(

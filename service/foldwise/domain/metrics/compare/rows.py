@@ -16,7 +16,7 @@ from foldwise.domain.metrics.compare import answer
 from foldwise.domain.metrics.compare.answer import Comparison, Criterion, PairResult, TestName
 from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.compare.paired import mcnemar, t_test
-from foldwise.domain.metrics.compare.unseen_errors import error_size
+from foldwise.domain.metrics.compare.unseen_errors import error_size, outlier_size
 from foldwise.domain.metrics.inputs.requests import Alternative, CompareRequest
 from foldwise.domain.metrics.intervals.bootstrap import bootstrap_scores
 from foldwise.domain.metrics.intervals.confidence import Confidence
@@ -94,7 +94,8 @@ def compare_on_rows(rows: SameRows, request: CompareRequest, limits: Limits, thr
         return apply_gate(comparison, request)
     champion = rows.sample(request.champion)
     sizes = {name: error_size(rows.metric, champion, rows.sample(name)) for name in rows.models}
-    return apply_gate(comparison, request, sizes)
+    outliers = {name: outlier_size(rows.metric, champion, rows.sample(name)) for name in rows.models}
+    return apply_gate(comparison, request, sizes, outliers)
 
 
 def _wrong(outcomes: Outcomes) -> Flags:

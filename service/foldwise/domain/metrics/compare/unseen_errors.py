@@ -47,6 +47,34 @@ def error_size(metric: Metric, champion: Sample, challenger: Sample) -> float:
     return 0
 
 
+def outlier_size(metric: Metric, champion: Sample, challenger: Sample) -> float:
+    """Return how much one more outlier would cost the challenger on a metric of squared errors.
+
+    A model that learned from outliers makes rare wild predictions, which most samples lack. The outlier is
+    taken to be as large as the excess of the largest squared error over that of as many normal errors, which
+    is about 2 ln(n) times their mean. It is no larger than the two models' widest disagreement could make it.
+    """
+    if metric.robust_alternative is None:
+        return 0
+    weight, n_rows = champion.weight, champion.size
+    errors = np.array([one.outcomes.errors[0] for one in (champion, challenger)])
+    mean_squares = np.square(errors) @ weight
+    largest = np.abs(errors[:, weight > 0]).max()
+    disagreement = np.ptp(errors[:, weight > 0], axis=0).max()
+    excess = largest**2 - 2 * math.log(n_rows) * mean_squares.min()
+    extra = min(excess, (largest + disagreement) ** 2 - largest**2)
+    if not (extra > 0 and mean_squares[1] > 0):
+        return 0
+    # Stretching all the errors adds as much to their mean square as the outlier would.
+    stretch = math.sqrt(1 + extra / n_rows / mean_squares[1])
+    target, y = challenger.outcomes.target, challenger.outcomes.y
+    scores = [
+        score([metric], target, y, Predictions.of_one_model((y + factor * errors[1])[:, None]), weight)
+        for factor in (1, stretch)
+    ]
+    return float(np.nan_to_num(np.ptp(scores)))
+
+
 def _of_the_worst_number(metric: Metric, champion: Sample, challenger: Sample) -> float:
     """Return how far the gap moves if the row that most favours the champion occurs twice."""
     extra = np.square(challenger.outcomes.errors[0]) - np.square(champion.outcomes.errors[0])
