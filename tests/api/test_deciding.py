@@ -119,6 +119,43 @@ def test_the_gate_takes_jobs_by_name_paired_or_not(client, months):
         assert compare(client, job_ids=ids, paired=False)["pairs"][0]["winner"] == winner
 
 
+def test_the_gate_on_folds_allows_for_outliers(client):
+    random = np.random.default_rng(0)
+    a = random.normal(size=200)
+    y = np.append(60, (3 * a + random.normal(size=200))[1:])
+    dataset_id = upload(client, {"a": a.tolist(), "y": y.tolist()})
+    ids = [job(client, dataset_id, params={"max_depth": depth})["id"] for depth in (1, 2)]
+    plain = compare(client, job_ids=ids)["pairs"][0]["ci"]
+    gated = compare(client, job_ids=ids, champion=ids[0], margin=max(-plain[0], 0) + 0.01)
+    assert (gated["passed"], "outliers_dominate" in codes(gated)) == (False, True)
+
+
+def test_test_rows_and_importances_are_scored_at_the_chosen_threshold(client):
+    # The positive class never has a probability of 0.5, so at that threshold nothing would be positive.
+    table = {"a": [0] * 300 + [1] * 300, "y": [0] * 300 + [1, 0, 0] * 100}
+    fields = {"threshold": "auto", "metrics": ["balanced_accuracy", "recall"], "importances": True}
+    result = job(client, upload(client, table), **fields, test={"test_size": 0.3}, split={"k": 3})["result"]
+    assert result["test"]["metrics"]["recall"] == 1
+    # All positives and 60% of the negatives are right, which is 0.3 better than chance.
+    assert result["estimate"]["value"] == pytest.approx(0.8, abs=0.05)
+    assert result["permutation_importances"][0]["importance"] == pytest.approx(0.3, abs=0.06)
+
+
+def test_later_dates_are_no_drift_for_a_model_that_reads_only_their_parts(client):
+    def days(start):
+        dates = np.datetime64(start) + np.arange(364)
+        return upload(client, {"day": dates.astype(str).tolist(), "a": [0, 1] * 182, "y": [*"aaaaabb"] * 52})
+
+    first, later = days("2021-01-04"), days("2022-01-03")
+    fields = {"features": ["a"], "split": {"order_by": "day", "k": 3}, "preprocess": {"date_parts": True}}
+    model_id = job(client, first, **fields)["result"]["model_id"]
+    document = client.get(f"/models/{model_id}/export?format=json").json()
+    imported = answer(client.post("/models/import", json=document), 201)["id"]
+    for id in (model_id, imported):
+        drift = answer(client.get(f"/models/{id}/drift?dataset_id={later}&reference_id={first}"))
+        assert not drift["drifted"]
+
+
 def test_change_and_drift_tell_a_broken_model_from_moved_rows(client, months):
     # One neighbour is sure of every training row, so its predictions on them are no fair reference.
     fields = {"algorithm": "knn", "params": {"weights": "distance"}, "features": ["a", "b"]}

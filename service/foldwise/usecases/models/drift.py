@@ -15,6 +15,7 @@ from foldwise.domain.core.table import Table, columns_at
 from foldwise.domain.inspection.drift import Drift, FeatureDrift, SampledColumn
 from foldwise.domain.inspection.model_drift import DriftRows, model_drift, prediction_cells
 from foldwise.domain.learners.model import Model
+from foldwise.domain.learners.preprocessing.model import without_steps
 from foldwise.domain.learners.registry import find_learner
 from foldwise.ingest.inputs import InputReader
 from foldwise.jobs.kinds.fit import task_of
@@ -70,8 +71,8 @@ def get_drift(service: Service, id: str, query: DriftQuery) -> DriftReport:
     inputs = reader.from_table(new)
     current = DriftRows(inputs.table, new, subjects_of(row, new))
     reference = DriftRows(reader.from_table(old).table, old, subjects_of(row, old))
-    # New rows are later than the training rows, which is no drift in an `order_by` that is not a feature.
-    ignored = compared.difference(row.request["features"] or compared)
+    # New rows are later than the training rows, which is no drift in a date that is read only by its parts.
+    ignored = compared.difference(feature.name for feature in without_steps(model)[0].features)
     features, predictions = model_drift(
         model, reference, current, held_out, query.alpha, query.min_psi, service.settings.threads, ignored
     )

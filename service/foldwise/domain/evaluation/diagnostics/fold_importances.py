@@ -89,17 +89,18 @@ def _fit_and_shuffle(task: Task, unit: _Unit) -> Arrays:
     train, test = unit.fold
     y = task.y[test]
     weights = task.weights_at(test)
-
-    def scored(metric: Metric, predictions: Predictions) -> float:
-        return float(score([metric], task.target, y, predictions, weights)[0, 0])
-
     table = Table(columns_at(task.features, test), len(test))
     metric = find_metric(unit.metric, unit.beta)
     try:
         model = winner.learner.fit(task, train, winner.resolved, unit.threads)
-        losses = permutation_losses(model, table, scored, metric, unit.repeats, unit.seed, unit.threads)
     except FitFailed:
         return {"losses": np.full(len(task.features), np.nan)}
+
+    def scored(metric: Metric, predictions: Predictions) -> float:
+        # The model's own target holds the threshold that it chose.
+        return float(score([metric], model.target, y, predictions, weights)[0, 0])
+
+    losses = permutation_losses(model, table, scored, metric, unit.repeats, unit.seed, unit.threads)
     return {"losses": np.array([np.mean(losses.get(feature.name, 0.0)) for feature in task.features])}
 
 

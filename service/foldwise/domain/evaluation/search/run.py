@@ -80,7 +80,7 @@ def run_search(study: Study, executor: Executor) -> SearchOutcome:
         model = winner.learner.fit(task, study.rows, winner.resolved, executor.threads)
         # Each fold has made its decisions by its own threshold, and this is the one that the model keeps.
         out_of_fold = replace(out_of_fold, target=model.target)
-        tested = _on_test_rows(trials, winner, model)
+        tested = _on_test_rows(trials, model)
         if request.nested is not None and study.outer_folds is not None:
             nested = nested_search(trials, request.nested, study.outer_folds)
         if isinstance(request.learning_curve, LearningCurvePlan):
@@ -154,13 +154,14 @@ def _threshold_in_use(record: OutOfFold) -> float | None:
     return None if has_own_rule else implied_threshold(target)
 
 
-def _on_test_rows(trials: Trials, winner: Candidate, model: Model) -> OutOfFold | None:
+def _on_test_rows(trials: Trials, model: Model) -> OutOfFold | None:
     study, rows = trials.study, trials.study.test_rows
     if rows is None or study.request.test is None:
         return None
     predictions = model.predict(Table(study.task.features, study.table.n_rows), rows, trials.executor.threads)
     fold_index = FoldIndex(study.request.test, rows, np.array([len(study.rows)]), np.array([len(rows)]))
-    return OutOfFold.of(winner.deciding(study.task), fold_index, predictions)
+    # The model's own target holds its threshold, whether that was given, searched or chosen by the fit.
+    return OutOfFold.of(replace(study.task, target=model.target), fold_index, predictions)
 
 
 def _best(trials: Trials, cv_run: CvRun, best: CandidateResult) -> CandidateResult:
