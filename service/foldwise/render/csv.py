@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from foldwise.domain.core.figures import setting
 from foldwise.domain.core.table import Column, plain_number
 from foldwise.render.arrow import column_array, number_array
 
@@ -36,6 +37,12 @@ def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]], with_h
     lines = pc.binary_join_element_wise(*fields, _text(",")) if len(fields) > 1 else fields[0]
     size = pc.sum(pc.binary_length(lines), min_count=0).as_py()
     return b"".join([f"{header}\n".encode() if with_header else b"", memoryview(lines.buffers()[2])[:size]])
+
+
+def probability_columns(classes: Sequence[object], probabilities: NDArray[Any]) -> dict[str, Cells]:
+    """Name a column for each class. `probabilities` is (rows, classes)."""
+    by_class = zip(classes, probabilities.T.copy(), strict=True)
+    return {f"probability_{setting(label)}": cells for label, cells in by_class}
 
 
 def _array(cells: Cells) -> pa.Array:

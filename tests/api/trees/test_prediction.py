@@ -21,6 +21,22 @@ def post(client, tree, action="predict", **request):
     return client.post(f"/trees/{tree['id']}/{action}", **request)
 
 
+def test_a_csv_answer_can_have_each_class_s_probability(client, tree):
+    response = post(client, tree, params={"probabilities": True}, content="size,colour\n1,red\n4,blue\n")
+    assert response.text.splitlines() == [
+        "y,probability_007,probability_010,probability_020",
+        "007,1,0,0",
+        "020,0,0,1",
+    ]
+
+
+def test_a_model_of_numbers_has_no_probabilities(client):
+    tree = train(client, upload(client, {"x": [1, 1, 3, 3], "y": [0.5, 0.5, 2.5, 2.5]}))
+    response = post(client, tree, params={"probabilities": True}, content="x\n1\n")
+    assert response.status_code == 422
+    assert "no class probabilities" in response.json()["detail"]
+
+
 def test_rows_get_labels_probabilities_and_paths(client, tree):
     rows = [{"size": 2.5, "colour": "red", "id": 7}, {"size": None, "colour": "red", "id": 8}]
     assert predict(client, tree, rows, explain=True, keep=["id"]) == {

@@ -45,6 +45,8 @@ class PredictQuery(ReadOptions):
     """Give each column's Shapley value: how much it moved the row's prediction from the average."""
     interval: Coverage | None = None
     """For a number: give a range that holds the true value in this share of rows, such as 0.9."""
+    probabilities: bool = False
+    """Add a column with each class's probability to a CSV answer. A JSON answer always has them."""
     format: Literal["json", "csv"] | None = None
     """Of the answer. Default: CSV for a file, else JSON."""
 
@@ -69,7 +71,7 @@ async def predict(predictor: Predictor, request: Request, query: PredictQuery) -
     call = await _read_call(request, query)
 
     def answer() -> Response:
-        return _respond(*predictor.answer(service_of(request), call), call)
+        return _respond(*predictor.answer(service_of(request), call), call, query)
 
     return answer() if call.is_small and predictor.model.predicts_quickly else await run_in_threadpool(answer)
 
@@ -93,13 +95,15 @@ async def _read_call(request: Request, query: PredictQuery) -> PredictionCall:
     return PredictionCall(asked, query, (*asked.keep, *query.keep), *extras, query.format == "csv", is_small)
 
 
-def _respond(batches: Iterator[PredictionResult], n_batches: int, call: PredictionCall) -> Response:
+def _respond(
+    batches: Iterator[PredictionResult], n_batches: int, call: PredictionCall, query: PredictQuery
+) -> Response:
     if not call.wants_csv:
         if n_batches == 1:
             return FastJSON(next(batches).as_json())
         return streamed(json_pieces(batches, dumps), "application/json")
     first = next(batches)
-    response = streamed(csv_pieces(chain([first], batches)), "text/csv")
+    response = streamed(csv_pieces(chain([first], batches), query.probabilities), "text/csv")
     warnings = [finding.model_dump() for finding in first.inputs.findings]
     if warnings:
         while len(text := json.dumps(warnings)) > _MAX_HEADER and len(warnings) > 1:

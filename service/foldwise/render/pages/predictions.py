@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from foldwise.domain.core.errors import LimitExceeded
 from foldwise.domain.core.figures import number, percent, setting
-from foldwise.render.csv import Cells, write_csv
+from foldwise.render.csv import Cells, probability_columns, write_csv
 
 Batch: TypeAlias = Mapping[str, Any]
 """Some rows' predictions, with the fields of a predict route's JSON."""
@@ -40,8 +40,7 @@ def prediction_parts(target: str, batches: Iterator[Batch]) -> dict[str, Any]:
 def _columns(title: str, batch: Batch) -> list[tuple[str, Cells]]:
     columns: list[tuple[str, Cells]] = [*(batch["kept"] or {}).items(), (title, batch["predictions"])]
     if batch["probabilities"] is not None:
-        by_class = zip(batch["classes"], batch["probabilities"].T.copy(), strict=True)
-        columns += [(f"probability_{setting(label)}", cells) for label, cells in by_class]
+        columns += probability_columns(batch["classes"], batch["probabilities"]).items()
     return columns
 
 

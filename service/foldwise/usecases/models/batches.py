@@ -29,9 +29,9 @@ def _cells_at(cells: Any, rows: slice) -> Any:
     return replace(cells, values=cells.values[rows]) if isinstance(cells, Column) else cells[rows]
 
 
-def csv_pieces(batches: Iterable[PredictionResult]) -> Iterator[bytes]:
+def csv_pieces(batches: Iterable[PredictionResult], with_probabilities: bool) -> Iterator[bytes]:
     for number, batch in enumerate(batches):
-        yield batch.as_csv(with_header=number == 0)
+        yield batch.as_csv(with_header=number == 0, with_probabilities=with_probabilities)
 
 
 def json_pieces(batches: Iterator[PredictionResult], dumps: Callable[[Any], bytes]) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ from foldwise.domain.core.target import Target
 from foldwise.domain.learners.contributions import Contributions, ContributionScale
 from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
-from foldwise.render.csv import Cells, write_csv
+from foldwise.render.csv import Cells, probability_columns, write_csv
 from foldwise.render.labels import labels_of
 from foldwise.usecases.service import Service
 
@@ -115,13 +115,17 @@ class PredictionResult:
             "warnings": self.inputs.findings,
         }
 
-    def as_csv(self, with_header: bool = True) -> bytes:
+    def as_csv(self, with_header: bool = True, with_probabilities: bool = False) -> bytes:
         name, classes = self.target.name, self.target.classes
         added: dict[str, Cells] = {
             name: Column(name, "categorical", self.decisions().astype(np.float64), classes)
             if classes
             else self._values().ravel()
         }
+        if with_probabilities:
+            if not classes or not self._values().size:
+                raise InvalidInput("This model gives no class probabilities; leave out probabilities=true.")
+            added |= probability_columns(classes, self._values())
         if self.paths is not None:
             added[f"{name}_path"] = ["; ".join(path) for path in self.paths]
         if self.intervals is not None:
