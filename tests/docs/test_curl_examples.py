@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from tests.servers import environment, eventually
-from tests.shared_files import shared_file
 
 ROOT = Path(__file__).resolve().parents[2]
 ADDRESS = re.compile(r"(?:http://)?(?:127\.0\.0\.1|localhost):8000")
-PUBLIC_FILES = ("titanic.csv", "house_prices.csv")
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+CALL = re.compile(r"(^|[\s(])curl\s")
+FOLLOW_UP = re.compile(r"jq |foldwise compare scores")
 
 # curl succeeds whatever the status, so each call leaves its headers in a file.
 PRELUDE = f"""
@@ -29,8 +29,9 @@ foldwise() {{ {shlex.quote(sys.executable)} -m foldwise "$@"; }}
 
 
 def curl_blocks(page):
+    """The blocks that call the server, or that work on a file which an earlier block made."""
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [(language, code) for language, code in blocks if re.search(r"(^|[\s(])curl\s", code)]
+    return [(language, code) for language, code in blocks if CALL.search(code) or FOLLOW_UP.match(code)]
 
 
 PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))) if curl_blocks(page)]
@@ -56,9 +57,6 @@ def test_every_curl_example_succeeds(page, server, tmp_path):
     hosts = set(re.findall(r"https?://[^/\s'\"]+", ADDRESS.sub("", script)))
     assert not hosts, "an example may call only the local server"
 
-    for name in PUBLIC_FILES:
-        if f"@{name}" in script:
-            shutil.copy(shared_file(f"data/{name}"), tmp_path)
     eventually(lambda: server.client.get("/ready").is_success)
 
     run = subprocess.run(
@@ -77,5 +75,5 @@ def test_every_curl_example_succeeds(page, server, tmp_path):
         seen = [last_status(headers) for headers in statuses.glob(f"{number}.*")]
         # An example of a refusal names its status in a comment.
         unexpected = [status for status in seen if status >= 400 and not re.search(rf"#.*\b{status}\b", code)]
-        assert seen and not unexpected, f"{code}\nanswered {seen}\n{output}"
+        assert (seen or not CALL.search(code)) and not unexpected, f"{code}\nanswered {seen}\n{output}"
     assert run.returncode == 0, output

@@ -22,7 +22,10 @@ router = new_router("", "inspection")
 def get_cv_job_slices(service: ServiceDep, id: str, query: Annotated[SliceQuery, Query()]) -> Slices:
     """With `by`, the out-of-fold predictions are scored for each value or quantile bin of that column.
 
-    Without it, the answer is the weakest slices, worst first. They are found on one half of the rows and
+    Each category is a slice; past 100, the rarest share one. Up to 12 different numbers or dates are a slice
+    each, and more are cut at quantiles into 5 bins, or `bins`. Missing cells are one more slice.
+
+    Without `by`, the answer is the weakest slices, worst first. They are found on one half of the rows and
     scored on the other, so a model that is equally good everywhere has none.
     """
     return slices.get_slices(service, id, query)
@@ -30,7 +33,11 @@ def get_cv_job_slices(service: ServiceDep, id: str, query: Annotated[SliceQuery,
 
 @router.get("/models/{id}/effects", summary="Get a feature's partial dependence")
 def get_model_effects(service: ServiceDep, id: str, query: Annotated[EffectQuery, Query()]) -> Effect:
-    """It shows how the model answers, not what would happen if the feature were changed in the world."""
+    """It shows how the model answers, not what would happen if the feature were changed in the world.
+
+    `values` are the 50 commonest categories, or `points` quantiles from the 5th to the 95th percentile. The
+    mean is over up to 2,000 of the training rows, with their weights, or over those of `dataset_id`.
+    """
     return effects.get_effect(service, id, query)
 
 

@@ -22,7 +22,11 @@ _IMAGE: dict[str, Any] = {"response_class": Response, "responses": IMAGES}
 
 @router.get("/trees/{id}/plot.{format}", summary="Draw a tree", **_IMAGE)
 def plot_tree(service: ServiceDep, id: str, format: Format, max_depth: Depth = None) -> Response:
-    """Each box has its split, prediction, rows and impurity. Past 300 boxes or 20 levels it is folded."""
+    """Each box has its split, prediction, rows and impurity.
+
+    The picture shows as many whole levels as fit in 24 boxes, or as `max_depth` asks, up to 300 boxes and 20
+    levels. Dashed boxes fold the rest. A split with over 16 branches shows its 15 largest.
+    """
     return image_response(plots.draw_tree(service, id, max_depth, format), format)
 
 
@@ -43,5 +47,12 @@ def plot_cv_job(service: ServiceDep, id: str, name: PlotName, format: Format) ->
     """Curves, `confusion` and `residuals` pool the winner's out-of-fold predictions.
 
     A plot that does not apply to the job, such as `roc` for regression, is a 422 that says why.
+
+    Large results are shortened:
+
+    - `grid` shows the first 6 parameters, and `importance` the first 15 features.
+    - `roc` and `pr` draw at most 1,000 points a curve. Past 4 classes, the 3 hardest are named.
+    - Past 24 classes, those with the fewest errors share a row and a column of `confusion`.
+    - Past 5,000 points, `residuals` draws a sample and the 200 largest.
     """
     return image_response(plots.draw_job(service, id, name, format), format)

@@ -45,7 +45,7 @@ _SCHEDULES: dict[Effort, tuple[list[int], float]] = {
     "normal": ([25, 50, 100, 200, 400], 1),
     "thorough": ([50, 100, 200, 400, 800, 1600], 0.5),
 }
-# Of ten settings, these came closest together to the best of all on 16 public tables; see docs/learners.md.
+# Of ten settings, these came closest together to the best of all on 16 public tables; see docs/methods.md.
 _BOOSTERS: list[dict[str, Any]] = [
     # Large trees suit a strong signal.
     {"num_leaves": 48, "learning_rate": 0.08, "colsample_bytree": 0.8, "min_child_samples": 3}
