@@ -75,16 +75,17 @@ class SqliteSpace:
                 _checkpoint(connection)
 
     def _enable_incremental_vacuum(self, connection: sqlite3.Connection) -> None:
-        """This rewrites the file once, which takes room for a copy of all that it still holds."""
+        """This rewrites the file once. SQLite copies what it holds to a temporary file, then to the log."""
         used_pages = _pragma(connection, "page_count") - _pragma(connection, "freelist_count")
         used_bytes = used_pages * _pragma(connection, "page_size")
         with self._writer:
             _checkpoint(connection)
-            if 1.05 * used_bytes > self._free_bytes():
-                log.warning(
-                    "The database's file cannot shrink until its disk has %d MB free", used_bytes // _MB + 1
-                )
-                return
+            # An attempt that cannot succeed would fill the disk and block all writers, at every delete.
+            for folder, needed_bytes in self._room_to_rewrite(used_bytes).items():
+                if needed_bytes > shutil.disk_usage(folder).free:
+                    message = "The database's file cannot shrink until the disk of %s has %d MB free"
+                    log.warning(message, folder, needed_bytes // _MB + 1)
+                    return
             if used_bytes > 100 * _MB:
                 log.info("Rewriting the database's file once, so that it can shrink after deletes")
             try:
@@ -92,12 +93,27 @@ class SqliteSpace:
             finally:
                 _checkpoint(connection)
 
+    def _room_to_rewrite(self, used_bytes: int) -> dict[Path, float]:
+        """The free bytes that a VACUUM needs, by folder."""
+        copy_bytes = 1.05 * used_bytes
+        folder = self._file.parent
+        temporary = _temporary_folder()
+        if temporary.stat().st_dev == folder.stat().st_dev:
+            return {folder: 2 * copy_bytes}
+        return {folder: copy_bytes, temporary: copy_bytes}
+
     def _connect(self) -> sqlite3.Connection:
         """It does not wait long for other connections, since writers wait for it meanwhile."""
         return sqlite3.connect(self._file, timeout=2, isolation_level=None)
 
     def _free_bytes(self) -> int:
         return shutil.disk_usage(self._file.parent).free
+
+
+def _temporary_folder() -> Path:
+    """The folder of SQLite's temporary files. Its order of search is not that of `tempfile`."""
+    names = os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp", "/usr/tmp", "/tmp"
+    return Path(next((name for name in names if name and os.access(name, os.W_OK | os.X_OK)), "."))
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:
