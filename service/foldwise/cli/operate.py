@@ -1,5 +1,6 @@
 """Commands for whoever runs the service. Their settings are the FOLDWISE_* variables."""
 
+import gc
 import logging
 import signal
 import threading
@@ -30,8 +31,12 @@ def serve(
         prepare_kernel_cache()
         # Workers answer heavy requests too, so they need the routes.
         start_fork_server("foldwise.api.app")
+        # Imports make many objects and no garbage, so collecting meanwhile would only slow the start.
+        gc.disable()
         from foldwise.api.server import run_server
 
+        gc.freeze()
+        gc.enable()
         run_server(settings, host, port)
 
 

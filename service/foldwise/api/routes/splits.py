@@ -27,8 +27,12 @@ class _Stored(SplitSummary, SplitSource):
 
 def _any_plan_with(fields: type[Schema], suffix: str) -> Any:
     """A split's request and answer have the plan's fields beside their own."""
+    # The fields inherit their descriptions. Pydantic would search long for a source that these classes lack.
+    config = {"use_attribute_docstrings": False}
     widened = (
-        create_model(plan.__name__ + suffix, __base__=(plan, fields), __doc__=plan.__doc__)
+        create_model(
+            plan.__name__ + suffix, __base__=(plan, fields), __doc__=plan.__doc__, __cls_kwargs__=config
+        )
         for plan in PLAN_TYPES
     )
     return union_of(tuple(widened))
