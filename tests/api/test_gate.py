@@ -1,14 +1,22 @@
 """Heavy requests on a real server. Its gate lets one request run and one wait."""
 
+import asyncio
 import gzip
 import re
 import socket
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import orjson
 import pytest
+from sqlalchemy import delete
 
+from foldwise.api.http.gate import Gate, GatedResponse
+from foldwise.settings import Settings
+from foldwise.storage.database import Database
+from foldwise.storage.models import RANGES
+from foldwise.storage.schema import model_blobs
 from tests.calls import answer, refusal, train
 from tests.searches import IRIS, QUICK, post
 from tests.servers import Server, eventually, new_database
@@ -54,12 +62,15 @@ def test_a_full_gate_refuses_heavy_work_alone_and_empties_when_its_clients_leave
     client = narrow.client
     path, _ = slow_path(client)
     tree = train(client, **IRIS)
+    medium = answer(client.post("/datasets", content=table(2_000)), 201)["id"]
+    slow_model = path.partition("/importances")[0]
     workers = narrow.workers()
     with closing(start_request(narrow, path)), closing(start_request(narrow, path)):
         eventually(lambda: heavy_requests(narrow) == {"queued": 1, "running": 1})
         # A small body may unpack to a large table.
         packed = client.post("/datasets", content=gzip.compress(b"x,y\n" + b"1,2\n" * 2_000_000))
-        for refused in packed, client.get(f"/trees/{tree['id']}/plot.svg"):
+        evaluated = client.post(f"{slow_model}/evaluate", json={"dataset_id": medium})
+        for refused in packed, evaluated, client.get(f"/trees/{tree['id']}/plot.svg"):
             assert "FOLDWISE_MAX_QUEUED_REQUESTS" in refusal(refused, 429)
             assert refused.headers["retry-after"] == "5"
 
@@ -70,6 +81,37 @@ def test_a_full_gate_refuses_heavy_work_alone_and_empties_when_its_clients_leave
     eventually(lambda: heavy_requests(narrow) == {"queued": 0, "running": 0})
     assert not all(worker.is_running() for worker in workers)
     assert client.get(f"/trees/{tree['id']}/plot.svg").is_success
+
+
+def test_a_model_of_an_earlier_release_does_not_bypass_the_gate(narrow):
+    """Its first prediction stores its training ranges, and must still be able to move to a worker."""
+    client = narrow.client
+    path, _ = slow_path(client)
+    tree_id = train(client, **IRIS)["id"]
+    is_ranges = (model_blobs.c.owner_id == tree_id) & (model_blobs.c.name == RANGES)
+    with closing(Database(narrow.database_url)) as db, db.write() as connection:
+        assert connection.execute(delete(model_blobs).where(is_ranges)).rowcount == 1
+    with closing(start_request(narrow, path)), closing(start_request(narrow, path)):
+        eventually(lambda: heavy_requests(narrow) == {"queued": 1, "running": 1})
+        request = {"dataset_id": "iris", "contributions": True}
+        assert "QUEUED" in refusal(client.post(f"/trees/{tree_id}/predict", json=request), 429)
+    eventually(lambda: heavy_requests(narrow) == {"queued": 0, "running": 0})
+
+
+def test_a_body_that_stops_arriving_gets_a_408_and_frees_its_place(monkeypatch):
+    monkeypatch.setattr("foldwise.api.http.gate._STALL_SECONDS", 0.01)
+    gate, sent = Gate(SimpleNamespace(settings=Settings()), None), []
+
+    async def body():
+        yield b"x,y\n"
+        await asyncio.Event().wait()
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(GatedResponse(gate, body(), is_json=False)({"type": "http"}, None, send))
+    assert sent[0]["status"] == 408
+    assert gate.admission.counts == {"queued": 0, "running": 0}
 
 
 def test_a_request_stops_when_its_dataset_is_deleted(narrow):

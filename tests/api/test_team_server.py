@@ -42,6 +42,14 @@ def test_a_read_key_reads_and_predicts_but_changes_nothing(url):
         assert refused == {("delete", "{id}"), *(("post", name) for name in changing)}
 
 
+def test_a_page_from_a_worker_knows_that_its_visitor_only_reads(url):
+    with with_key(url, "full") as owner:
+        large = answer(owner.post("/datasets", content="x,y\n" + "1,2\n" * 30_000), 201)["id"]
+    with httpx.Client(base_url=url, headers={"Origin": url}, timeout=180, trust_env=False) as browser:
+        browser.post("/sign-in", data={"key": "a"})
+        assert "Your key cannot start a job" in browser.get(f"/ui/tables/{large}").text
+
+
 @pytest.mark.parametrize("sent_prefix", ["", PREFIX], ids=["the proxy strips the prefix", "it keeps it"])
 def test_every_address_that_the_server_gives_has_the_prefix(url, sent_prefix):
     with with_key(url + sent_prefix, "full") as client, with_key(url + sent_prefix, "wrong") as stranger:

@@ -89,9 +89,13 @@ class Database:
         with _outages_named(), self._engine.connect() as connection:
             yield connection
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """A transaction: all or nothing, and on disk when the block ends."""
-        forbid_restart()
+    def write(self, *, is_idempotent: bool = False) -> AbstractContextManager[Connection]:
+        """A transaction: all or nothing, and on disk when the block ends.
+
+        Only after an idempotent one can the current request still start again in a worker.
+        """
+        if not is_idempotent:
+            forbid_restart()
         return self._write_sqlite(self._space) if self._space else self._write_postgres()
 
     def write_to_free(self, change: Callable[[Connection], Result]) -> Result:

@@ -21,7 +21,7 @@ from starlette.types import Receive, Scope, Send
 from foldwise import logs
 from foldwise.api.http import worker as worker_side
 from foldwise.api.http.channel import receive_message
-from foldwise.api.http.problems import problem_of
+from foldwise.api.http.problems import problem, problem_of
 from foldwise.api.http.responses import AnswerAborted
 from foldwise.api.http.worker import CHUNK_BYTES, Done, Uses
 from foldwise.domain.core.errors import FoldwiseError, NotFound, quoted
@@ -37,7 +37,7 @@ Result = TypeVar("Result")
 # A file takes about this many times its size while it is read, and JSON becomes an object for each value.
 _MEMORY_PER_FILE_BYTE = 4.5
 _MEMORY_PER_JSON_BYTE = 12
-# A client that neither sends nor reads for so long is taken to have left.
+# A client that neither sends nor reads for so long loses its place.
 _STALL_SECONDS = 60
 _SCOPE_KEYS = (
     "type",
@@ -50,7 +50,12 @@ _SCOPE_KEYS = (
     "raw_path",
     "query_string",
     "headers",
+    "session",
 )
+
+
+class _ClientStalled(Exception):
+    pass
 
 
 class Gate:
@@ -84,6 +89,12 @@ class GatedResponse(Response):
             if self._has_begun:
                 raise AnswerAborted(str(error)) from error
             await problem_of(error)(scope, receive, send)
+            return
+        except _ClientStalled as error:
+            if self._has_begun:
+                raise AnswerAborted(f"The client read nothing for {_STALL_SECONDS} s.") from error
+            detail = f"No more of the request's body arrived for {_STALL_SECONDS} s, so nothing was done."
+            await problem(408, detail, {"Connection": "close"})(scope, receive, send)
             return
         if done.fault:
             raise RuntimeError(f"In a worker process:\n{done.fault}")
@@ -167,7 +178,7 @@ async def _unless_stalled(transfer: Awaitable[Result]) -> Result:
         async with asyncio.timeout(_STALL_SECONDS):
             return await transfer
     except TimeoutError:
-        raise ClientDisconnect from None
+        raise _ClientStalled from None
 
 
 async def _raise_on_disconnect(receive: Receive) -> Any:

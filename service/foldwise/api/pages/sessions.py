@@ -23,7 +23,6 @@ FORMS_PREFIX = "/ui"
 SESSION_SECONDS = 12 * 3600
 
 _COOKIE_PREFIX = "foldwise_session"
-_SCOPE_KEY = "foldwise.session"
 _MAX_FORM_BYTES = 32 * 1024
 _TOKEN = re.compile(r"([0-9]{1,12})\.[0-9a-f]{64}")
 # No segment starts with a dot or is empty, so this can name neither another host nor a path above the prefix.
@@ -40,8 +39,8 @@ class Session(NamedTuple):
 
 
 def session_of(request: Request) -> Session | None:
-    """Return the session of a signed-in browser. Only the server's own process knows it, not a worker."""
-    return request.scope.get(_SCOPE_KEY)
+    """Return the session of a signed-in browser."""
+    return request.scope.get("session")
 
 
 def session_token(key: str, expires: int) -> str:
@@ -69,7 +68,7 @@ class Sessions:
         elif (session := self._session_in_cookie(request, path)) is None:
             await self._app(scope, receive, send)
         elif _is_from_own_page(request) or _only_opens_a_page(request):
-            scope[_SCOPE_KEY] = session
+            scope["session"] = session
             scope["headers"] = [*scope["headers"], (b"authorization", f"Bearer {session.key}".encode())]
             await self._app(scope, receive, _marked_private(send))
         else:

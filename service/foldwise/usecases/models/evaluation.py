@@ -27,7 +27,7 @@ from foldwise.jobs.model_record import ranked_importances, read_rows
 from foldwise.storage.models import ROWS, ModelRow
 from foldwise.usecases import jobs
 from foldwise.usecases.models.drift import subjects_of
-from foldwise.usecases.models.predictor import reader_for
+from foldwise.usecases.models.predictor import reader_for, require_worker_if_heavy
 from foldwise.usecases.models.records import ModelKind, load_model
 from foldwise.usecases.service import Service
 
@@ -179,6 +179,7 @@ def _read_labelled(
     weight: str | None = None,
 ) -> LabelledRows:
     table = service.table(dataset_id)
+    require_worker_if_heavy(model, table.n_rows)
     inputs = reader_for(model).from_table(table)
     truth, findings = table.column(model.target.name), list(inputs.findings)
     if rows is None:

@@ -36,6 +36,14 @@ def reader_for(model: Model, notation: Notation | None = None) -> InputReader:
     return InputReader(used, {feature.name for feature in used}, notation)
 
 
+def require_worker_if_heavy(model: Model, n_rows: int, *, explain: bool = False) -> None:
+    """Move the request to a worker if predicting so many rows takes much memory or time."""
+    n_cells = n_rows * max(len(model.target.classes), 1)
+    is_slow = explain or not model.predicts_quickly
+    if n_cells > SMALL_CELLS or (is_slow and n_rows > _FEW_ROWS):
+        require_worker()
+
+
 class Predictor:
     def __init__(self, id: str, model: Model, notation: Notation | None, ranges: Ranges) -> None:
         self.id = id
@@ -54,9 +62,7 @@ class Predictor:
         inputs = read_inputs(service, self.reader, call)
         n_rows = inputs.table.n_rows
         cells_per_row = max(len(model.target.classes), 1)
-        is_slow = call.explain or not model.predicts_quickly
-        if n_rows * cells_per_row > SMALL_CELLS or (is_slow and n_rows > _FEW_ROWS):
-            require_worker()
+        require_worker_if_heavy(model, n_rows, explain=call.explain)
         if call.contributions:
             n_cells = n_rows * len(model.features)
             service.settings.check("max_encoded_cells", n_cells, f"There would be {n_cells:,} contributions")

@@ -35,7 +35,7 @@ def load_ranges(service: Service, row: ModelRow, model: Model) -> Ranges:
     train = read_rows(service.blob(row.id, ROWS, "model")).train
     ranges = training_ranges([table.column(feature.name) for feature in model.features], train)
     # Another request may have stored them first, and a full disk must not stop a prediction.
-    with suppress(IntegrityError, DiskFull), service.db.write() as connection:
+    with suppress(IntegrityError, DiskFull), service.db.write(is_idempotent=True) as connection:
         resources.add_blobs(connection, "model", row.id, {RANGES: json.dumps(ranges).encode()})
     return ranges
 
