@@ -40,9 +40,10 @@ def _sharing_key(params: TreeParams) -> Hashable:
         shared.add("min_samples_leaf")
     if not pruner.holds_out_rows:
         shared.add("pruning")
+    # Iterating over a pydantic model itself takes several times as long as iterating over its fields.
     return tuple(
         (name, frozenset(value.items()) if isinstance(value, dict) else value)
-        for name, value in params
+        for name, value in vars(params).items()
         if name not in shared and value is not None
     )
 

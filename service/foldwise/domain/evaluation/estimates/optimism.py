@@ -34,10 +34,11 @@ def optimism(scores: Floats, deciding: Metric, seed: int) -> Floats:
     if n_candidates < 2 or n_parts < 2:
         return np.zeros(n_metrics)
     counts = draw_counts(n_parts, _DRAWS, seed)
-    n_batches = 1 + _DRAWS * max(n_candidates, n_metrics * n_parts) // _CELLS_AT_ONCE
-    leads = np.concatenate(
-        [_winners_leads(scores, deciding, batch) for batch in np.array_split(counts, n_batches)]
-    )
+    # Few parts allow few different draws, such as 126 for five, so each is worked out once.
+    distinct, of_draw = np.unique(counts, axis=0, return_inverse=True)
+    n_batches = 1 + len(distinct) * max(n_candidates, n_metrics * n_parts) // _CELLS_AT_ONCE
+    batches = np.array_split(distinct, n_batches)
+    leads = np.concatenate([_winners_leads(scores, deciding, batch) for batch in batches])[of_draw]
     out_of_bag = defined_mean(np.where(counts == 0, leads[:, 0], np.nan))
     of_deciding = np.nan_to_num(defined_mean(out_of_bag))
 
