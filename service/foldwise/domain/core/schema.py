@@ -1,8 +1,17 @@
 """The base class of every request, stored record and response, and the field types that they share."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    create_model,
+)
 
 MAX_EXACT_INTEGER = 2**53
 MAX_COUNT = 2**31 - 1
@@ -12,6 +21,12 @@ class Schema(BaseModel):
     """A docstring under a field is that field's description in /docs."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def joined_schema(name: str, bases: tuple[type[Schema], ...], doc: str | None = None) -> Any:
+    """Create a schema that has the fields of all its bases, with their descriptions."""
+    # Such a class has no source, and pydantic would spend up to 0.3 s of every start searching for it.
+    return create_model(name, __base__=bases, __doc__=doc, __cls_kwargs__={"use_attribute_docstrings": False})
 
 
 def _refuse_nul(text: str) -> str:

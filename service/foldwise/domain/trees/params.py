@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import ValidationError, create_model
+from pydantic import ValidationError
 
 from foldwise.domain.core.errors import InvalidInput, quoted, unknown
+from foldwise.domain.core.schema import joined_schema
 from foldwise.domain.core.target import Target
 from foldwise.domain.trees.algorithms import ALGORITHM_TRAITS, Criterion, TreeAlgorithm
 from foldwise.domain.trees.base_params import BaseTreeParams, named_class_weights
@@ -14,9 +15,9 @@ from foldwise.domain.trees.pruners.registry import PRUNERS
 ALGORITHMS: tuple[TreeAlgorithm, ...] = tuple(ALGORITHM_TRAITS)
 
 # pydantic lists the fields of the last base first, so reversing the bases keeps the registry's order.
-_AllPrunerParams: Any = create_model(
+_AllPrunerParams: Any = joined_schema(
     "AllPrunerParams",
-    __base__=tuple(pruner.schema for pruner in reversed(PRUNERS.values()) if pruner.parameters),
+    tuple(pruner.schema for pruner in reversed(PRUNERS.values()) if pruner.parameters),
 )
 
 
