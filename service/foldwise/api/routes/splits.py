@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Body, Path, Response
 from fastapi.responses import StreamingResponse
-from pydantic import create_model
 
 from foldwise.api.http.params import Cascade, DatasetFilter, Key, ServiceDep, WindowDep
 from foldwise.api.http.responses import FastJSON, created
 from foldwise.api.http.routing import light, new_router
-from foldwise.domain.core.schema import Schema
+from foldwise.domain.core.schema import Schema, joined_schema
 from foldwise.domain.resampling.plans import PLAN_TYPES, union_of
 from foldwise.domain.resampling.summary import SplitSummary
 from foldwise.usecases import resources, splits
@@ -27,14 +26,7 @@ class _Stored(SplitSummary, SplitSource):
 
 def _any_plan_with(fields: type[Schema], suffix: str) -> Any:
     """A split's request and answer have the plan's fields beside their own."""
-    # The fields inherit their descriptions. Pydantic would search long for a source that these classes lack.
-    config = {"use_attribute_docstrings": False}
-    widened = (
-        create_model(
-            plan.__name__ + suffix, __base__=(plan, fields), __doc__=plan.__doc__, __cls_kwargs__=config
-        )
-        for plan in PLAN_TYPES
-    )
+    widened = (joined_schema(plan.__name__ + suffix, (plan, fields), plan.__doc__) for plan in PLAN_TYPES)
     return union_of(tuple(widened))
 
 
