@@ -73,6 +73,11 @@ def record_checksums(folder: Path) -> None:
         (folder / _CHECKSUMS).write_text(json.dumps(checksums))
 
 
+def is_filled(folder: Path) -> bool:
+    """Whether all kernels have been compiled into the folder, so that they only need to be loaded."""
+    return (folder / _CHECKSUMS).exists()
+
+
 def remove_damaged_files(folder: Path) -> list[Path]:
     """Numba compiles a kernel again if its file is missing, but fails if the file is damaged."""
     recorded = _recorded_checksums(folder)

@@ -14,7 +14,7 @@ from foldwise.api.app import create_app
 from foldwise.api.http.access import is_loopback
 from foldwise.api.http.protocol import Protocol
 from foldwise.domain.core.errors import InvalidInput
-from foldwise.jobs.child import compile_kernels
+from foldwise.jobs.compilation import compile_kernels
 from foldwise.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -71,9 +71,9 @@ def compile_kernels() -> None:
     """Compile the kernels now. Otherwise the first server does so in the background."""
     with _configured():
         prepare_kernel_cache()
-        from foldwise.jobs import child
+        from foldwise.jobs import compilation
 
-        child.compile_kernels()
+        compilation.compile_kernels()
 
 
 def prepare_kernel_cache() -> None:

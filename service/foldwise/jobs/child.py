@@ -11,17 +11,12 @@ from contextlib import closing
 from threadpoolctl import ThreadpoolController
 
 from foldwise import logs
-from foldwise.domain.forest.warm_up import warm_up as warm_up_forests
-from foldwise.domain.learners.sklearn.ensemble_model import warm_up as warm_up_ensembles
-from foldwise.domain.metrics.warm_up import warm_up as warm_up_metrics
-from foldwise.domain.resampling.stratified_groups import warm_up as warm_up_groups
 from foldwise.domain.tasks.task import Task
-from foldwise.domain.trees.warm_up import warm_up as warm_up_trees
-from foldwise.file_lock import file_lock
+from foldwise.jobs.compilation import compile_first_kernels, compile_other_kernels
 from foldwise.jobs.executor import Checkpoints, Cores, JobExecutor, LocalCores
 from foldwise.jobs.kinds.registry import WORK
 from foldwise.jobs.worker_state import WorkerState
-from foldwise.kernel_cache import kernel_cache_folder, record_checksums, remove_damaged_files
+from foldwise.kernel_cache import is_filled, kernel_cache_folder, remove_damaged_files
 from foldwise.settings import Settings
 from foldwise.storage import jobs
 from foldwise.storage.jobs import Job
@@ -31,6 +26,10 @@ _repository: Repository
 _state: WorkerState
 _channel: socket.socket
 _libraries: ThreadpoolController
+_has_no_job = threading.Event()
+
+# Compiling holds the GIL, which slows a job many times over. So a short job may finish before it goes on.
+_COMPILING_PAUSE_SECONDS = 2
 
 
 def start(settings: Settings, state: WorkerState, channel: socket.socket) -> None:
@@ -46,12 +45,24 @@ def start(settings: Settings, state: WorkerState, channel: socket.socket) -> Non
     _libraries = ThreadpoolController()
     _libraries.limit(limits=1)
     remove_damaged_files(kernel_cache_folder())
+    _state.compiling = not is_filled(kernel_cache_folder())
+    _has_no_job.set()
+    # The libraries have left many long-lived objects, which garbage collection would scan again and again.
+    gc.freeze()
     threading.Thread(target=_exit_with_runner, daemon=True).start()
     threading.Thread(target=_compile, daemon=True).start()
 
 
 def run_job(job: Job) -> bool:
     """The outcome is stored from here, so that large blobs never pass through the API's process."""
+    _has_no_job.clear()
+    try:
+        return _run_job(job)
+    finally:
+        _has_no_job.set()
+
+
+def _run_job(job: Job) -> bool:
     logs.job_id.set(job.id)
     work = WORK[job.kind]
     task = work.load_task(_repository, job)
@@ -71,18 +82,6 @@ def channel() -> socket.socket:
     return _channel
 
 
-def compile_kernels() -> None:
-    """One process compiles; the others wait, and then load what it cached."""
-    folder = kernel_cache_folder()
-    with file_lock(folder / "lock"):
-        warm_up_metrics()
-        warm_up_trees()
-        warm_up_groups()
-        warm_up_forests()
-        warm_up_ensembles()
-        record_checksums(folder)
-
-
 def _cores(job: Job, task: Task) -> Cores:
     settings = _repository.settings
     if settings.dask_scheduler and job.kind == "cv_job":
@@ -93,9 +92,13 @@ def _cores(job: Job, task: Task) -> Cores:
 
 
 def _compile() -> None:
-    compile_kernels()
-    # Numba and the libraries leave many long-lived objects, which garbage collection would scan mid-job.
+    compile_first_kernels()
+    if _state.compiling:
+        _has_no_job.wait(_COMPILING_PAUSE_SECONDS)
+    compile_other_kernels()
+    # Numba leaves many long-lived objects too.
     gc.freeze()
+    _state.compiling = False
     _state.compiled = True
 
 

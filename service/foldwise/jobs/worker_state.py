@@ -6,10 +6,18 @@ from ctypes import Structure, c_bool, c_int64
 class WorkerState(Structure):
     """It lies in shared memory, so that reporting progress costs a job nothing."""
 
-    _fields_ = (("compiled", c_bool), ("done", c_int64), ("total", c_int64), ("replayed", c_int64))
+    _fields_ = (
+        ("compiled", c_bool),
+        ("compiling", c_bool),
+        ("done", c_int64),
+        ("total", c_int64),
+        ("replayed", c_int64),
+    )
 
     compiled: bool
     """Whether the worker has loaded its kernels."""
+    compiling: bool
+    """Whether it has yet to, and they were not in the cache."""
     done: int
     total: int
     replayed: int

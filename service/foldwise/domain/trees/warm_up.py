@@ -1,4 +1,4 @@
-"""Compile every kernel, or load it from the cache, before a user waits for it."""
+"""Compile the tree kernels, or load them from the cache, by running them on a tiny table."""
 
 import numpy as np
 
@@ -21,15 +21,21 @@ def tiny_task() -> Task:
     return Task(TaskSpec(dataset_id="", target="y"), table.columns, target, y, None, rows)
 
 
-def warm_up() -> None:
-    """Run each kernel on a tiny table. A CART search comes first, since most users ask for one."""
+def warm_up_search() -> None:
+    """Run the kernels that a search of unpruned CART trees needs, which is what most users ask for first."""
+    task = tiny_task()
+    candidates = [resolve_params("cart", {"min_samples_leaf": size}, task.target) for size in (1, 2)]
+    predict_candidates(task, task.rows, task.rows, candidates)
+    predict(fit_tree(task, task.rows, candidates[0]), Table(task.features, len(task.rows)))
+
+
+def warm_up_rest() -> None:
+    """Run the kernels for pruning, fractional rows, paths, importances and contributions."""
     task = tiny_task()
     rows = task.rows
-    target = task.target
     table = Table(task.features, len(rows))
-    predict_candidates(task, rows, rows, [resolve_params("cart", {}, target)])
     for algorithm, pruning in ("cart", "error_based"), ("cart", "cost_complexity"), ("c45", "error_based"):
-        params = resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, target)
+        params = resolve_params(algorithm, {"pruning": pruning, "quantiles": 20}, task.target)
         tree = fit_tree(task, rows, params)
         predict(tree, table)
         paths(tree, table)
