@@ -21,6 +21,7 @@ def upgrade() -> None:
     with op.batch_alter_table("jobs") as jobs:
         jobs.drop_constraint("jobs_tree_id_fk", type_="foreignkey")
         jobs.drop_column("tree_id")
+        jobs.add_column(sa.Column("compiling", sa.Boolean))
     # Winners and imports were rows of jobs that never ran.
     op.execute("DELETE FROM jobs WHERE kind = 'tree'")
 

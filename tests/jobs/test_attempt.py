@@ -29,3 +29,24 @@ def test_a_renewal_just_after_the_worker_stored_its_result_does_not_stop_it(data
             SimpleNamespace(borrow=lambda _: nullcontext(worker))
         )
     assert caplog.messages[-1].endswith("finished")
+
+
+def test_a_job_says_that_it_waits_for_compiling_until_a_fit_has_ended(database_url):
+    with closing(Service(Settings(database_url=database_url))) as service:
+        dataset = resources.add_dataset(service, {}, [b""], None)
+        jobs.submit_search(service, {}, None, dataset_id=dataset.id)
+        with service.db.write() as connection:
+            claimed = queue.claim(connection, 60, untried=False)
+        shown = []
+
+        def run(tick, function, job):
+            for seconds, done in (1.0, 0), (2.0, 1):
+                worker.state.done = done
+                tick(seconds)
+                shown.append(jobs.state_of(jobs.get(service, jobs.SEARCHES, job.id))["progress"].compiling)
+
+        worker = SimpleNamespace(run=run, state=WorkerState(compiling=True, total=10))
+        Attempt(service, claimed, in_extra_slot=False).run(
+            SimpleNamespace(borrow=lambda _: nullcontext(worker))
+        )
+    assert shown == [True, False]

@@ -103,8 +103,10 @@ def _run(
         job = api.send("POST", "/cv-jobs", json=request | {"dataset_id": dataset["id"]}).json()
         while job["status"] in ("queued", "running"):
             progress = job["progress"]
+            # A server of the first release does not send this field.
+            activity = "Compiling (once after an install)" if progress.get("compiling") else "Fitting"
             bar.update(
-                task, description="Fitting", completed=progress["done"], total=progress["total"] or None
+                task, description=activity, completed=progress["done"], total=progress["total"] or None
             )
             job = api.send("GET", f"/cv-jobs/{job['id']}", params={"wait": _POLL_SECONDS}).json()
     except (FoldwiseError, KeyboardInterrupt):

@@ -95,7 +95,9 @@ class Attempt:
         self.working_seconds = elapsed - self._loading_seconds
         if elapsed - self._renewed >= min(_RENEW_SECONDS, self._lease / 3):
             self._renewed = elapsed
-            progress = state.done, state.total, state.seconds_left(elapsed, self.job.seconds_left)
+            seconds_left = state.seconds_left(elapsed, self.job.seconds_left)
+            # Once a fit has ended, the job has its own kernels, whatever else is still being compiled.
+            progress = state.done, state.total, seconds_left, state.compiling and not state.done
             # The work goes on through a short outage.
             with suppress(Unavailable), self._db.write() as connection:
                 if not jobs.renew(connection, self.job, self._lease, *progress):

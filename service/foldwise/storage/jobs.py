@@ -69,7 +69,7 @@ _OWNED = update(jobs).where(
     jobs.c.id == bindparam("job"), jobs.c.attempt == bindparam("held"), jobs.c.status == "running"
 )
 _RENEW = _OWNED.values(lease_until=Now() + bindparam("lease"))
-_END = _OWNED.values(ended_at=Now(), seconds_left=None)
+_END = _OWNED.values(ended_at=Now(), seconds_left=None, compiling=None)
 _DROP_CHECKPOINTS = delete(checkpoints).where(checkpoints.c.owner_id == bindparam("job"))
 
 
@@ -89,14 +89,21 @@ def claim(connection: Connection, lease: float, *, untried: bool) -> Job | None:
 
 
 def renew(
-    connection: Connection, job: Job, lease: float, done: int, total: int, seconds_left: float | None
+    connection: Connection,
+    job: Job,
+    lease: float,
+    done: int,
+    total: int,
+    seconds_left: float | None,
+    compiling: bool = False,
 ) -> bool:
     """False if the job was cancelled, deleted or taken over."""
-    return _write(connection, _RENEW, job, lease=lease, done=done, total=total, seconds_left=seconds_left)
+    progress = {"done": done, "total": total, "seconds_left": seconds_left, "compiling": compiling}
+    return _write(connection, _RENEW, job, lease=lease, **progress)
 
 
 def requeue(connection: Connection, job: Job, *, crashed: bool = False) -> None:
-    _write(connection, _OWNED, job, status="queued", crashes=job.crashes + crashed)
+    _write(connection, _OWNED, job, status="queued", crashes=job.crashes + crashed, compiling=None)
 
 
 def fail(connection: Connection, job: Job, error: str) -> None:
@@ -137,7 +144,9 @@ def _lock_for_models(connection: Connection, job: Job, fitted: Sequence[FittedMo
 
 def cancel(connection: Connection, id: str) -> None:
     unfinished = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(UNFINISHED))
-    connection.execute(unfinished.values(status="cancelled", ended_at=Now(), seconds_left=None))
+    connection.execute(
+        unfinished.values(status="cancelled", ended_at=Now(), seconds_left=None, compiling=None)
+    )
     connection.execute(_DROP_CHECKPOINTS, {"job": id})
 
 

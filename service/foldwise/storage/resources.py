@@ -82,6 +82,7 @@ class Tracked:
     done: int
     total: int
     seconds_left: float | None
+    compiling: bool | None
     error: str | None
 
     @property
@@ -223,6 +224,7 @@ def _all(kind: Kind) -> Select[Any]:
         jobs.started_at,
         jobs.ended_at,
         jobs.seconds_left,
+        jobs.compiling,
         jobs.error,
     )
     return _of_kind(select(table, *state).outerjoin_from(table, schema.jobs, jobs.id == table.c.fit_id), kind)

@@ -5,6 +5,7 @@ from typing import Any
 import orjson
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Double,
@@ -92,6 +93,7 @@ jobs = _resource(
     Column("done", BigInteger, nullable=False, default=0),
     Column("total", BigInteger, nullable=False, default=0),
     Column("seconds_left", Double),
+    Column("compiling", Boolean),
     Column("error", JsonText),
     Column("request", JsonText, nullable=False),
     Column("result", JsonText),

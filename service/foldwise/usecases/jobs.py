@@ -46,6 +46,8 @@ class Progress(Schema):
     """The number of fits in all, of which `done` have ended. Both are 0 until the work has begun."""
     seconds_left: float | None
     """The working time that remains, estimated from the job's size at first, then from its speed so far."""
+    compiling: bool
+    """Whether the work waits for the engine to be compiled, which happens once after an install."""
 
 
 class JobState(Schema):
@@ -66,7 +68,9 @@ def state_of(job: Tracked) -> dict[str, Any]:
     return {
         "id": job.id,
         "status": job.status,
-        "progress": Progress(done=job.done, total=job.total, seconds_left=seconds_left),
+        "progress": Progress(
+            done=job.done, total=job.total, seconds_left=seconds_left, compiling=bool(job.compiling)
+        ),
         "error": job.error,
         **{name: moment and datetime.fromtimestamp(moment, UTC) for name, moment in times.items()},
     }

@@ -26,6 +26,8 @@ def warm_up_search() -> None:
     task = tiny_task()
     candidates = [resolve_params("cart", {"min_samples_leaf": size}, task.target) for size in (1, 2)]
     predict_candidates(task, task.rows, task.rows, candidates)
+    # A single leaf size takes a shorter way to the leaves of the training rows.
+    predict_candidates(task, task.rows, task.rows, candidates[:1])
     predict(fit_tree(task, task.rows, candidates[0]), Table(task.features, len(task.rows)))
 
 
