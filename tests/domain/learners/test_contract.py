@@ -164,3 +164,15 @@ def test_a_permuter_predicts_what_the_permuted_table_gives(name, target):
         )
         expected = model.predict(Table(columns, N_ROWS))
         assert_array_equal(outputs(found, model.target), outputs(expected, model.target))
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("logistic_regression", "two"), ("ridge", "two"), ("linear_regression", "number")]
+)
+def test_earlier_fits_on_the_same_task_do_not_change_a_linear_model(name, target):
+    """The linear learners keep a task's encoded training parts, so a new task is the reference."""
+    learner, shared = LEARNERS[name], task_of(target, weight="w")
+    first = {} if target == "number" else {"class_weight": {"high": 5}}
+    for rows, params in (TRAIN, first), (TRAIN, {}), (TRAIN, {"fit_intercept": False}), (TRAIN[1:], {}):
+        expected = predicted(learner.fit(task_of(target, weight="w"), rows, params))
+        assert_array_equal(predicted(learner.fit(shared, rows, params)), expected)

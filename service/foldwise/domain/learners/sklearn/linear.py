@@ -1,10 +1,11 @@
 """Linear, ridge and logistic regression."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +38,10 @@ _MOMENT_ROWS = 10_000
 _SPARSE_SOLVERS = ("lbfgs", "liblinear", "newton-cg")
 # liblinear has one random generator for the whole process, so two fits at once would disturb each other.
 _LIBLINEAR = threading.Lock()
+# A task keeps its encoded training parts up to about this size. Beside the fit of a larger table, encoding
+# takes little time.
+_MAX_KEPT_BYTES = 32 * 2**20
+_encoded_parts: WeakKeyDictionary[Task, dict[Hashable, TrainingData]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +166,20 @@ class _LinearLearner(SklearnLearner):
             means=means,
             variances=variances,
         )
+
+    def _encode(self, task: Task, rows: Rows, params: EstimatorParams) -> TrainingData:
+        """Encode and scale a fold once for all the candidates of a search. No estimator changes its input."""
+        if self._is_sparse(params, task):
+            return super()._encode(task, rows, params)
+        kept = _encoded_parts.setdefault(task, {})
+        key = rows.tobytes(), params.get("fit_intercept", True)
+        if key in kept:
+            return replace(kept[key], task=task)
+        data = super()._encode(task, rows, params)
+        if (len(kept) + 1) * data.x.nbytes <= _MAX_KEPT_BYTES:
+            # A reference to the task itself would keep its entry alive for ever, so this is a copy.
+            kept[key] = replace(data, task=replace(task))
+        return data
 
 
 class LinearRegressionLearner(_LinearLearner):
