@@ -22,7 +22,7 @@ from foldwise.usecases.resources import page_of_rows
 from foldwise.usecases.service import Service
 
 Result = TypeVar("Result")
-TrackedRow = TypeVar("Row", bound=Tracked)
+TrackedRow = TypeVar("TrackedRow", bound=Tracked)
 
 # Polling is needed only for a job that another replica runs.
 _POLL_SECONDS = 0.25
