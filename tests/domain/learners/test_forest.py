@@ -128,12 +128,15 @@ def test_a_row_halfway_between_two_values_goes_left_in_any_unit(unit):
     assert predicted(model, of=table_of({"x": [4 * unit, 4.001 * unit]})).ravel().tolist() == [0.5, 1.5]
 
 
-@pytest.mark.parametrize("target", ["number", "two", "four"])
-def test_one_growth_serves_a_grid_on_any_number_of_threads(target):
-    task = task_of(target)
+@pytest.mark.parametrize(
+    ("target", "features"),
+    [*product(["number", "two", "four"], [NUMBERS + CATEGORIES]), ("two", ["narrow", "pair", "few"])],
+)
+def test_one_growth_serves_a_grid_on_any_number_of_threads(target, features):
+    task = task_of(target, features)
     grid = [
         {"n_estimators": size, "max_depth": depth, "min_samples_split": split, "max_features": 2}
-        for size, depth, split in product([2, 25], [3, None], [2, 40])
+        for size, depth, split in product([2, 30], [3, None], [2, 40])
     ]
     candidates = [FOREST.resolve(params, task, Limits()) for params in grid]
     assert FOREST.sharing_groups(candidates) == [list(range(len(grid)))]

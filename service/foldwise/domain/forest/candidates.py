@@ -6,9 +6,11 @@ Each batch of trees is used as soon as it is grown, and the forest is never held
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from foldwise.domain.core.arrays import Floats, Rows
@@ -16,12 +18,14 @@ from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.forest.batches import grow_batches
 from foldwise.domain.forest.buffers import Batch, ForestSettings
 from foldwise.domain.forest.grow import may_split
-from foldwise.domain.forest.predict import add_leaf_values, read_cells, write_means
+from foldwise.domain.forest.predict import Cells, add_leaf_values, read_cells, write_means
 from foldwise.domain.forest.structure import count_outputs
-from foldwise.domain.forest.training import rank_samples
+from foldwise.domain.forest.training import RankedSamples, rank_samples
 from foldwise.domain.trees.data.training import TrainingSet
 from foldwise.domain.trees.jit import kernel
 from foldwise.domain.trees.structure import Records
+
+_MAX_COMBINATIONS_PER_ROW = 10
 
 
 class ForestCandidate(NamedTuple):
@@ -42,15 +46,23 @@ def predict_candidates(
     settings = candidates[0].settings._replace(max_depth=max(depths), min_samples_split=min(split_sizes))
     sizes = sorted({candidate.n_trees for candidate in candidates})
     distinct_rows, places = _samples_first(training, rows)
-    n_rows = len(distinct_rows)
     cells = read_cells(training.arrays.matrix, distinct_rows)
+    ranked = rank_samples(training)
+    routed: slice | Rows = slice(None)
+    if _may_repeat_often(ranked):
+        # Equal rows share one prediction, which spares routing them and makes them quicker to score.
+        routed, group_of_row = _group_equal_rows(cells)
+        cells = cells[routed]
+        places = group_of_row[places]
+    n_rows = len(cells)
 
     totals = np.zeros((n_rows, len(limits), count_outputs(settings.n_classes)))
     predictions = np.empty((len(candidates), n_rows, max(settings.n_classes, 1)))
     n_grown = 0
-    for batch in grow_batches(rank_samples(training), settings, sizes, n_rows, threads):
+    for batch in grow_batches(ranked, settings, sizes, len(distinct_rows), threads):
         values = batch.values if len(limits) == 1 else _values_by_limits(batch, limits)
-        add_leaf_values(batch.splits, batch.reached, values, cells, totals.reshape(n_rows, -1))
+        starts = np.ascontiguousarray(batch.reached[:, routed])
+        add_leaf_values(batch.splits, starts, values, cells, totals.reshape(n_rows, -1))
         n_grown += len(batch.roots)
         if n_grown in sizes:
             for candidate, means in zip(candidates, predictions, strict=True):
@@ -70,6 +82,21 @@ def _samples_first(training: TrainingSet, rows: Rows) -> tuple[Rows, Rows]:
     places = np.empty(len(is_other), np.int32)
     places[distinct_rows] = np.arange(len(distinct_rows))
     return distinct_rows, places[rows]
+
+
+def _may_repeat_often(ranked: RankedSamples) -> bool:
+    """Whether the features' values have so few combinations that it pays to look for equal rows."""
+    n_combinations = prod(ranked.features["missing_key"].clip(1).tolist())
+    return bool(n_combinations <= _MAX_COMBINATIONS_PER_ROW * len(ranked.keys))
+
+
+def _group_equal_rows(cells: Cells) -> tuple[Rows, Rows]:
+    """Return one row of each group of equal rows, and each row's group."""
+    groups = pd.DataFrame(cells, copy=False).groupby(list(range(cells.shape[1])), sort=False)
+    group_of_row = groups.ngroup().to_numpy(np.int32)
+    members = np.empty(groups.ngroups, np.int32)
+    members[group_of_row] = np.arange(len(cells))
+    return members, group_of_row
 
 
 def _values_by_limits(batch: Batch, limits: Sequence[tuple[int, int]]) -> Floats:
