@@ -13,7 +13,7 @@ from foldwise.domain.core.figures import setting
 from foldwise.domain.core.table import Column, plain_number
 from foldwise.render.arrow import column_array, number_array
 
-Cells: TypeAlias = Column | NDArray[Any] | Sequence[object] | pa.Array
+CsvColumn: TypeAlias = Column | NDArray[Any] | Sequence[object] | pa.Array
 
 # Text that already starts with the guarding apostrophe gets another, so that a reader can always remove one.
 _FORMULA = r"^(['\s]*[-=+@]|[\t\r])"
@@ -23,7 +23,9 @@ _NEEDS_QUOTES = r'[",;|\t\r\n]'
 _TEXT = pa.large_string()
 
 
-def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]], with_header: bool = True) -> bytes:
+def write_csv(
+    columns: Mapping[str, CsvColumn] | Iterable[tuple[str, CsvColumn]], with_header: bool = True
+) -> bytes:
     """UTF-8. None and NaN are empty cells. Labels are fastest as a `Column`."""
     names, cells = zip(*(columns.items() if isinstance(columns, Mapping) else columns), strict=True)
     header = ",".join(_escaped(pa.array(names, _TEXT)).to_pylist())
@@ -39,13 +41,13 @@ def write_csv(columns: Mapping[str, Cells] | Iterable[tuple[str, Cells]], with_h
     return b"".join([f"{header}\n".encode() if with_header else b"", memoryview(lines.buffers()[2])[:size]])
 
 
-def probability_columns(classes: Sequence[object], probabilities: NDArray[Any]) -> dict[str, Cells]:
+def probability_columns(classes: Sequence[object], probabilities: NDArray[Any]) -> dict[str, CsvColumn]:
     """Name a column for each class. `probabilities` is (rows, classes)."""
     by_class = zip(classes, probabilities.T.copy(), strict=True)
     return {f"probability_{setting(label)}": cells for label, cells in by_class}
 
 
-def _array(cells: Cells) -> pa.Array:
+def _array(cells: CsvColumn) -> pa.Array:
     if isinstance(cells, Column):
         return column_array(cells)
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":

@@ -9,12 +9,12 @@ from foldwise.domain.core.table import Column
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.evaluation.search.scores import defined_std
-from foldwise.render.csv import Cells, write_csv
+from foldwise.render.csv import CsvColumn, write_csv
 
 
 def candidates_csv(cv_results: CvResults) -> bytes:
     scores, params = cv_results.scores, cv_results.params
-    columns: dict[str, Cells] = {"rank": np.arange(1, len(params) + 1)}
+    columns: dict[str, CsvColumn] = {"rank": np.arange(1, len(params) + 1)}
     for name in dict.fromkeys(name for given in params for name in given):
         columns[name] = [given.get(name) for given in params]
     parts = {
@@ -34,7 +34,7 @@ def predictions_csv(record: OutOfFold, kept: Sequence[Column]) -> bytes:
     """`kept` has a cell for each prediction."""
     target = record.target
     y_pred, y_score = record.answers()
-    columns: dict[str, Cells] = {
+    columns: dict[str, CsvColumn] = {
         "row": record.fold_index.rows,
         "fold": record.fold_index.fold_numbers,
         "y_pred": Column("", "categorical", y_pred, target.classes) if target.classes else y_pred,

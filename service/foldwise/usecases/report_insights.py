@@ -11,7 +11,7 @@ from foldwise.usecases import jobs
 from foldwise.usecases.models.effects import EffectQuery, model_effect
 from foldwise.usecases.models.records import load_model
 from foldwise.usecases.service import Service
-from foldwise.usecases.slices import SliceQuery, Slices, job_slices
+from foldwise.usecases.slices import SliceQuery, SliceReport, job_slices
 
 # These are few enough that a large ensemble does not hold up the report.
 _EFFECT_ROWS = 300
@@ -19,7 +19,7 @@ _EFFECT_ROWS = 300
 
 def report_insights(
     service: Service, job: Job, result: SearchResult, record: OutOfFold
-) -> tuple[Slices, list[Effect]]:
+) -> tuple[SliceReport, list[Effect]]:
     """Return the weakest slices, and the effect of the most important feature if the job names one."""
     slices = job_slices(service, job, record, SliceQuery(metrics=[result.estimate.metric]))
     ranked = result.permutation_importances or result.feature_importances

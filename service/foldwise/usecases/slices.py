@@ -35,7 +35,7 @@ class SliceQuery(Schema):
 class SliceMetric(Schema):
     value: float | None
     ci: Interval | None
-    """95%."""
+    """The 95% confidence interval."""
 
 
 class ScoredSlice(Schema):
@@ -48,19 +48,19 @@ class ScoredSlice(Schema):
     """For a weak slice: its loss, over what its mix of classes or the size of its predictions explains."""
 
 
-class Slices(Schema):
+class SliceReport(Schema):
     items: list[ScoredSlice]
     overall: ScoredSlice
     """All the rows that the slices are measured on. After a search, that is the half which it did not see."""
     warnings: list[Finding]
 
 
-def get_slices(service: Service, job_id: str, query: SliceQuery) -> Slices:
+def get_slices(service: Service, job_id: str, query: SliceQuery) -> SliceReport:
     job = jobs.succeeded(service, jobs.SEARCHES, job_id)
     return job_slices(service, job, fold_record(service, job_id), query)
 
 
-def job_slices(service: Service, job: Job, record: OutOfFold, query: SliceQuery) -> Slices:
+def job_slices(service: Service, job: Job, record: OutOfFold, query: SliceQuery) -> SliceReport:
     if query.bins is not None and query.by is None:
         raise InvalidInput("bins cuts the column that by names, so give by too.")
     table = service.table(job.request["dataset_id"])
@@ -81,7 +81,7 @@ def job_slices(service: Service, job: Job, record: OutOfFold, query: SliceQuery)
         filters = slices_of_column(table.column(query.by), rows, query.bins)
         items = [scored(slice_words([one]), one.holds(rows)) for one in filters]
         overall = scored("all rows", np.ones(len(rows), np.bool_))
-        return Slices(items=items, overall=overall, warnings=_undefined(metrics, items))
+        return SliceReport(items=items, overall=overall, warnings=_undefined(metrics, items))
 
     weak, is_scored = find_weak_slices(record, table, job.request["features"] or (), metrics[0])
     items = [
@@ -91,7 +91,7 @@ def job_slices(service: Service, job: Job, record: OutOfFold, query: SliceQuery)
     if (n_rows := np.count_nonzero(np.bincount(rows))) < MIN_ROWS:
         message = f"The search for weak slices needs {MIN_ROWS} held-out rows, and this job has {n_rows}."
         findings.append(Finding(code="too_few_rows", message=message))
-    return Slices(items=items, overall=scored("all scored rows", is_scored), warnings=findings)
+    return SliceReport(items=items, overall=scored("all scored rows", is_scored), warnings=findings)
 
 
 def _metrics_of(names: Sequence[str], record: OutOfFold, beta: float) -> list[Metric]:

@@ -13,13 +13,13 @@ from foldwise.usecases import slices
 from foldwise.usecases.models import drift, effects
 from foldwise.usecases.models.drift import DriftQuery, DriftReport
 from foldwise.usecases.models.effects import EffectQuery
-from foldwise.usecases.slices import SliceQuery, Slices
+from foldwise.usecases.slices import SliceQuery, SliceReport
 
 router = new_router("", "inspection")
 
 
 @router.get("/cv-jobs/{id}/slices", summary="Score a job on slices of its rows")
-def get_cv_job_slices(service: ServiceDep, id: str, query: Annotated[SliceQuery, Query()]) -> Slices:
+def get_cv_job_slices(service: ServiceDep, id: str, query: Annotated[SliceQuery, Query()]) -> SliceReport:
     """With `by`, the out-of-fold predictions are scored for each value or quantile bin of that column.
 
     Each category is a slice; past 100, the rarest share one. Up to 12 different numbers or dates are a slice

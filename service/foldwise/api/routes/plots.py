@@ -32,7 +32,7 @@ def plot_tree(service: ServiceDep, id: str, format: Format, max_depth: Depth = N
 
 @router.get("/trees/{id}/importance.{format}", summary="Draw a tree's importances", **_IMAGE)
 def plot_tree_importance(service: ServiceDep, id: str, format: Format) -> Response:
-    """Each column's share of the fall in impurity."""
+    """Each column's share of the decrease in impurity."""
     return image_response(plots.draw_importance(service, id, format), format)
 
 

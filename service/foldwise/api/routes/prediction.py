@@ -31,7 +31,8 @@ _SMALL_BODY = 4_096
 WARNINGS_HEADER = "Foldwise-Warnings"
 _MAX_HEADER = 4_000
 
-# `curl -d` and `--data-binary` call everything a form. An object is a request, unless a second follows it.
+# `curl -d` and `--data-binary` label every body as a form, so only these types are sure to mean a file.
+# Otherwise one JSON object is a request, and several are a JSON Lines file.
 _FILE_TYPES = {"multipart/form-data", "text/csv", "application/x-ndjson", "application/jsonl"}
 _ONE_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*+\{(?![^\n]*\}\r?\n\s*\{)")
 
@@ -48,7 +49,7 @@ class PredictQuery(ReadOptions):
     probabilities: bool = False
     """Add a column with each class's probability to a CSV answer. A JSON answer always has them."""
     format: Literal["json", "csv"] | None = None
-    """Of the answer. Default: CSV for a file, else JSON."""
+    """The format of the answer. Default: CSV for a file, else JSON."""
 
 
 _NO_QUERY = PredictQuery()

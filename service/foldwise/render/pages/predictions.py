@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 from foldwise.domain.core.errors import LimitExceeded
 from foldwise.domain.core.figures import number, percent, setting
-from foldwise.render.csv import Cells, probability_columns, write_csv
+from foldwise.render.csv import CsvColumn, probability_columns, write_csv
 
-Batch: TypeAlias = Mapping[str, Any]
+PredictionBatch: TypeAlias = Mapping[str, Any]
 """Some rows' predictions, with the fields of a predict route's JSON."""
 
 _PREVIEW_ROWS = 20
 _MAX_CSV_MB = 50
 
 
-def prediction_parts(target: str, batches: Iterator[Batch]) -> dict[str, Any]:
+def prediction_parts(target: str, batches: Iterator[PredictionBatch]) -> dict[str, Any]:
     """The CSV file stands inside the page, so that nothing has to be stored."""
     title = f"predicted_{target}"
     first = next(batches)
@@ -37,14 +37,14 @@ def prediction_parts(target: str, batches: Iterator[Batch]) -> dict[str, Any]:
     }
 
 
-def _columns(title: str, batch: Batch) -> list[tuple[str, Cells]]:
-    columns: list[tuple[str, Cells]] = [*(batch["kept"] or {}).items(), (title, batch["predictions"])]
+def _columns(title: str, batch: PredictionBatch) -> list[tuple[str, CsvColumn]]:
+    columns: list[tuple[str, CsvColumn]] = [*(batch["kept"] or {}).items(), (title, batch["predictions"])]
     if batch["probabilities"] is not None:
         columns += probability_columns(batch["classes"], batch["probabilities"]).items()
     return columns
 
 
-def _preview(batch: Batch) -> list[list[str]]:
+def _preview(batch: PredictionBatch) -> list[list[str]]:
     """Tabulate the first rows. The first row of the table is its header."""
     kept = batch["kept"] or {}
     probabilities = batch["probabilities"]

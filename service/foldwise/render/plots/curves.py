@@ -167,6 +167,6 @@ def _thinned(line: _Line) -> tuple[Sequence[float], Sequence[float]]:
         return line.x, line.y
     travelled = np.hypot(np.diff(line.x, prepend=0), np.diff(line.y, prepend=0)).cumsum()
     reached = np.searchsorted(travelled, np.linspace(0, travelled[-1], MAX_POINTS // 2))
-    # The point before each keeps the corner where a long step begins.
+    # Keeping the point before each as well preserves the corner where a long step begins.
     kept = np.union1d(reached, (reached - 1).clip(0))
     return np.take(line.x, kept).tolist(), np.take(line.y, kept).tolist()

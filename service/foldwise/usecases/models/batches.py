@@ -19,7 +19,7 @@ _NOT_BY_ROW = ("classes", "warnings")
 
 
 def inputs_at(inputs: Inputs, rows: slice) -> Inputs:
-    """The findings stay those of all rows."""
+    """Return the inputs of these rows. The findings are still those of all rows."""
     n_rows = len(range(inputs.table.n_rows)[rows])
     table = Table(tuple(_cells_at(column, rows) for column in inputs.table.columns), n_rows)
     return replace(inputs, table=table, kept={name: _cells_at(c, rows) for name, c in inputs.kept.items()})
@@ -35,7 +35,7 @@ def csv_pieces(batches: Iterable[PredictionResult], with_probabilities: bool) ->
 
 
 def json_pieces(batches: Iterator[PredictionResult], dumps: Callable[[Any], bytes]) -> Iterator[bytes]:
-    """One JSON object. Its largest list is sent at once, while the others wait their turn as text."""
+    """Write one JSON object. Its largest list is streamed, and the others are held as text until it ends."""
     first = next(batches).as_json()
     first_lists = _lists_as_text(first, dumps)
     largest = max((path for path in first_lists if len(path) == 1), key=lambda path: len(first_lists[path]))

@@ -16,7 +16,7 @@ from foldwise.domain.core.target import Target
 from foldwise.domain.learners.contributions import Contributions, ContributionScale
 from foldwise.ingest.inputs import InputReader, Inputs
 from foldwise.ingest.options import ReadOptions
-from foldwise.render.csv import Cells, probability_columns, write_csv
+from foldwise.render.csv import CsvColumn, probability_columns, write_csv
 from foldwise.render.labels import labels_of
 from foldwise.usecases.service import Service
 
@@ -117,7 +117,7 @@ class PredictionResult:
 
     def as_csv(self, with_header: bool = True, with_probabilities: bool = False) -> bytes:
         name, classes = self.target.name, self.target.classes
-        added: dict[str, Cells] = {
+        added: dict[str, CsvColumn] = {
             name: Column(name, "categorical", self.decisions().astype(np.float64), classes)
             if classes
             else self._values().ravel()

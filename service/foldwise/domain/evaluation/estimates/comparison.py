@@ -16,7 +16,7 @@ from foldwise.domain.evaluation.estimates.held_out import held_out_estimate
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.metrics.compare.answer import (
     Comparison,
-    Criterion,
+    DecisionRule,
     PairResult,
     choose_test,
     compare_pairs,
@@ -99,7 +99,7 @@ def compare_unpaired_jobs(
     def test_pair(a: str, b: str) -> PairResult:
         return unpaired_difference(estimates[a], estimates[b], request.confidence.level)
 
-    criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
+    criterion = DecisionRule(metric.name, metric.higher_is_better, request.alpha)
     scores = {id: estimate.value for id, estimate in estimates.items()}
     return apply_gate(compare_pairs(test, criterion, scores, test_pair, findings), request)
 

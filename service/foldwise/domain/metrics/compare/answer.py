@@ -103,7 +103,7 @@ class PairResult(NamedTuple):
     """Positive if the test finds the first model's scores higher. Default: the sign of `difference`."""
 
 
-class Criterion(NamedTuple):
+class DecisionRule(NamedTuple):
     """The metric and the significance level that a comparison judges by."""
 
     metric: str
@@ -140,7 +140,7 @@ def pair_of(a: str, b: str, result: PairResult, *, is_significant: bool, higher_
     )
 
 
-def corrected_pairs(result: Mapping[tuple[str, str], PairResult], criterion: Criterion) -> list[Pair]:
+def corrected_pairs(result: Mapping[tuple[str, str], PairResult], criterion: DecisionRule) -> list[Pair]:
     adjusted = holm([found.p_value for found in result.values()])
     higher = criterion.higher_is_better
     return [
@@ -151,7 +151,7 @@ def corrected_pairs(result: Mapping[tuple[str, str], PairResult], criterion: Cri
 
 def compare_pairs(
     test: TestName,
-    criterion: Criterion,
+    criterion: DecisionRule,
     scores: Mapping[str, float],
     test_pair: Callable[[str, str], PairResult],
     findings: Sequence[Finding] = (),
@@ -162,7 +162,7 @@ def compare_pairs(
 
 def conclude(
     test: TestName,
-    criterion: Criterion,
+    criterion: DecisionRule,
     scores: Mapping[str, float],
     pairs: Sequence[Pair],
     sentence: str,
@@ -191,7 +191,7 @@ def cite(test: TestName, p_value: float) -> str:
 
 def verdict(
     test: TestName,
-    criterion: Criterion,
+    criterion: DecisionRule,
     scores: Mapping[str, float],
     pairs: Sequence[Pair],
     p_value: float | None = None,

@@ -9,7 +9,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
-from foldwise.domain.metrics.compare.answer import Comparison, Criterion, TestName, choose_test
+from foldwise.domain.metrics.compare.answer import Comparison, DecisionRule, TestName, choose_test
 from foldwise.domain.metrics.compare.datasets import friedman, wilcoxon
 from foldwise.domain.metrics.compare.gate import apply_gate, check_champion
 from foldwise.domain.metrics.compare.rows import SameRows, compare_on_rows, compare_with_bound
@@ -48,7 +48,7 @@ def compare_scores(
         columns.findings.append(Finding(code="direction_assumed", message=message))
     if higher is None:
         higher = request.metric is None or _is_higher_better(request.metric)
-    criterion = Criterion(request.metric or "score", higher, request.alpha)
+    criterion = DecisionRule(request.metric or "score", higher, request.alpha)
     suitable: list[TestName] = ["wilcoxon", "friedman"] if len(scores) == 2 else ["friedman"]
     test = choose_test(request.test, suitable, f"{len(scores)} models on several datasets")
     if test == "friedman" and request.champion is not None:

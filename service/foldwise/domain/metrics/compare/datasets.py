@@ -12,7 +12,7 @@ from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare.answer import (
     Comparison,
-    Criterion,
+    DecisionRule,
     PairResult,
     compare_pairs,
     conclude,
@@ -24,7 +24,7 @@ from foldwise.domain.metrics.compare.answer import (
 _DIGITS = 12
 
 
-def wilcoxon(table: Mapping[str, Floats], criterion: Criterion, findings: Sequence[Finding]) -> Comparison:
+def wilcoxon(table: Mapping[str, Floats], criterion: DecisionRule, findings: Sequence[Finding]) -> Comparison:
     """Run Wilcoxon's signed-rank test, which leaves out the datasets where the two models tie."""
 
     def test_pair(a: str, b: str) -> PairResult:
@@ -47,7 +47,7 @@ def wilcoxon(table: Mapping[str, Floats], criterion: Criterion, findings: Sequen
     return compare_pairs("wilcoxon", criterion, _means(table), test_pair, findings)
 
 
-def friedman(table: Mapping[str, Floats], criterion: Criterion, findings: Sequence[Finding]) -> Comparison:
+def friedman(table: Mapping[str, Floats], criterion: DecisionRule, findings: Sequence[Finding]) -> Comparison:
     """Run Friedman's test of all the models, and then Nemenyi's of each pair. Both allow for ties."""
     scores = np.column_stack(list(table.values()))
     n_datasets, n_models = scores.shape

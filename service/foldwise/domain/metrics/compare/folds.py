@@ -9,7 +9,7 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare.answer import (
     Comparison,
-    Criterion,
+    DecisionRule,
     PairResult,
     TestName,
     choose_test,
@@ -66,6 +66,6 @@ def compare_on_folds(
         return _FIVE_BY_TWO[test](differences, level)
 
     means = {name: float(scores[usable].mean()) for name, scores in by_fold.items()}
-    criterion = Criterion(metric.name, metric.higher_is_better, request.alpha)
+    criterion = DecisionRule(metric.name, metric.higher_is_better, request.alpha)
     comparison = compare_pairs(test, criterion, means, test_pair, findings)
     return apply_gate(comparison, request, outlier_sizes=outlier_sizes)

@@ -13,7 +13,7 @@ from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.metrics.compare import answer
-from foldwise.domain.metrics.compare.answer import Comparison, Criterion, PairResult, TestName
+from foldwise.domain.metrics.compare.answer import Comparison, DecisionRule, PairResult, TestName
 from foldwise.domain.metrics.compare.gate import apply_gate
 from foldwise.domain.metrics.compare.paired import mcnemar, t_test
 from foldwise.domain.metrics.compare.unseen_errors import error_size, outlier_size
@@ -87,7 +87,7 @@ def compare_on_rows(rows: SameRows, request: CompareRequest, limits: Limits, thr
         test_pair = _by_bootstrap(rows, scores, ci, threads)
     else:
         test_pair = _by_delong(rows, scores, ci.level, uses_t=test == "delong_t")
-    criterion = Criterion(rows.metric.name, rows.metric.higher_is_better, request.alpha)
+    criterion = DecisionRule(rows.metric.name, rows.metric.higher_is_better, request.alpha)
     comparison = answer.compare_pairs(test, criterion, scores, test_pair, rows.findings)
     # The interval that goes with McNemar's test already counts errors that were not seen.
     if request.champion is None or test == "mcnemar":
@@ -163,7 +163,7 @@ def compare_with_bound(rows: SameRows, bound: float, request: CompareRequest) ->
         (name, "bound"): _binomial(_wrong(model), bound, alternative, request.confidence.level)
         for name, model in rows.models.items()
     }
-    criterion = Criterion(rows.metric.name, higher_is_better=False, alpha=request.alpha)
+    criterion = DecisionRule(rows.metric.name, higher_is_better=False, alpha=request.alpha)
     pairs = answer.corrected_pairs(result, criterion)
     sought = {"less": "be below", "greater": "be above", "two_sided": "differ from"}[alternative]
     clauses = []

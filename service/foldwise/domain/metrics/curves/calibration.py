@@ -1,4 +1,4 @@
-"""Whether probabilities come true as often as they say."""
+"""The calibration curve: predicted probabilities against observed frequencies."""
 
 from typing import Any, Literal, TypeAlias
 
