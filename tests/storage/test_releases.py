@@ -11,12 +11,16 @@ from tests.servers import POSTGRES
 from tests.storage.store_release import RELEASES
 
 
+def is_later_warning(entry, then):
+    return isinstance(entry, dict) and entry.get("code") == "all_missing" and entry not in then
+
+
 def as_stored(now, then):
     """`now`, less the fields and warnings that later releases have added."""
     if isinstance(now, dict) and isinstance(then, dict):
         return {name: as_stored(now[name], then[name]) for name in then if name in now}
     if isinstance(now, list) and isinstance(then, list):
-        now = [entry for entry in now if not (isinstance(entry, dict) and entry.get("code") == "all_missing")]
+        now = [entry for entry in now if not is_later_warning(entry, then)]
         return [as_stored(*pair) for pair in zip(now, then, strict=True)]
     return pytest.approx(now) if isinstance(now, float) else now
 
