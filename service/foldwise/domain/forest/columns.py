@@ -33,7 +33,7 @@ def build_column(
     minimum = np.inf
     maximum = 0.0
     for i in range(n_samples):
-        key = np.int64(keys[samples[i].index, np.uint32(feature)])
+        key = int(np.int64(keys[samples[i].index, np.uint32(feature)]))
         entries[i] = make_entry(key, i)
         number = float(key)
         minimum = minimum if minimum < number else number
