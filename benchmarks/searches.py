@@ -84,7 +84,7 @@ def diamonds_search(session):
 
     # Our trees split a column's categories into any two sets, which one-hot columns allow only in many steps.
     peers = {"`GridSearchCV(n_jobs=-1)`": (peer, "60x")}
-    race("diamonds search, 36 candidates x 5 folds", ours, peers, within(0.2), rounds=3)
+    race("diamonds search, 36 candidates x 5 folds", ours, peers, within(0.05), rounds=3)
 
 
 def adult_search(session):
