@@ -15,8 +15,8 @@ def upgrade() -> None:
     _name_stored_winners()
     _pin_defaults_of_unfinished_searches()
     # A key's fingerprint is a hash of what its request stored. The same request now stores more fields, so a
-    # repeated POST would be refused for ever as another request. Without the key, it makes a new resource.
-    op.execute("DELETE FROM idempotency_keys")
+    # repeated POST would be refused as another request. A key with no fingerprint matches any request.
+    op.execute("UPDATE idempotency_keys SET fingerprint = ''")
     op.drop_index("jobs_tree_id_ix", "jobs")
     with op.batch_alter_table("jobs") as jobs:
         jobs.drop_constraint("jobs_tree_id_fk", type_="foreignkey")

@@ -5,11 +5,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from foldwise.domain.core.errors import Conflict
-from foldwise.storage import resources
+from foldwise.domain.core.errors import Conflict, InvalidInput
+from foldwise.settings import Settings
 from foldwise.storage.database import Database
 from foldwise.storage.migrate import migrate
 from foldwise.storage.schema import metadata
+from foldwise.usecases import resources
+from foldwise.usecases.service import Service
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(service):
@@ -28,18 +30,20 @@ def test_replicas_that_start_together_migrate_once(database_url):
         assert list(threads.map(start, range(4))) == [1] * 4
 
 
-def test_a_key_of_the_first_release_does_not_refuse_its_request(database_url):
-    with closing(Database(database_url)) as db:
-        migrate(db, "0001")
-        with db.write() as connection:
-            resources.add_key(connection, "nightly", "the hash of fewer fields", "job_1")
-        migrate(db)
-        with db.read() as connection:
-            assert resources.first_use_of_key(connection, "nightly") is None
-
-
 def test_a_database_from_a_newer_release_is_refused(service):
     with service.db.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(Conflict, match='"9999", from a newer release'):
         migrate(service.db)
+
+
+def test_an_idempotency_key_of_the_first_schema_still_gives_its_resource(database_url):
+    with closing(Database(database_url)) as db:
+        migrate(db, "0001")
+        with db.write() as connection:
+            connection.exec_driver_sql("INSERT INTO datasets (id, created_at, record) VALUES ('d', 0, '{}')")
+            connection.exec_driver_sql("INSERT INTO idempotency_keys VALUES ('key', 'an old hash', 'd')")
+    with closing(Service(Settings(database_url=database_url))) as service:
+        assert resources.add_dataset(service, {"notation": {}}, [b"table"], "key").id == "d"
+        with pytest.raises(InvalidInput, match="another request"):
+            resources.add_split(service, "d", {}, b"folds", "key")

@@ -37,7 +37,9 @@ def create(
             first = resources.first_use_of_key(connection, key) if key else None
             if first is None:
                 raise NotFound("The dataset or split was deleted while the request was read.") from error
-            if first["fingerprint"] != fingerprint:
+            # A migration empties the fingerprints that it can no longer compare.
+            is_same = first["fingerprint"] in (fingerprint, "")
+            if not is_same or not resources.exists(connection, kind, first["resource_id"]):
                 raise InvalidInput(f"Idempotency-Key {quoted(key)} was used for another request.") from error
             return resources.get(connection, kind, first["resource_id"])
 
