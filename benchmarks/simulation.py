@@ -23,7 +23,7 @@ from foldwise.domain.core.table import Column, Table
 from foldwise.domain.evaluation.estimates.comparison import compare_jobs
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.run import run_search
-from foldwise.domain.evaluation.search.study import plan_study, pose_task
+from foldwise.domain.evaluation.setup.study import plan_study, pose_task
 from foldwise.domain.metrics.compare.arrays import compare_models
 from foldwise.domain.metrics.inputs.requests import CompareRequest
 from foldwise.domain.metrics.intervals.confidence import Confidence

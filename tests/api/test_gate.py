@@ -12,7 +12,7 @@ import orjson
 import pytest
 from sqlalchemy import delete
 
-from foldwise.api.http.gate import Gate, GatedResponse
+from foldwise.api.gate.relay import Gate, GatedResponse
 from foldwise.settings import Settings
 from foldwise.storage.database import Database
 from foldwise.storage.models import RANGES
@@ -99,7 +99,7 @@ def test_a_model_of_an_earlier_release_does_not_bypass_the_gate(narrow):
 
 
 def test_a_body_that_stops_arriving_gets_a_408_and_frees_its_place(monkeypatch):
-    monkeypatch.setattr("foldwise.api.http.gate._STALL_SECONDS", 0.01)
+    monkeypatch.setattr("foldwise.api.gate.relay._STALL_SECONDS", 0.01)
     gate, sent = Gate(SimpleNamespace(settings=Settings()), None), []
 
     async def body():

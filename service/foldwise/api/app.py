@@ -9,9 +9,9 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
+from foldwise.api.gate.relay import Gate
 from foldwise.api.http import openapi, problems
 from foldwise.api.http.access import DOCS_FILES, Access
-from foldwise.api.http.gate import Gate
 from foldwise.api.http.observe import Observe
 from foldwise.api.http.proxy import BehindProxy
 from foldwise.api.pages.error_pages import ErrorPages

@@ -22,7 +22,7 @@ from foldwise.usecases.models.predictor import Predictor
 from foldwise.usecases.models.records import load_tree
 from foldwise.usecases.paging import Window
 from foldwise.usecases.plots import load_finished
-from foldwise.usecases.report_insights import report_insights
+from foldwise.usecases.searches.report_insights import report_insights
 from foldwise.usecases.service import Service
 
 JOBS_PER_PAGE = 20

@@ -7,8 +7,8 @@ from foldwise.domain.trees.pruning.cost_complexity import pruning_path
 from foldwise.render.plots import ImageFormat, JobPlot
 from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs
-from foldwise.usecases.cv_results import all_candidates, fold_record
 from foldwise.usecases.models.records import load_tree
+from foldwise.usecases.searches.cv_results import all_candidates, fold_record
 from foldwise.usecases.service import Service
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.run import run_search
-from foldwise.domain.evaluation.search.study import plan_study, pose_task
+from foldwise.domain.evaluation.setup.study import plan_study, pose_task
 from tests.tables import table_of
 
 

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.types import Message, Receive
 
-from foldwise.api.http.gate import Gate, GatedResponse
+from foldwise.api.gate.relay import Gate, GatedResponse
 from foldwise.api.http.json_body import check_size, parse_json
 from foldwise.api.http.params import service_of
 from foldwise.api.http.validation import explain

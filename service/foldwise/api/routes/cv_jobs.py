@@ -8,10 +8,11 @@ from foldwise.api.http.routing import light, new_router
 from foldwise.api.routes import prediction
 from foldwise.domain.evaluation.request import RowPrediction, SearchRequest
 from foldwise.domain.evaluation.result import CandidateResult
-from foldwise.usecases import cv_jobs, cv_results, jobs, resources
-from foldwise.usecases.cv_jobs import CvJob
+from foldwise.usecases import jobs, resources
 from foldwise.usecases.models.predictor import load_winner
 from foldwise.usecases.paging import Page
+from foldwise.usecases.searches import cv_jobs, cv_results
+from foldwise.usecases.searches.cv_jobs import CvJob
 
 router = new_router("/cv-jobs", "cv-jobs")
 

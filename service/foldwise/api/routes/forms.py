@@ -17,8 +17,9 @@ from foldwise.api.routes.pages import visitor_of
 from foldwise.domain.core.errors import InvalidInput, LimitExceeded, quoted
 from foldwise.ingest.options import ReadOptions, UploadOptions
 from foldwise.render.pages.fields import FormValues
-from foldwise.usecases import cv_jobs, datasets, jobs, pages
+from foldwise.usecases import datasets, jobs, pages
 from foldwise.usecases.models.predictor import load_winner
+from foldwise.usecases.searches import cv_jobs
 
 router = new_router(FORMS_PREFIX, "pages")
 router.include_in_schema = False

@@ -9,11 +9,11 @@ from foldwise.api.http.params import ServiceDep
 from foldwise.api.http.routing import new_router
 from foldwise.api.routes.plots import Format
 from foldwise.domain.inspection.partial_dependence import Effect
-from foldwise.usecases import slices
 from foldwise.usecases.models import drift, effects
 from foldwise.usecases.models.drift import DriftQuery, DriftReport
 from foldwise.usecases.models.effects import EffectQuery
-from foldwise.usecases.slices import SliceQuery, SliceReport
+from foldwise.usecases.searches import slices
+from foldwise.usecases.searches.slices import SliceQuery, SliceReport
 
 router = new_router("", "inspection")
 

@@ -15,8 +15,9 @@ from foldwise.domain.metrics.curves.precision_recall import PrecisionRecallCurve
 from foldwise.domain.metrics.curves.roc import RocCurve
 from foldwise.domain.metrics.inputs import requests
 from foldwise.domain.metrics.report import MetricsReport
-from foldwise.usecases import comparison, metrics
+from foldwise.usecases import metrics
 from foldwise.usecases.paging import Page
+from foldwise.usecases.searches import comparison
 
 if TYPE_CHECKING:
     from foldwise.render.plots.answers import Answer

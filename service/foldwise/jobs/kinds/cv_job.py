@@ -11,10 +11,10 @@ from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.executor import Executor
-from foldwise.domain.evaluation.search.grid import Candidate, list_candidates
 from foldwise.domain.evaluation.search.run import run_search
-from foldwise.domain.evaluation.search.settle import SettledSearch
-from foldwise.domain.evaluation.search.study import StoredSplit, plan_study, pose_task
+from foldwise.domain.evaluation.setup.grid import Candidate, list_candidates
+from foldwise.domain.evaluation.setup.settle import SettledSearch
+from foldwise.domain.evaluation.setup.study import StoredSplit, plan_study, pose_task
 from foldwise.domain.learners.model import Model
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.registry import resolve_metrics

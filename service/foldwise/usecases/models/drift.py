@@ -22,8 +22,8 @@ from foldwise.jobs.kinds.fit import task_of
 from foldwise.jobs.model_record import FitSetup, read_rows
 from foldwise.storage.models import ROWS, ModelRow
 from foldwise.usecases import jobs
-from foldwise.usecases.cv_results import fold_record
 from foldwise.usecases.models.records import load_model
+from foldwise.usecases.searches.cv_results import fold_record
 from foldwise.usecases.service import Service
 
 _HELD_OUT_SHARE = 0.2

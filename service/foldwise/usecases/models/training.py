@@ -11,9 +11,9 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.schema import Count, Name, Text
 from foldwise.domain.core.table import Table
-from foldwise.domain.evaluation.search.duration import check_fit_duration, check_search_duration
-from foldwise.domain.evaluation.search.feasibility import check_feasibility
 from foldwise.domain.evaluation.search.single_fit import plan_auto_fit
+from foldwise.domain.evaluation.setup.duration import check_fit_duration, check_search_duration
+from foldwise.domain.evaluation.setup.feasibility import check_feasibility
 from foldwise.domain.learners.portfolio import AUTO, resolve_effort, with_auto_defaults
 from foldwise.domain.learners.registry import DEFAULT_LEARNER, LEARNERS, find_learner
 from foldwise.domain.learners.tuning.threshold import with_threshold_metric

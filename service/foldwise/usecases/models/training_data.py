@@ -17,7 +17,7 @@ from foldwise.storage import resources
 from foldwise.storage.database import DiskFull
 from foldwise.storage.models import OUT_OF_FOLD, RANGES, ROWS, ModelRow
 from foldwise.usecases import jobs
-from foldwise.usecases.cv_results import record_to_compare
+from foldwise.usecases.searches.cv_results import record_to_compare
 from foldwise.usecases.service import Service
 
 _INTERVALS = "conformal_intervals"

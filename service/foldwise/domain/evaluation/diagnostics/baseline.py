@@ -11,7 +11,7 @@ from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.estimates.held_out import is_pooled
 from foldwise.domain.evaluation.search.scores import defined_mean, merit
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.resampling.fold import Fold

@@ -7,9 +7,9 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.request import BiasVariancePlan
 from foldwise.domain.evaluation.result import BiasVariance
-from foldwise.domain.evaluation.search.grid import Candidate
-from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.resampling.nesting import resolve_test, set_aside
 from foldwise.domain.resampling.plans import Holdout

@@ -9,7 +9,7 @@ from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import listed, quoted
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.resampling.summary import MAX_SHARES
 from foldwise.domain.tasks.task import Task

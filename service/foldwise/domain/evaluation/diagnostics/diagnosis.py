@@ -11,7 +11,7 @@ from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.figures import number, span
 from foldwise.domain.evaluation.result import Diagnosis, Estimate
 from foldwise.domain.evaluation.search.cross_validation import CvRun
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.metrics.metric import Metric
 
 # A model with less skill than this on its own training rows has learned little.

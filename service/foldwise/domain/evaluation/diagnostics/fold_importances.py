@@ -11,10 +11,10 @@ from foldwise.domain.core.table import Table, columns_at
 from foldwise.domain.evaluation.diagnostics.permutation import permutation_losses
 from foldwise.domain.evaluation.estimates.held_out import LEVEL
 from foldwise.domain.evaluation.result import PermutationImportance
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.scores import defined_mean
-from foldwise.domain.evaluation.search.study import Study, count_curve_folds
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study, count_curve_folds
 from foldwise.domain.learners.base import FitFailed
 from foldwise.domain.metrics.intervals.corrected_t import corrected_spread
 from foldwise.domain.metrics.metric import Metric, defined

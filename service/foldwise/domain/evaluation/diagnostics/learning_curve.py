@@ -7,10 +7,10 @@ import numpy as np
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.evaluation.request import LearningCurvePlan
 from foldwise.domain.evaluation.result import LearningCurve, LearningPoint
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.scores import defined_mean, defined_std
-from foldwise.domain.evaluation.search.study import Study, count_curve_folds
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study, count_curve_folds
 from foldwise.domain.metrics.metric import defined
 from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.resampling.plans import KFold

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.search.cross_validation import CvRun
 from foldwise.domain.evaluation.search.scores import merit
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 
 # A grid that stops at one of these cannot be widened there. Nor can one that stops at 0.
 _SMALLEST = {

@@ -7,7 +7,7 @@ from foldwise.domain.evaluation.estimates.held_out import LEVEL, held_out_estima
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import Requirement
 from foldwise.domain.evaluation.result import Estimate, Method, RequirementResult
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.metrics.measurement import Measured, interval_findings, outlier_findings
 from foldwise.domain.metrics.metric import Metric
 from foldwise.domain.metrics.sample import Sample

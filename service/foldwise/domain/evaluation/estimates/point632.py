@@ -7,8 +7,8 @@ import numpy as np
 from foldwise.domain.core.arrays import Floats
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.search.cross_validation import CvRun
-from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.metrics.scoring import score
 from foldwise.domain.resampling.fold import Fold
 

@@ -14,10 +14,10 @@ from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.estimates.pseudo_values import pseudo_values
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.scores import Scores, defined_mean, merit
-from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.metrics.outcomes import Outcomes
 from foldwise.domain.metrics.scoring import score_tallies
 from foldwise.domain.metrics.tallies import Tallies

@@ -10,7 +10,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Arrays, Floats, Rows
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.target import Target
-from foldwise.domain.evaluation.search.grid import Candidate
+from foldwise.domain.evaluation.setup.grid import Candidate
 from foldwise.domain.learners.base import FitFailed
 from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.domain.metrics.scoring import score

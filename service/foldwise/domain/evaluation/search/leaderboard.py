@@ -13,10 +13,10 @@ from foldwise.domain.evaluation.estimates.optimism import optimism_by_metric, wi
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.result import Difference, Estimate, LeaderboardRow
 from foldwise.domain.evaluation.search.cross_validation import CvRun, Leader, cross_validate
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.scores import merit
-from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.portfolio import READABLE
 from foldwise.domain.metrics.compare.answer import Pair

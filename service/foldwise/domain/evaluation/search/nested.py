@@ -9,9 +9,9 @@ from foldwise.domain.core.arrays import Arrays, Floats
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.evaluation.estimates.fold_index import FoldIndex
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.leaderboard import search_folds
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.resampling.nesting import inner_folds
 from foldwise.domain.resampling.plans import Plan

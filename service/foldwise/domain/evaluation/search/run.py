@@ -32,7 +32,6 @@ from foldwise.domain.evaluation.result import (
 from foldwise.domain.evaluation.search.cross_validation import CvRun, score_external
 from foldwise.domain.evaluation.search.cv_results import CvResults
 from foldwise.domain.evaluation.search.executor import Executor
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.leaderboard import (
     ReadableTree,
     leaderboard,
@@ -40,8 +39,9 @@ from foldwise.domain.evaluation.search.leaderboard import (
     search_folds,
 )
 from foldwise.domain.evaluation.search.nested import Nested, nested_search
-from foldwise.domain.evaluation.search.study import Study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.learners.model import Model
 from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.learners.tuning.threshold import implied_threshold

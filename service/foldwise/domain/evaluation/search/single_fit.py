@@ -9,10 +9,10 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.executor import Executor
-from foldwise.domain.evaluation.search.grid import Candidate
 from foldwise.domain.evaluation.search.leaderboard import search_folds
-from foldwise.domain.evaluation.search.study import Study, plan_study
 from foldwise.domain.evaluation.search.trials import Trials
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study, plan_study
 from foldwise.domain.learners.portfolio import AUTO, Effort
 from foldwise.domain.resampling.plans import PLANS
 from foldwise.domain.tasks.spec import TaskSpec

@@ -6,8 +6,8 @@ from foldwise.domain.core.arrays import Arrays
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.evaluation.search.executor import Executor, Unit
 from foldwise.domain.evaluation.search.fitting import Trial, run_trial
-from foldwise.domain.evaluation.search.grid import Candidate
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.grid import Candidate
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.resampling.fold import Fold
 from foldwise.domain.tasks.task import Task
 

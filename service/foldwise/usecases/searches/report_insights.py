@@ -10,8 +10,8 @@ from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs
 from foldwise.usecases.models.effects import EffectQuery, model_effect
 from foldwise.usecases.models.records import load_model
+from foldwise.usecases.searches.slices import SliceQuery, SliceReport, job_slices
 from foldwise.usecases.service import Service
-from foldwise.usecases.slices import SliceQuery, SliceReport, job_slices
 
 # These are few enough that a large ensemble does not hold up the report.
 _EFFECT_ROWS = 300

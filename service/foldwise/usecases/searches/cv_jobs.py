@@ -2,8 +2,8 @@
 
 from foldwise.domain.evaluation.request import Search, SearchRequest
 from foldwise.domain.evaluation.result import SearchResult
-from foldwise.domain.evaluation.search.duration import check_search_duration
-from foldwise.domain.evaluation.search.settle import settle_search
+from foldwise.domain.evaluation.setup.duration import check_search_duration
+from foldwise.domain.evaluation.setup.settle import settle_search
 from foldwise.jobs.kinds.cv_job import request_blobs, stored_split
 from foldwise.storage.jobs import Job
 from foldwise.storage.resources import Status

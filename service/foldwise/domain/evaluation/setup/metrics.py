@@ -10,7 +10,7 @@ from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.estimates.out_of_fold import OutOfFold
 from foldwise.domain.evaluation.request import SearchRequest
-from foldwise.domain.evaluation.search.grid import grids_of
+from foldwise.domain.evaluation.setup.grid import grids_of
 from foldwise.domain.metrics.defaults import ALL_NEEDS, MetricChoice, choose_metrics
 from foldwise.domain.metrics.inputs.outputs import check_can_score, metrics_served
 from foldwise.domain.metrics.registry import resolve_metrics

@@ -19,7 +19,7 @@ from foldwise.domain.metrics.registry import resolve_metrics
 from foldwise.render.slices import slice_words
 from foldwise.storage.jobs import Job
 from foldwise.usecases import jobs
-from foldwise.usecases.cv_results import fold_record
+from foldwise.usecases.searches.cv_results import fold_record
 from foldwise.usecases.service import Service
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from foldwise.domain.core.arrays import Rows
 from foldwise.domain.core.errors import LimitExceeded
 from foldwise.domain.core.limits import Limits
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.learners.base import Learner
 from foldwise.domain.learners.registry import find_learner
 from foldwise.domain.tasks.task import Task

@@ -12,7 +12,7 @@ from fastapi import FastAPI, Response
 from starlette.types import Message, Scope
 
 from foldwise import logs
-from foldwise.api.http.channel import send_message
+from foldwise.api.gate.channel import send_message
 from foldwise.api.http.responses import SEND_FROM_SERVER
 from foldwise.jobs import child
 from foldwise.storage.resources import Kind

@@ -7,15 +7,15 @@ from collections import Counter
 from foldwise.domain.core.errors import InvalidInput, quoted
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.evaluation.estimates.comparison import compare_jobs, compare_unpaired_jobs
-from foldwise.domain.evaluation.search.metrics import default_metric_of_jobs
+from foldwise.domain.evaluation.setup.metrics import default_metric_of_jobs
 from foldwise.domain.metrics.compare.answer import Comparison
 from foldwise.domain.metrics.compare.arrays import GATE_FIELDS, compare_models, compare_scores
 from foldwise.domain.metrics.compare.gate import check_champion
 from foldwise.domain.metrics.inputs.requests import CompareRequest, refuse_unused
 from foldwise.jobs.kinds.cv_job import REQUEST
 from foldwise.usecases import jobs
-from foldwise.usecases.cv_results import record_to_compare
 from foldwise.usecases.metrics import table_of
+from foldwise.usecases.searches.cv_results import record_to_compare
 from foldwise.usecases.service import Service
 
 

@@ -9,10 +9,10 @@ from foldwise.domain.core.limits import Limits
 from foldwise.domain.core.predictions import Predictions
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import BiasVariancePlan, LearningCurvePlan, SearchRequest
-from foldwise.domain.evaluation.search.external import check_score_class, external_predictions
-from foldwise.domain.evaluation.search.frozen import check_frozen_request, frozen_predictions
-from foldwise.domain.evaluation.search.grid import Candidate, count_candidates, list_candidates
-from foldwise.domain.evaluation.search.metrics import search_metrics
+from foldwise.domain.evaluation.setup.external import check_score_class, external_predictions
+from foldwise.domain.evaluation.setup.frozen import check_frozen_request, frozen_predictions
+from foldwise.domain.evaluation.setup.grid import Candidate, count_candidates, list_candidates
+from foldwise.domain.evaluation.setup.metrics import search_metrics
 from foldwise.domain.learners.portfolio import plan_portfolio, resolve_effort, with_auto_defaults
 from foldwise.domain.learners.tuning.threshold import with_threshold_metric
 from foldwise.domain.metrics.metric import Metric

@@ -7,9 +7,9 @@ from foldwise.domain.core.row_keys import row_times
 from foldwise.domain.core.schema import Finding
 from foldwise.domain.core.table import Table
 from foldwise.domain.evaluation.request import SearchRequest
-from foldwise.domain.evaluation.search.feasibility import check_feasibility
-from foldwise.domain.evaluation.search.frozen import choose_frozen_plan
-from foldwise.domain.evaluation.search.study import StoredSplit, Study, plan_study, pose_task
+from foldwise.domain.evaluation.setup.feasibility import check_feasibility
+from foldwise.domain.evaluation.setup.frozen import choose_frozen_plan
+from foldwise.domain.evaluation.setup.study import StoredSplit, Study, plan_study, pose_task
 from foldwise.domain.resampling.choice.choose import Choice, Plans, settle_plans
 from foldwise.domain.resampling.plans import KFold, plan_columns
 from foldwise.domain.tasks.features import features_despite

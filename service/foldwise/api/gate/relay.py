@@ -19,11 +19,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from foldwise import logs
-from foldwise.api.http import worker as worker_side
-from foldwise.api.http.channel import receive_message
+from foldwise.api.gate import worker as worker_side
+from foldwise.api.gate.channel import receive_message
+from foldwise.api.gate.worker import CHUNK_BYTES, Done, Uses
 from foldwise.api.http.problems import problem, problem_of
 from foldwise.api.http.responses import AnswerAborted
-from foldwise.api.http.worker import CHUNK_BYTES, Done, Uses
 from foldwise.domain.core.errors import FoldwiseError, NotFound, quoted
 from foldwise.jobs.admission import Admission, Ticket
 from foldwise.jobs.pool import CHECK_SECONDS, Worker

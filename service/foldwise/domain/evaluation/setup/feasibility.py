@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.domain.core.errors import InvalidInput
 from foldwise.domain.evaluation.diagnostics.bias_variance import one_part_aside
-from foldwise.domain.evaluation.search.study import Study
+from foldwise.domain.evaluation.setup.study import Study
 from foldwise.domain.resampling.fold import Folds
 from foldwise.domain.resampling.nesting import inner_folds
 

@@ -1,0 +1,1 @@
+"""Answer heavy requests in worker processes, a bounded number at a time."""

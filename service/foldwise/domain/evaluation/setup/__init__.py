@@ -1,0 +1,1 @@
+"""Turn a request into a study that is ready to run: its task, folds, candidates and metrics."""

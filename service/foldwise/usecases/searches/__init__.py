@@ -1,0 +1,1 @@
+"""Start a cross-validation job, and read or compare what it found."""
