@@ -160,3 +160,15 @@ def test_a_missing_cell_is_named_where_nothing_is_imputed(client):
     model = fit(client, algorithm="ridge", features=["petal width (cm)"], preprocess={"impute": "none"})
     response = client.post(f"/models/{model['id']}/predict", json={"rows": [{"petal width (cm)": None}]})
     assert '"petal width (cm)" has a missing cell' in refusal(response)
+
+
+def test_a_forest_too_large_to_import_again_is_not_exported(start_server):
+    client = start_server(max_json_mb=0.01).client
+    small, large = (fit(client, algorithm="random_forest", params={"n_estimators": n}) for n in (1, 100))
+    exported = client.get(f"/models/{small['id']}/export")
+    answer(client.post("/models/import", content=exported.content), 201)
+
+    message = refusal(client.get(f"/models/{large['id']}/export"))
+    assert "could not be imported again" in message
+    assert "FOLDWISE_MAX_JSON_MB" in message
+    assert len(predictions(client, f"/models/{large['id']}")["predictions"]) == 150
