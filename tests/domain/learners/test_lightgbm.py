@@ -137,6 +137,9 @@ def test_scale_pos_weight_favours_the_positive_class_whichever_it_is():
         ({"objective": "poisson"}, "use binary"),
         ({"num_leaves": 1}, "greater than or equal to 2"),
         ({"monotone_constraints": {"shop": 1}}, "categorical"),
+        ({"subsample": 0.5}, "subsample_freq"),
+        ({"alpha": 0.5}, "reg_alpha"),
+        ({"tweedie_variance_power": 1.2}, "objective tweedie"),
     ],
 )
 def test_bad_parameters_are_refused_by_name(params, message):

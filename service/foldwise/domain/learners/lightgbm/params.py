@@ -120,6 +120,7 @@ def resolve_params(given: Mapping[str, Any], task: Task) -> LightGbmParams:
     _check_objective(params, objective, task)
     _check_class_weights(params, task)
     _check_sampling(params)
+    _check_nothing_is_ignored(params, stated)
     if params.monotone_constraints is not None:
         constraints_by_feature("monotone_constraints", params.monotone_constraints, task)
         if params.objective in ("multiclass", "regression_l1", "quantile", "mape"):
@@ -180,3 +181,16 @@ def _check_sampling(params: LightGbmParams) -> None:
         raise InvalidInput(f'n_estimators "auto" is for the boosting_type gbdt, not {params.boosting_type}.')
     if params.min_child_samples == 0 and params.min_child_weight == 0:
         raise InvalidInput("min_child_samples and min_child_weight cannot both be 0.")
+
+
+def _check_nothing_is_ignored(params: LightGbmParams, stated: Mapping[str, Any]) -> None:
+    """LightGBM silently ignores some parameters while another one has its default.
+
+    Any stated value of that other one will do, so that a grid can vary both.
+    """
+    if params.subsample < 1 and "subsample_freq" not in stated:
+        raise InvalidInput('subsample alone changes nothing; add "subsample_freq": 1 to draw in each round.')
+    if "alpha" in stated and "objective" not in stated:
+        raise InvalidInput("alpha is for the objectives huber and quantile. The L1 penalty is reg_alpha.")
+    if "tweedie_variance_power" in stated and "objective" not in stated:
+        raise InvalidInput("tweedie_variance_power is for the objective tweedie.")
