@@ -21,7 +21,7 @@ _AllPrunerParams: Any = joined_schema(
 )
 
 
-class TreeParams(_AllPrunerParams, BaseTreeParams):
+class TreeParams(_AllPrunerParams, BaseTreeParams):  # type: ignore[misc]
     pruning: Literal[tuple(PRUNERS)] = "none"  # type: ignore[valid-type]
     """The default is `error_based` for c45, and otherwise `none`."""
 

@@ -27,7 +27,7 @@ class StoredModel(ModelResult, ModelSetup, jobs.JobState):
 class StoredTree(StoredModel):
     """The state of the fit, the request with its defaults filled in, and the tree once it is fitted."""
 
-    params: TreeParams | None = None  # type: ignore[assignment]
+    params: TreeParams | None = None
 
 
 def describe_model(row: ModelRow) -> StoredModel:
