@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint bench
+.PHONY: run test test-slow lint bench
 
 run: .venv/run-installed
 	$(BIN)/foldwise serve
@@ -10,7 +10,11 @@ run: .venv/run-installed
 # Compiling first keeps the test processes from each doing it.
 test: .venv/dev-installed
 	$(BIN)/foldwise compile
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-slow: .venv/dev-installed
+	$(BIN)/foldwise compile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check

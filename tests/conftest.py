@@ -5,6 +5,14 @@ import pytest
 from tests.servers import Server, new_database
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A server takes seconds to start, so tests that start their own are left to `make test-slow`."""
+    for item in items:
+        if "start_server" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
