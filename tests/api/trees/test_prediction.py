@@ -134,7 +134,7 @@ def test_evaluate_answers_as_metrics_does(client):
     request |= {"classes": tree["classes"], "positive_label": tree["positive_label"]}
     expected = answer(client.post("/metrics/classification", json=request))
     evaluated = answer(post(client, tree, "evaluate", json={"dataset_id": dataset_id}))
-    assert evaluated == expected | {"metrics": pytest.approx(expected["metrics"])}
+    assert evaluated == expected | {"metrics": pytest.approx(expected["metrics"]), "change": None}
 
 
 def test_evaluate_counts_a_class_that_the_tree_never_saw_as_wrong(client, tree):

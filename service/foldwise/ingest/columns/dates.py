@@ -170,7 +170,10 @@ class _DateParts:
         valid &= self._is_name[m] | (self._lengths[m] <= 2)
         valid &= (month >= 1) & (month <= 12) & (self._has_name | ~self._mark_is(" "))
         months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
-        first, following = (each.astype("datetime64[D]").astype(np.int64) for each in (months, months + 1))
+        first, following = (
+            each.astype("datetime64[D]").astype(np.int64)
+            for each in (months, months + np.timedelta64(1, "M"))
+        )
         days = first + day - 1
         seconds = np.where(valid & (days < following), days * 86400 + self._time, np.nan)
         return within_calendar(seconds).take(self._index)

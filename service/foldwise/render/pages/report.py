@@ -40,7 +40,7 @@ def report_parts(job: FinishedJob, tree: Tree | None, effects: Sequence[Effect])
         "higher_is_better": find_metric(result.estimate.metric).higher_is_better,
         "pictures": pictures_by_section(job, effects),
         "candidates": [job.cv_results.at(position) for position in range(n_candidates)],
-        "confusion": out_of_fold_confusion(job.record) if result.classes else None,
+        "confusion": out_of_fold_confusion(job.record) if result.classes and job.record.decides else None,
         "importances": importances and top_importances(*importances),
         "tree_section": tree and tree_section(tree),
     }
