@@ -136,7 +136,7 @@ def test_a_job_predicts_with_the_model_that_it_scored(searches, client, algorith
         ({"algorithm": "knn", "grid": {"n_neighbors": [200, 300]}}, "only 135 rows"),
         ({"algorithm": "logistic_regression", "params": {"solver": "lbfgs", "l1_ratio": 1}}, "lbfgs"),
         ({"algorithm": "svm", "params": {"kernel": "precomputed"}}, "Precomputed"),
-        ({"params": {"threshold": 0.3}}, "beside params"),
+        ({"params": {"threshold": 0.3}}, "not one of params"),
         ({"split": {"method": "time_series", "k": 40}, "nested": {"method": "time_series"}}, "nested"),
     ],
 )

@@ -88,9 +88,10 @@ def test_what_is_too_odd_or_too_large_is_left_out_with_the_reason():
     assert (finding.code, "left out ridge" in finding.message) == ("algorithm_left_out", True)
     assert "ridge" not in {candidate.algorithm for candidate in study.candidates}
     large = replace(study_of(LINE, **QUICK).task, rows=np.zeros(2_000_000, np.int32))
-    (finding,) = plan_portfolio(large, "normal", Limits()).findings
+    finding, of_boosters = plan_portfolio(large, "normal", Limits()).findings
     assert "left out random_forest" in finding.message and '"thorough" includes it' in finding.message
     assert not plan_portfolio(large, "thorough", Limits()).findings
+    assert "1 of its 3 settings of lightgbm" in of_boosters.message
 
 
 def test_weights_costs_a_test_set_and_nesting_go_together():

@@ -113,6 +113,12 @@ def plan_portfolio(task: Task, effort: Effort, limits: Limits) -> Portfolio:
             portfolio.findings.append(Finding(code="algorithm_left_out", message=message))
         else:
             portfolio.grids.extend({"algorithm": [algorithm], **grid} for grid in grids)
+            if grids_for is _boosters and effort != "quick" and len(grids) < len(_BOOSTERS):
+                message = (
+                    f"auto left out {len(_BOOSTERS) - len(grids)} of its {len(_BOOSTERS)} settings of "
+                    f"{algorithm}, which would be slow on a table this large."
+                )
+                portfolio.findings.append(Finding(code="algorithm_left_out", message=message))
     return portfolio
 
 
