@@ -12,7 +12,7 @@ from benchmarks.session import DATA
 from foldwise.domain.evaluation.request import SearchRequest
 from foldwise.domain.evaluation.search.run import run_search
 from foldwise.domain.evaluation.setup.study import plan_study, pose_task
-from foldwise.jobs.child import compile_kernels
+from foldwise.jobs.compilation import compile_kernels
 from foldwise.settings import Settings
 from foldwise.storage.repository import Repository
 
